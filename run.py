@@ -1,0 +1,28 @@
+"""Set up .venv if need be, and run a job in it: python run.py demo, or python run.py test [pytest's arguments]."""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+BIN = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
+
+# job: (what to install, what to run)
+JOBS = {"demo": (".", ["mam-longitudinal", "demo"]), "test": (".[dev]", ["pytest", "--numprocesses", "2"])}
+
+
+def main(arguments: list[str]) -> int:
+    if not arguments or arguments[0] not in JOBS:
+        sys.exit(__doc__)
+    requirement, (program, *options) = JOBS[arguments[0]]
+    if not any(BIN.glob("pip*")):
+        venv.create(BIN.parent, with_pip=True)
+    print("Installing into .venv", flush=True)
+    install = subprocess.call([BIN / "python", "-m", "pip", "install", "--quiet", "--editable", requirement], cwd=ROOT)
+    return install or subprocess.call([BIN / program, *options, *arguments[1:]], cwd=ROOT)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
