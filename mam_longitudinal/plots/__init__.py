@@ -1,0 +1,26 @@
+"""Figures of fitted models. Each draws on `ax` if it is given, and returns the axes."""
+
+from .structure import plot_density, plot_group, plot_path, plot_stability
+from .trajectories import (
+    plot_components,
+    plot_effect,
+    plot_pairs,
+    plot_residuals,
+    plot_subjects,
+    plot_tuning,
+    plot_visits,
+)
+
+__all__ = [
+    "plot_components",
+    "plot_density",
+    "plot_effect",
+    "plot_group",
+    "plot_pairs",
+    "plot_path",
+    "plot_residuals",
+    "plot_stability",
+    "plot_subjects",
+    "plot_tuning",
+    "plot_visits",
+]
