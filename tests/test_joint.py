@@ -1,0 +1,88 @@
+"""The modal trajectory model: structure and bad records."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from common import COLUMNS, cohort, fitted, rmse
+from numpy.testing import assert_allclose
+
+from mam_longitudinal import ModalTrajectoryModel
+
+COVARIATES = ["x1", "x2", "x3", "x4", "x5"]
+
+
+@pytest.fixture(scope="module")
+def visits():
+    return cohort(250, covariates=True, bad_share=0.1)
+
+
+@pytest.fixture(scope="module")
+def model(visits):
+    return ModalTrajectoryModel(**COLUMNS, covariates=COVARIATES).fit(visits)
+
+
+def test_the_true_groups_in_words(model):
+    assert model.groups_ == [("time", "x1"), ("x2", "x3"), ("x4",)]
+    for sentence in [
+        "Changes the course: x1.",
+        "Shifts the level: x2 × x3 (acting together), x4.",
+        "these data show: x5.",
+    ]:
+        assert sentence in str(model.summary())
+
+
+def test_the_planted_records_are_the_suspects(model, visits):
+    suspects = model.suspect_visits()
+    assert list(suspects.columns) == ["id", "time", "recorded", "expected", "weight"]
+    assert set(suspects.index) == set(visits.index[visits["bad"]])
+    assert (suspects["recorded"] == visits["y"][suspects.index]).all()
+    assert rmse(suspects["expected"], visits["curve"][suspects.index]) < 0.7
+
+
+@pytest.mark.filterwarnings("ignore:No visits are known")
+def test_contributions_sum_to_a_strangers_prediction(model, visits):
+    parts = model.contributions(visits)
+    assert_allclose(parts.mean(), 0, atol=1e-9)
+    assert_allclose(model.intercept_ + parts.sum(axis=1), model.predict(visits.assign(id=-1)))
+    assert_allclose(model.contributions(visits[["id", "time"]]), parts)
+    assert_allclose(model.effect("x1", [0.2, 0.8]).iloc[:, 0], [0.4, 1.6], atol=0.2)
+
+
+@pytest.mark.parametrize("wrong", [9.0, -40.0, 1e12])
+def test_a_bad_value_in_a_history_is_resisted(wrong):
+    fit, history = fitted(ModalTrajectoryModel), cohort(1, seed=3, n_visits=8).assign(id="new")
+    spoilt = history.assign(y=history["y"].mask(history.index == 2, wrong))
+    assert_allclose(fit.predict(history, spoilt), fit.predict(history, history.drop(2)), atol=0.01)
+    assert list(fit.suspect_visits(spoilt).index) == [2]
+
+
+@pytest.mark.parametrize("level", [5, -8, 15])
+def test_an_unusual_but_consistent_subject_is_not_flagged(level):
+    odd = cohort(1, seed=4, n_visits=7).assign(id=0, y=lambda v: v["y"] + level)
+    fit = ModalTrajectoryModel(**COLUMNS).fit(pd.concat([cohort(100, bad_share=0.05), odd], ignore_index=True))
+    assert 0 not in set(fit.suspect_visits()["id"])
+    assert rmse(fit.predict(odd), odd["y"]) < 0.5
+
+
+def test_one_enormous_value_barely_moves_the_fit():
+    visits = cohort()
+    fit = ModalTrajectoryModel(**COLUMNS).fit(visits.assign(y=visits["y"].mask(visits.index == 0, 1e12)))
+    assert rmse(fit.predict(visits[9:]), fitted(ModalTrajectoryModel).predict(visits[9:])) < 0.03
+    assert fit.suspect_visits()["recorded"].tolist() == [1e12]
+
+
+def test_useless_covariates():
+    visits = cohort(80).assign(
+        constant=1, copy=lambda v: v["time"] * 12, noise=lambda v: np.sin(v["id"] * 7.0), site="a"
+    )
+    assert ModalTrajectoryModel(**COLUMNS, covariates=["constant", "copy", "noise", "site"]).fit(visits).groups_ == [
+        ("time",)
+    ]
+
+
+def test_stability_and_constraints():
+    visits = cohort(70, rank=1).assign(arm=lambda v: v["id"] % 2 == 0)
+    visits["y"] += 3 * visits["arm"] * visits["time"]
+    model = ModalTrajectoryModel(**COLUMNS, covariates=["arm"], n_basis=6)
+    assert (model.stability(visits, n_resamples=2) == 1).all(axis=None)
+    assert model.set_params(apart=[("time", "arm")]).fit(visits).groups_[0] == ("time",)

@@ -1,0 +1,66 @@
+"""Every notebook runs, and the package is what the notebooks export."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from common import ROOT
+
+import mam_longitudinal
+from mam_longitudinal import datasets, plots
+
+NOTEBOOKS = sorted(path for path in (ROOT / "nbs").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
+
+
+def cells(notebook, kind):
+    every = json.loads(notebook.read_text(encoding="utf-8"))["cells"]
+    return ["".join(cell["source"]) for cell in every if cell["cell_type"] == kind]
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.relative_to(ROOT / "nbs").as_posix())
+def test_a_notebook_runs(notebook):
+    """The cells are plain Python, so a fresh interpreter can run them without a kernel."""
+    script = "\n\n".join(cells(notebook, "code")).encode()
+    done = subprocess.run([sys.executable, "-"], input=script, cwd=notebook.parent, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+
+
+def test_the_package_equals_a_fresh_export(tmp_path):
+    def modules(root):
+        return {
+            path.relative_to(root): path.read_text(encoding="utf-8") for path in root.glob("mam_longitudinal/**/*.py")
+        }
+
+    shutil.copytree(ROOT / "nbs", tmp_path / "nbs")
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    for path, text in modules(ROOT).items():
+        if path.name == "__init__.py":
+            (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / path).write_text(text, encoding="utf-8")
+    subprocess.run(
+        [Path(sys.executable).with_name("nbdev-export")], cwd=tmp_path, check=True, env=os.environ | {"IN_TEST": ""}
+    )
+    assert modules(tmp_path) == modules(ROOT), "Run nbdev-export."
+
+
+def test_the_readme_is_the_index():
+    def words(text):
+        return set(re.findall(r"[a-z0-9]{3,}", re.sub(r"^:::.*|\]\(.*?\)", "", text, flags=re.MULTILINE).lower()))
+
+    index = " \n".join(cells(ROOT / "nbs/index.ipynb", "markdown")[1:])
+    assert not words(index) - words((ROOT / "README.md").read_text(encoding="utf-8")), "Run nbdev-readme."
+
+
+def test_every_public_name_has_a_reference_entry():
+    entries = set(re.findall(r"show_doc\((?:\w+\.)?(\w+)", "".join(cells(ROOT / "nbs/guide/reference.ipynb", "code"))))
+    classes = [value for value in vars(mam_longitudinal).values() if hasattr(value, "save")]
+    ours = [base for cls in classes for base in cls.__mro__ if base.__module__.startswith("mam_longitudinal")]
+    methods = {
+        name for base in ours for name in vars(base) if not name.startswith(("_", "set_")) and not name.endswith("_")
+    }
+    assert not {*mam_longitudinal.__all__, *plots.__all__, *datasets.__all__, *methods} - entries

@@ -1,0 +1,67 @@
+"""Plots draw what the model says, on the user's axes, whatever the columns hold."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from common import cohort, every_model, fitted
+from numpy.testing import assert_allclose
+
+from mam_longitudinal import LowRankMixedModel, ModalAdditiveRegressor, ModalTrajectoryModel, plots
+
+NAME = r"$\notacommand$ per _day"
+
+
+@pytest.fixture(autouse=True)
+def render():
+    yield
+    for number in plt.get_fignums():
+        plt.figure(number).canvas.draw()
+    plt.close("all")
+
+
+@every_model
+def test_a_subjects_panel_shows_its_curve(model):
+    _, ax = plt.subplots()
+    assert plots.plot_subjects(fitted(model), [4], ax=ax) == [ax]
+    time, curve = ax.lines[1].get_data()
+    assert_allclose(curve, fitted(model).predict(pd.DataFrame({"id": 4, "time": time})))
+    assert_allclose(ax.lines[2].get_ydata(), cohort().query("id == 4")["y"])
+
+
+@pytest.mark.parametrize("start", [pd.Timedelta(0), pd.Timestamp("2020-01-01", tz="UTC")])
+@pytest.mark.parametrize(("model", "outcome"), [(LowRankMixedModel, [NAME, "z"]), (ModalTrajectoryModel, NAME)])
+def test_trajectory_plots(model, outcome, start):
+    visits = cohort(50, rank=1).assign(
+        arm=lambda v: np.where(v["id"] % 2, "$a^$", "_b"), z=lambda v: v["y"] + np.sin(v.index)
+    )
+    visits[NAME] = visits["y"] + 4 * visits["time"] * (visits["id"] % 2)
+    visits["time"] = start + pd.to_timedelta(visits["time"] * 500, unit="D")
+    fit = model("id", "time", outcome, covariates="arm", n_basis=5).fit(visits)
+    assert len(plots.plot_visits(fit).lines) == 51
+    assert len(plots.plot_subjects(fit, [1, 2])) == 2
+    assert "Component 1" in plots.plot_components(fit, 1)[0].get_title("left")
+    assert "_b" in plots.plot_effect(fit, "arm").get_legend().get_texts()[0].get_text()
+    assert len(plots.plot_tuning(fit)) == fit.tuning_["parameter"].nunique()
+    assert plots.plot_pairs(fit, bins=1).collections[0].get_array().item() == 50
+    assert len(plots.plot_residuals(fit).lines[0].get_xdata()) == len(visits)
+    if model is ModalTrajectoryModel:
+        assert plots.plot_group(fit, "arm")[0].get_xlabel() == "time"
+
+
+def test_structure_plots():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(-2, 2, (300, 3)), columns=["a", "b", NAME]).assign(
+        k=rng.choice(["$u^$", "v"], 300), flag=rng.random(300) < 0.5
+    )
+    y = X["a"] * X["b"] * (X["k"] == "v") + X[NAME] + 2 * X["flag"] + rng.normal(0, 0.2, 300)
+    model = ModalAdditiveRegressor().fit(X, y)
+    x, curve = plots.plot_group(model, NAME, X, y)[0].lines[1].get_data()
+    assert_allclose(curve, x - X[NAME].mean(), atol=0.1)
+    assert len(plots.plot_group(model, ("a", "b"), X, y)) == 2
+    assert np.ptp(plots.plot_group(model, "flag", X, y)[0].lines[1].get_ydata()) == pytest.approx(2, abs=0.1)
+    assert len(plots.plot_path(model).patches) == len(model.path_)
+    assert abs(plots.plot_density(model).lines[0].get_xdata()[0]) < 0.15
+    assert plots.plot_stability(pd.DataFrame([[1.0]], [NAME], [NAME])).texts[0].get_text() == "100%"
+    with pytest.raises(ValueError, match="No group holds"):
+        plots.plot_group(model, ("a", "flag"), X, y)

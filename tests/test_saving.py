@@ -1,0 +1,112 @@
+"""Saving and loading, and files saved by earlier releases."""
+
+import datetime
+import io
+import json
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from common import COLUMNS, cohort, fitted
+from numpy.testing import assert_allclose
+from saved_models import FOLDER, MODELS, ROWS, answers, fit, visits
+from sklearn.base import clone
+
+from mam_longitudinal import ModalAdditiveRegressor, SplineMixedModel, load, storage
+
+SPLINE = FOLDER / "v1/spline.mam"
+
+
+def rewritten(path, change):
+    """A copy of a saved file with `change` applied to each member's bytes."""
+    with zipfile.ZipFile(SPLINE) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(name, old.read(name)))
+    return path
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_loaded_model_is_identical(name, tmp_path):
+    (model := fit(name)).save(tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert answers(loaded) == answers(model)
+    assert str(loaded.summary()) == str(model.summary())
+    assert clone(loaded).get_params() == model.get_params()
+    if isinstance(model, ModalAdditiveRegressor):
+        return
+    model.save(tmp_path / "model", subjects=False)
+    with zipfile.ZipFile(tmp_path / "model") as archive:
+        assert b'"007"' not in archive.read("model.json")
+        lengths = {size for member in archive.namelist()[:-1] for size in np.load(archive.open(member)).shape}
+    assert not lengths & {30, len(visits()), 2 * len(visits())}
+    assert_allclose(load(tmp_path / "model").predict(ROWS, history=visits()), model.predict(ROWS), atol=1e-9)
+    assert str(load(tmp_path / "model").summary())[:200] == str(model.summary())[:200]
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("v*/*.mam")), ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_released_files_still_open(path):
+    model = load(path)
+    for method, expected in json.loads((path.parent / "answers.json").read_text())[path.stem].items():
+        assert_allclose(answers(model)[method], expected, rtol=1e-7, atol=1e-9)
+    assert type(model).__name__ in str(model.summary())
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda v: v.assign(id=v["id"].astype(str).astype("category"), y=v["y"].astype("Float64")),
+        lambda v: v.assign(id=[(i, "x") for i in v["id"]]).set_index(["bad", "curve"]),
+        lambda v: v.assign(id=np.uint64(2**63) + v["id"].astype("uint64"), time=pd.to_timedelta(v["time"], unit="D")),
+        lambda v: v.assign(
+            time=pd.Timestamp("2020-03-01", tz="Europe/Paris") + pd.to_timedelta(v["time"] * 99, unit="D")
+        ),
+        lambda v: v.assign(time=[datetime.date(2020, 1, 1) + datetime.timedelta(int(999 * t)) for t in v["time"]]),
+    ],
+)
+def test_ids_and_times_keep_their_types(change, tmp_path):
+    table = change(cohort(20))
+    (model := SplineMixedModel(**COLUMNS, n_basis=4).fit(table)).save(tmp_path / "model")
+    pd.testing.assert_frame_equal(load(tmp_path / "model").residuals(), model.residuals())
+    assert (load(tmp_path / "model").predict(table) == model.predict(table)).all()
+
+
+def test_damage_is_refused_or_harmless(tmp_path):
+    whole, rng, expected, refused = SPLINE.read_bytes(), np.random.default_rng(0), answers(load(SPLINE)), 0
+    flipped = [whole[:k] + bytes([whole[k] ^ 0x55]) + whole[k + 1 :] for k in rng.integers(len(whole), size=60)]
+    for content in [b"", b"id,time\n", whole[: len(whole) // 2], *flipped]:
+        (tmp_path / "model").write_bytes(content)
+        try:
+            assert answers(load(tmp_path / "model")) == expected
+        except ValueError as error:
+            refused += "damaged" in str(error)
+            assert "damaged" in str(error)
+    assert refused > 30
+
+
+def test_a_newer_file_asks_for_an_upgrade(tmp_path):
+    with pytest.raises(ValueError, match="format version 99.*Upgrade"):
+        load(rewritten(tmp_path / "model", lambda _, content: content.replace(b'"version": 1', b'"version": 99')))
+
+
+def test_pickles_and_foreign_classes_are_refused(tmp_path):
+    np.save(pickled := io.BytesIO(), np.array([{}], dtype=object))
+    with pytest.raises(ValueError, match="damaged"):
+        load(
+            rewritten(
+                tmp_path / "model", lambda name, content: pickled.getvalue() if name.endswith("0.npy") else content
+            )
+        )
+    with pytest.raises(ValueError, match="damaged"):
+        load(rewritten(tmp_path / "model", lambda _, content: content.replace(b'"Basis"', b'"Path"')))
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError("no space left")
+
+    (tmp_path / "model").write_bytes(b"old")
+    monkeypatch.setattr(storage.os, "fsync", full_disk)
+    with pytest.raises(OSError, match="no space"):
+        fitted(SplineMixedModel).save(tmp_path / "model")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
