@@ -1,0 +1,29 @@
+website:
+  title: mam_longitudinal
+  description: Modal additive models and sparse longitudinal models, for messy data
+  search: true
+  page-navigation: true
+  page-footer: Licensed under Apache-2.0. The bundled data keep their own terms.
+  navbar:
+    background: primary
+    left:
+      - text: Tutorials
+        href: tutorials/your_own_table.ipynb
+      - text: Which model?
+        href: guide/choosing.ipynb
+      - text: Reference
+        href: guide/reference.ipynb
+      - text: Benchmarks
+        href: guide/benchmarks.ipynb
+
+# MathML and the default theme need nothing from a CDN, so the site works offline.
+format:
+  html:
+    html-math-method: mathml
+    css: styles.css
+    toc: true
+    code-overflow: scroll
+    grid:
+      body-width: 960px
+
+format-links: false
