@@ -22,8 +22,9 @@ format:
     html-math-method: mathml
     css: styles.css
     toc: true
-    code-overflow: scroll
+    code-overflow: wrap
     grid:
-      body-width: 960px
+      body-width: 1000px
+      margin-width: 180px
 
 format-links: false

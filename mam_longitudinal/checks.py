@@ -4,12 +4,13 @@
 
 # %% auto #0
 __all__ = ['MAX_LEVELS', 'DataWarning', 'TuningWarning', 'warn', 'warn_unless_converged', 'check_choice', 'check_number',
-           'check_level', 'generator', 'as_frame', 'as_names', 'first_few', 'require_columns', 'refuse_rows', 'numbers',
-           'Column', 'describe_column', 'centre_and_scale', 'snap']
+           'check_level', 'generator', 'zone_name', 'from_polars', 'as_frame', 'as_names', 'first_few',
+           'require_columns', 'refuse_rows', 'numbers', 'Column', 'describe_column', 'centre_and_scale', 'snap']
 
-# %% ../nbs/checks.ipynb #91dc1fd6
+# %% ../nbs/checks.ipynb #7d980b76
 import difflib
 import inspect
+import re
 import warnings
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -64,7 +65,9 @@ def check_number(
 
 # %% ../nbs/checks.ipynb #870426d9
 def check_level(level: float) -> None:
-    if not (isinstance(level, Real) and 0 < level < 1):
+    if not isinstance(level, Real):
+        raise TypeError(f"level must be a number, not a {type(level).__name__}. Pass visits by name, as history=.")
+    if not 0 < float(level) < 1:
         raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
 
 # %% ../nbs/checks.ipynb #b4427866
@@ -74,13 +77,31 @@ def generator(random_state: Any) -> np.random.Generator:
         return random_state
     return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
 
+# %% ../nbs/checks.ipynb #80827d0c
+def zone_name(zone: Any) -> str:
+    "A time zone's name, if pandas can find the zone again from it, and otherwise UTC."
+    return (
+        str(zone)
+        if getattr(zone, "key", getattr(zone, "zone", None)) or re.fullmatch(r"UTC[+-]\d\d:\d\d", str(zone))
+        else "UTC"
+    )
+
+# %% ../nbs/checks.ipynb #715914a3
+def from_polars(column: Any) -> Any:
+    "A polars column's values, with an enum's order and a date's time zone. This needs no pyarrow."
+    values = column.to_numpy()
+    if type(column.dtype).__name__ == "Enum":
+        return pd.Categorical(values, list(column.dtype.categories))
+    zone = getattr(column.dtype, "time_zone", None)
+    return pd.DatetimeIndex(values, tz="UTC").tz_convert(zone) if zone else values
+
 # %% ../nbs/checks.ipynb #d4c0d01c
 def as_frame(table: Any) -> pd.DataFrame:
     "A pandas or polars DataFrame, as pandas."
     if isinstance(table, pd.DataFrame):
         return table
     if hasattr(table, "get_columns"):
-        return pd.DataFrame({column.name: column.to_numpy() for column in table.get_columns()})
+        return pd.DataFrame({column.name: from_polars(column) for column in table.get_columns()})
     raise TypeError(f"Expected a pandas or polars DataFrame, not {type(table).__name__}.")
 
 # %% ../nbs/checks.ipynb #1814d790
@@ -119,7 +140,7 @@ def refuse_rows(column: pd.Series, bad: np.ndarray, fault: str, fix: str) -> Non
         raise ValueError(f"Column {column.name!r} {fault} in {where}. {fix}")
 
 # %% ../nbs/checks.ipynb #1fc36d6a
-def numbers(column: pd.Series) -> np.ndarray:
+def numbers(column: pd.Series, fix: str = "Correct those values or leave them empty.") -> np.ndarray:
     "A column as floats, with NaN where it is missing. Text and infinities are refused."
     if column.dtype.kind in "mMc":
         raise ValueError(
@@ -132,7 +153,7 @@ def numbers(column: pd.Series) -> np.ndarray:
         column,
         text,
         f"should be numeric but has text ({first_few(column[text])})",
-        "Correct those values or leave them empty.",
+        fix,
     )
     refuse_rows(
         column, np.isinf(values), "has an infinity", "Is it the logarithm of zero? Correct or remove those rows."

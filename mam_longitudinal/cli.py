@@ -19,7 +19,7 @@ import matplotlib
 import pandas as pd
 from fastcore.script import anno_parser
 
-from .checks import check_choice, require_columns, warn
+from .checks import check_choice, refuse_rows, require_columns, warn
 from .datasets import load_pbcseq, load_quakes
 from mam_longitudinal.files import (
     Dialect,
@@ -118,6 +118,10 @@ def groups(
     if y.hasnans:
         warn(f"Left out {y.isna().sum()} of {len(y)} rows, in which {outcome!r} is missing.")
     X = pd.DataFrame({name: predictor_column(typed[name][y.notna()], style, listed(categorical)) for name in names})
+    for name, column in X.items():
+        refuse_rows(
+            column, column.isna().to_numpy(), "is missing", f"Fill in or delete those rows, or add {name} to --ignore."
+        )
     with staged(out, file) as scratch:
         fitted = ModalAdditiveRegressor(random_state=seed).fit(X, y.dropna())
         write_groups(fitted, X, y.dropna(), typed, scratch, style)

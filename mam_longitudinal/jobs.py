@@ -69,7 +69,8 @@ def write_curves(model: TrajectoryModel, typed: pd.DataFrame, folder: Path, dial
     save_figure(plot_subjects(model), folder / "subjects.png")
     save_figure(plot_components(model), folder / "components.png")
     for k, covariate in enumerate(as_names(model.covariates), 1):
-        if len(model.effect(covariate).columns):
+        used = any(covariate in group for group in getattr(model, "groups_", [[covariate]]))
+        if used and len(model.effect(covariate).columns):
             save_figure(plot_effect(model, covariate), folder / f"effect_{k}.png")
     write_model(model, folder)
 

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['FORMAT', 'VERSION', 'CLASSES', 'encode_labels', 'encode', 'decode_labels', 'decode', 'write', 'load']
 
-# %% ../nbs/storage.ipynb #47e7854c
+# %% ../nbs/storage.ipynb #169e147c
 import dataclasses
 import datetime
+import decimal
 import importlib
 import json
 import os
@@ -19,6 +20,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from .checks import zone_name
 
 # %% ../nbs/storage.ipynb #7f7a730d
 FORMAT, VERSION = "mam_longitudinal", 1
@@ -60,7 +63,10 @@ def encode_labels(values: pd.Index | pd.Series, arrays: dict[str, np.ndarray]) -
             "codes": encode(values.array.codes, arrays),
         }
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return {"zone": str(dtype.tz), "values": encode(pd.DatetimeIndex(values).tz_convert(None).to_numpy(), arrays)}
+        return {
+            "zone": zone_name(dtype.tz),
+            "values": encode(pd.DatetimeIndex(values).tz_convert(None).to_numpy(), arrays),
+        }
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return {"values": encode(values.to_numpy(), arrays)}
     plain = pd.api.types.is_string_dtype(dtype)
@@ -103,6 +109,8 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return {"table": columns, "rows": encode(value.index, arrays), "columns": encode(value.columns, arrays)}
     if isinstance(value, datetime.date):
         return {"timestamp" if isinstance(value, datetime.datetime) else "date": value.isoformat()}
+    if isinstance(value, decimal.Decimal):
+        return {"decimal": str(value)}
     if isinstance(value, pd.Interval):
         return {"interval": encode([value.left, value.right, value.closed], arrays)}
     if isinstance(value, np.random.RandomState | np.random.Generator):
@@ -135,6 +143,8 @@ def decode(node: Any, arrays: Any) -> Any:
             return [decode(item, arrays) for item in node]
         case {"float": text}:
             return float(text)
+        case {"decimal": text}:
+            return decimal.Decimal(text)
         case {"tuple": items}:
             return tuple(decode(items, arrays))
         case {"dict": pairs}:
@@ -205,6 +215,7 @@ def load(path: str | os.PathLike) -> Any:
             TypeError,
             ValueError,
             AttributeError,
+            ArithmeticError,
             RuntimeError,
         ) as error:
             raise ValueError(

@@ -135,3 +135,12 @@ def test_the_input_is_never_replaced(tmp_path, capsys):
     assert main(["curves", str(source), *CURVES, "--out", str(tmp_path)]) == 1
     assert "would replace" in capsys.readouterr().err
     assert [path.read_text(encoding="utf-8") for path in tmp_path.iterdir()] == [TEXT]
+
+
+def test_codes_marks_and_short_rows_are_not_misread(run):
+    assert "Left out 1 of" in run(TEXT + "é1,0.5,-999.0\n", "--missing=-999")[1]
+    assert "fewer fields" in run(TEXT + "é1,0.5\n")[1]
+    assert (
+        "not a number ('0.125'" in run("id;time;y\n1;0;0.125\n", "--sep", ";", "--decimal", ",", "--thousands", ".")[1]
+    )
+    assert "kept apart" in run(TEXT + "É1.,0.5,2000\n")[1]

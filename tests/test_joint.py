@@ -6,7 +6,7 @@ import pytest
 from common import COLUMNS, cohort, fitted, rmse
 from numpy.testing import assert_allclose
 
-from mam_longitudinal import ModalTrajectoryModel
+from mam_longitudinal import DataWarning, ModalTrajectoryModel
 
 COVARIATES = ["x1", "x2", "x3", "x4", "x5"]
 
@@ -86,3 +86,42 @@ def test_stability_and_constraints():
     model = ModalTrajectoryModel(**COLUMNS, covariates=["arm"], n_basis=6)
     assert (model.stability(visits, n_resamples=2) == 1).all(axis=None)
     assert model.set_params(apart=[("time", "arm")]).fit(visits).groups_[0] == ("time",)
+
+
+@pytest.mark.parametrize(("subjects", "weeks"), [(60, [0, 1, 2, 4, 52]), (10_500, [0, 52])])
+def test_an_effect_at_the_last_of_a_few_fixed_times(subjects, weeks):
+    rng, who = np.random.default_rng(0), np.repeat(range(subjects), len(weeks))
+    visits = pd.DataFrame({"id": who, "time": np.tile(weeks, subjects), "arm": who % 2 == 0})
+    visits["y"] = (
+        rng.normal(size=subjects)[who] + 2 * visits["arm"] * visits["time"] / 52 + rng.normal(0, 0.3, len(who))
+    )
+    effect = ModalTrajectoryModel(**COLUMNS, covariates=["arm"]).fit(visits).effect("arm", [0, 52]).iloc[:, 0]
+    assert effect[52] - effect[0] == pytest.approx(2, abs=0.3)
+
+
+@pytest.mark.parametrize("seed", range(2, 5))
+def test_a_level_shift_among_subjects_who_differ_far_more_than_noise(seed):
+    rng, who = np.random.default_rng(seed), np.repeat(range(200), 5)
+    visits = pd.DataFrame({"id": who, "time": np.tile(range(5), 200), "arm": who % 2 == 0})
+    visits["y"] = visits["time"] + 30 * rng.normal(size=200)[who] + 180 * visits["arm"] + rng.normal(size=1000)
+    fit = ModalTrajectoryModel(**COLUMNS, covariates=["arm"]).fit(visits)
+    assert fit.effect("arm", [2]).iloc[0, 0] == pytest.approx(180, abs=12)
+
+
+def test_a_covariate_left_out_says_so_and_can_be_bound_in(model):
+    with pytest.warns(DataWarning, match="left 'x5' out"):
+        assert (model.effect("x5") == 0).all(axis=None)
+    visits = cohort().assign(arm=lambda v: v["id"] % 2 == 0)
+    band = (
+        ModalTrajectoryModel(**COLUMNS, covariates=["arm"], together=[("time", "arm")])
+        .fit(visits)
+        .effect_interval("arm")
+    )
+    assert (band["upper"] - band["lower"] > 0.8).all(axis=None)
+
+
+def test_a_dose_that_starts_at_zero():
+    visits = cohort()
+    visits["dose"] = np.random.default_rng(1).uniform(0, 2, len(visits)) * visits["id"].duplicated()
+    fit = ModalTrajectoryModel(**COLUMNS, covariates=["dose"]).fit(visits.assign(y=visits["y"] + 1.5 * visits["dose"]))
+    assert fit.effect("dose", [0.5]).iloc[0, 0] == pytest.approx(1.5, abs=0.15)

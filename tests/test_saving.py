@@ -1,6 +1,7 @@
 """Saving and loading, and files saved by earlier releases."""
 
 import datetime
+import decimal
 import io
 import json
 import zipfile
@@ -56,6 +57,7 @@ def test_released_files_still_open(path):
     "change",
     [
         lambda v: v.assign(id=v["id"].astype(str).astype("category"), y=v["y"].astype("Float64")),
+        lambda v: v.assign(y=[decimal.Decimal(f"{y:.3f}") for y in v["y"]]),
         lambda v: v.assign(id=[(i, "x") for i in v["id"]]).set_index(["bad", "curve"]),
         lambda v: v.assign(id=np.uint64(2**63) + v["id"].astype("uint64"), time=pd.to_timedelta(v["time"], unit="D")),
         lambda v: v.assign(

@@ -97,6 +97,15 @@ def test_few_rows(rows, columns):
     assert rmse(model.predict(X), 3 * X[:, 1]) < 0.4
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_small_clean_table_has_no_outliers(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"size": rng.uniform(20, 200, 60), "town": rng.choice(list("abc"), 60)})
+    model = fit(X, 30 * X["size"] + 900 * (X["town"] == "b") + rng.normal(0, 99, 60))
+    assert model.groups_ == [("size",), ("town",)]
+    assert len(model.outliers_) <= 1
+
+
 def test_no_noise():
     X, y, _ = table(noise=0)
     model = fit(X, y)
@@ -249,3 +258,21 @@ def test_the_scorer_prefers_the_true_structure_despite_outliers():
 def test_a_fit_that_has_not_converged_says_so():
     with pytest.warns(ConvergenceWarning):
         assert not fit(*table()[:2], max_iter=1).converged_
+
+
+def test_a_common_far_value_is_not_fenced_off():
+    dose = np.tile([1.0, 10, 100, 1000], 60)[:, None]
+    model = fit(dose, np.log10(dose[:, 0]) + np.random.default_rng(0).normal(0, 0.2, 240))
+    assert_allclose(model.predict(dose[:4]), [0, 1, 2, 3], atol=0.1)
+
+
+def test_one_wild_value_in_a_binary_column():
+    flag = np.tile([0.0, 1], 100)
+    model = fit(np.r_[1e12, flag[1:]][:, None], 3 * flag + np.random.default_rng(0).normal(0, 0.2, 200))
+    assert_allclose(model.predict([[0], [1]]), [0, 3], atol=0.1)
+
+
+def test_large_whole_weights_invent_no_structure():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.integers(20, 70, 300), "sex": rng.choice(["f", "m"], 300)})
+    assert fit(X, rng.normal(size=300), rng.integers(50, 150, 300)).groups_ == []

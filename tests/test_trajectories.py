@@ -161,3 +161,13 @@ def test_a_summary_keeps_names_as_text():
     assert "<script>" not in page
     assert "&lt;script&gt;" in page
     assert "SplineMixedModel" in SplineMixedModel(**COLUMNS)._repr_html_()
+
+
+def test_compare_with_an_enrolment_row_and_twin_visits():
+    visits = cohort(30)
+    enrolment = visits.drop_duplicates("id").assign(y=np.nan, age=lambda v: v["id"] % 7)
+    table = pd.concat([enrolment, visits, visits.groupby("id").tail(1)])
+    mse = compare([SplineMixedModel(**COLUMNS, covariates="age", n_basis=4)], table, "last", 2)["mse"]
+    assert mse["last", "last value"] == pytest.approx(
+        (visits.groupby("id")["y"].diff().groupby(visits["id"]).last() ** 2).mean()
+    )

@@ -135,7 +135,7 @@ def test_missing_outcomes_are_counted(model, gap, dtype):
     with pytest.warns(DataWarning, match="Left out 3 of"):
         fit = model(**COLUMNS).fit(pd.concat([extra, visits.astype({"y": dtype})]))
     assert fit.n_missing_ == 3
-    assert "3 rows with no outcome" in str(fit.summary())
+    assert "having no outcome: 3" in str(fit.summary())
     assert_allclose(fit.predict(visits), fitted(model).predict(visits), atol=1e-8)
 
 
@@ -330,3 +330,32 @@ def test_a_failed_refit_leaves_the_model_whole():
     with pytest.raises(ValueError, match="limit is 120.*'site'"):
         fit.set_params(covariates="site").fit(many)
     assert (fit.predict(visits) == before).all()
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_a_level_seen_only_without_an_outcome_is_not_the_reference():
+    visits = cohort().assign(site=lambda v: np.select([v["id"] == 1, v["id"] % 2 == 0], ["a", "b"], "c"))
+    fit = SplineMixedModel(**COLUMNS, covariates="site").fit(visits.assign(y=visits["y"].mask(visits["id"] == 1)))
+    assert list(fit.effect("site")) == ["c - b"]
+
+
+def test_an_empty_history_still_replaces_the_visits():
+    fit, rows = fitted(SplineMixedModel), pd.DataFrame({"id": [5], "time": 0.4, "y": np.nan})
+    with pytest.warns(DataWarning):
+        assert fit.predict(rows, history=rows) == pytest.approx(fit.mean_curve([0.4])["y"].item())
+
+
+def test_polars_keeps_the_order_of_levels_and_the_time_zone():
+    visits = cohort(30)
+    dates = (pd.Timestamp("2020-01-01") + pd.to_timedelta(visits["time"] * 99, unit="D")).to_numpy("datetime64[us]")
+    table = pl.DataFrame({"id": visits["id"].to_numpy(), "time": dates, "y": visits["y"].to_numpy()}).with_columns(
+        pl.col("time").dt.replace_time_zone("Asia/Tokyo"),
+        arm=pl.Series(np.where(visits["id"] % 2, "placebo", "drug").tolist(), dtype=pl.Enum(["placebo", "drug"])),
+    )
+    effect = SplineMixedModel(**COLUMNS, covariates="arm").fit(table).effect("arm")
+    assert (list(effect), str(effect.index.tz)) == (["drug - placebo"], "Asia/Tokyo")
+
+
+def test_a_basis_that_is_singular_on_the_grid():
+    fit = SoftLongitudinalImpute(**COLUMNS, basis="fourier", n_grid=5, n_basis=5).fit(cohort())
+    assert rmse(fit.predict(cohort()), cohort()["y"]) < 0.7 * cohort()["y"].std()

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
-from ..checks import Column, as_frame, as_names, check_number, require_columns, warn_unless_converged
+from ..checks import Column, as_frame, as_names, check_number, require_columns, warn
 from .method import NetworkDesign, fit_joint
 from .weights import judge
 from ..longitudinal.basis import Basis
@@ -22,7 +22,6 @@ from ..longitudinal.covariates import contrast_name
 from ..longitudinal.curves import Curves, curve_rows
 from ..longitudinal.mixed import MixedModel
 from ..longitudinal.posterior import Parameters, leave_one_out
-from ..longitudinal.trajectory import MAX_BASIS
 from ..longitudinal.visits import Subjects, read_covariates, read_ids
 from ..modal.bandwidth import quantiles
 from ..modal.findings import co_grouping, label, named, read_rules, structure_tables, usable_variables
@@ -43,9 +42,9 @@ def average_curve(design: NetworkDesign, basis: Basis, x: np.ndarray) -> np.ndar
 
 # %% ../../nbs/joint/model.ipynb #c6f625b0
 def average_effects(
-    design: NetworkDesign, basis: Basis, x: np.ndarray, j: int, column: Column
+    design: NetworkDesign, basis: Basis, x: np.ndarray, j: int, column: Column, values: np.ndarray
 ) -> dict[str, np.ndarray]:
-    "Covariate j's contrasts, averaged over the others. A number's is its slope between the quartiles."
+    "Covariate j's contrasts, averaged over the others. A number's is its slope between the quartiles of `values`."
 
     def at(value: float) -> np.ndarray:
         return average_curve(design, basis, np.where(np.arange(x.shape[1]) == j, value, x))
@@ -53,8 +52,8 @@ def average_effects(
     if column.levels is not None:
         first = at(0)
         return {contrast_name(column, level): at(level) - first for level in range(1, len(column.levels))}
-    low, high = np.quantile(x[:, j], [0.25, 0.75])
-    low, high = (low, high) if high > low else (x[:, j].min(), x[:, j].max())
+    low, high = np.quantile(values, [0.25, 0.75])
+    low, high = (low, high) if high > low else (values.min(), values.max())
     return {contrast_name(column, -1): (at(high) - at(low)) / (high - low or 1.0)}
 
 # %% ../../nbs/joint/model.ipynb #9eed8219
@@ -97,7 +96,6 @@ class ModalTrajectoryModel(MixedModel):
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
-        check_number("rank", self.rank, 0, MAX_BASIS, whole=True, auto=True)
         if self._several:
             raise ValueError(
                 "ModalTrajectoryModel takes one outcome, by name. "
@@ -110,14 +108,14 @@ class ModalTrajectoryModel(MixedModel):
         inputs = fit_inputs(
             x, [0, *(len(column.levels or ()) for column in columns)], 1 / np.bincount(visits.subject)[visits.subject]
         )
-        usable = usable_variables(inputs(x[:: 1 + len(x) // 20_000]), inputs.owner)
+        usable = usable_variables(inputs(x[rng.permutation(len(x))[:20_000]]), inputs.owner)
         rules = read_rules(names, usable, self.max_group_size, self.together, self.apart, always=(0,))
-        fit = fit_joint(visits, inputs, rules, self._mixed_settings(self.rank, self.rank is not None), rng)
-        warn_unless_converged(fit.settled, self.max_iter)
+        fit = fit_joint(visits, inputs, rules, self._mixed_settings(), rng)
         self._keep(fit.mixed)
         cohort, mean, groups = fit.mixed.cohort, fit.mixed.mean, fit.selection.groups
         design, basis, parameters = cohort.design, cohort.basis, mean.parameters
         assert isinstance(design, NetworkDesign)
+        self.converged_ &= fit.settled
         self.bad_share_, self.groups_ = fit.share, named(groups, names)
         self._by_group = (
             np.vstack([np.eye(len(groups))[[0] * basis.size], design.networks.membership(groups)])
@@ -131,7 +129,10 @@ class ModalTrajectoryModel(MixedModel):
         )
         typical = visits.sample(400, rng)
         x = typical.x[np.flatnonzero(np.diff(typical.subject, prepend=-1))]
-        effects = {column.name: average_effects(design, basis, x, j, column) for j, column in enumerate(columns)}
+        effects = {
+            column.name: average_effects(design, basis, x, j, column, visits.x[:, j])
+            for j, column in enumerate(columns)
+        }
         covariance = parameters.loadings @ parameters.loadings.T
         return Curves(
             basis,
@@ -148,6 +149,15 @@ class ModalTrajectoryModel(MixedModel):
         visits = replace(subjects.visits, y=np.clip(subjects.visits.y, -FARTHEST, FARTHEST))
         weight = judge(self._curves.cohort(visits), self._curves.parameters, self.bad_share_)
         return replace(subjects, visits=replace(visits, weight=weight))
+
+    def _contrasts(self, covariate: Any, times: Any) -> tuple[np.ndarray, pd.Index, Any]:
+        contrasts = super()._contrasts(covariate, times)
+        if not any(covariate in group for group in self.groups_):
+            warn(
+                f"The search left {covariate!r} out, so its effect is zero by construction, which is no evidence "
+                "that it has none. To estimate it, use SplineMixedModel, or bind it to time with together=."
+            )
+        return contrasts
 
     def suspect_visits(self, history: Any = None, threshold: float = 0.5) -> pd.DataFrame:
         """Visits of weight below `threshold`, the worst first, with the value that the subject's other visits

@@ -29,7 +29,7 @@ def polynomial(u: np.ndarray, size: int, derivative: int = 0) -> np.ndarray:
 def place_knots(times: np.ndarray, size: int) -> np.ndarray:
     "Knots of `size` B-splines, cubic if there are enough, at quantiles of the distinct times."
     degree = min(3, size - 1)
-    inner = np.quantile(np.unique(times), np.linspace(0, 1, size - degree + 1)[1:-1])
+    inner = np.quantile(np.unique(times), np.linspace(0, 1, size)[2:-2])
     return np.r_[np.zeros(degree + 1), inner, np.ones(degree + 1)]
 
 # %% ../../nbs/longitudinal/basis.ipynb #eeba53f1

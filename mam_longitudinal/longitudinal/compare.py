@@ -104,11 +104,11 @@ def mean_curve_errors(train: pd.DataFrame, test: pd.DataFrame, subject: Any, tim
 
 # %% ../../nbs/longitudinal/compare.ipynb #6a188428
 def last_value_errors(table: pd.DataFrame, subject: Any, time: Any, outcome: Any) -> np.ndarray:
-    "Each row less its subject's previous value, or the next if there is none before. NaN if it has no other."
-    order = np.argsort(read_times(table[time])[0], kind="stable")
-    y, codes = pd.Series(numbers(table[outcome])[order], order), read_ids(table[subject])[0][order]
-    before, after = y.groupby(codes).ffill().groupby(codes).shift(1), y.groupby(codes).bfill().groupby(codes).shift(-1)
-    return (y - before.fillna(after)).sort_index().to_numpy()
+    "Each row less its subject's value at the time before, or after if there is none before. NaN if it has no other."
+    y, keys = pd.Series(numbers(table[outcome])), [read_ids(table[subject])[0], read_times(table[time])[0]]
+    values = y.groupby(keys).mean().groupby(level=0)
+    before, after = values.ffill().groupby(level=0).shift(1), values.bfill().groupby(level=0).shift(-1)
+    return y.to_numpy() - before.fillna(after).reindex(pd.MultiIndex.from_arrays(keys)).to_numpy()
 
 # %% ../../nbs/longitudinal/compare.ipynb #62ca42aa
 def fold_errors(
@@ -146,17 +146,19 @@ def compare(
     random_state: Any = 0,
 ) -> pd.DataFrame:
     "Held-out errors of each model and of two baselines, all on the same folds."
-    names = list(models) if isinstance(models, Mapping) else [type(model).__name__ for model in models]
-    listed = list(models.values() if isinstance(models, Mapping) else models)
+    listed = list(models.values()) if isinstance(models, Mapping) else as_names(models)
+    names = list(models) if isinstance(models, Mapping) else [type(model).__name__ for model in listed]
+    if not all(isinstance(model, TrajectoryModel) for model in listed):
+        raise TypeError("compare takes trajectory models, such as [SplineMixedModel('id', 'time', 'y')].")
     if len({(model.subject, model.time, tuple(as_names(model.outcome))) for model in listed}) != 1:
         raise ValueError("Give one or more models, all with the same subject, time and outcome.")
     if len({*names, "mean curve", "last value"}) < len(names) + 2:
         raise ValueError("Two models, or a model and a baseline, have the same name. Pass a dict that names each.")
     table, first, outcomes = as_frame(visits), listed[0], as_names(listed[0].outcome)
     learn_schema(table, first.subject, first.time, first.outcome)
-    table = table[table[outcomes].notna().any(axis=1)].reset_index(drop=True)
     for model in listed:
-        table = spread_baselines(table, model)
+        table = spread_baselines(table.reset_index(drop=True), model)
+    table = table[table[outcomes].notna().any(axis=1)].reset_index(drop=True)
     folds = [
         (kind, *fold)
         for kind in as_names(hold_out)

@@ -102,10 +102,10 @@ def predict_curves(
 def principal_components(curves: Curves) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     "Each component's variance, its basis coefficients, and the matrix that takes a subject's w to its scores."
     count, (nodes, vectors) = curves.n_outcomes, np.linalg.eigh(gram(curves.basis))
-    root = np.kron(np.eye(count), vectors * np.sqrt(nodes) @ vectors.T)
+    root = np.kron(np.eye(count), vectors * np.sqrt(np.maximum(nodes, 0)) @ vectors.T)
     variances, directions = np.linalg.eigh(root @ curves.covariance @ root)
     kept = np.flatnonzero(variances > 1e-10 * max(variances.max(), 1e-2))[::-1][: curves.parameters.rank]
-    coefficients = np.linalg.solve(root, directions[:, kept])
+    coefficients = np.linalg.pinv(root, rcond=1e-7) @ directions[:, kept]
     values = curves.rows(np.linspace(0, 1, 201)).reshape(201 * count, -1) @ coefficients
     signs = np.sign(values[np.argmax(abs(values), axis=0), np.arange(len(kept))])
     return variances[kept], coefficients * signs, curves.parameters.loadings.T @ root @ directions[:, kept] * signs

@@ -67,12 +67,16 @@ class MeanFit:
 
 # %% ../../nbs/longitudinal/mean.ipynb #2f9a2283
 def fit_mean(cohort: Cohort, parameters: Parameters, smoothing: np.ndarray | float | None = None) -> MeanFit:
-    "Penalised generalised least squares for the mean, with the covariance held fixed."
+    "Penalised generalised least squares. Columns beyond the curves in `smoothing` get a standard normal prior."
     information, score = normal_equations(cohort, parameters)
     if smoothing is None:
         smoothing = choose_smoothing(information, score, cohort.basis)
-    levels = np.broadcast_to(smoothing, len(score) // cohort.basis.size).astype(float)
-    covariance = solve_spd(information + roughness(gram(cohort.basis, 2), levels))
+    levels = (
+        smoothing if isinstance(smoothing, np.ndarray) else np.full(len(score) // cohort.basis.size, float(smoothing))
+    )
+    penalty, curves = np.eye(len(score)), len(levels) * cohort.basis.size
+    penalty[:curves, :curves] = roughness(gram(cohort.basis, 2), levels)
+    covariance = solve_spd(information + penalty)
     return MeanFit(replace(parameters, mean=covariance @ score), covariance, levels)
 
 # %% ../../nbs/longitudinal/mean.ipynb #effe4077

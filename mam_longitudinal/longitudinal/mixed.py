@@ -26,14 +26,18 @@ class MixedModel(LikelihoodModel):
     smoothing: float | None
     shrinkage: float | None
     tol: float | None
+    _low_rank = False
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
         check_number("smoothing", self.smoothing, 0, auto=True)
         check_number("shrinkage", self.shrinkage, 0, auto=True)
+        check_number("rank", getattr(self, "rank", None), 0, MAX_BASIS, whole=True, auto=True)
         check_number("tol", self.tol, 1e-15, auto=True)
 
-    def _mixed_settings(self, rank: int | None = None, low_rank: bool = False) -> Settings:
+    def _mixed_settings(self) -> Settings:
+        rank = getattr(self, "rank", None)
+        low_rank = self._low_rank or rank is not None
         return Settings(
             self.basis, self.n_basis, self.smoothing, self.shrinkage, rank, low_rank, self.tol, self.max_iter
         )
@@ -101,6 +105,8 @@ class SplineMixedModel(MixedModel):
 class LowRankMixedModel(MixedModel):
     "A mixed model in which a few components, shared by all outcomes, carry the differences between subjects."
 
+    _low_rank = True
+
     def __init__(
         self,
         subject: Any,  # the column of subject ids
@@ -123,9 +129,5 @@ class LowRankMixedModel(MixedModel):
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
-        check_number("rank", self.rank, 0, MAX_BASIS, whole=True, auto=True)
         if (size := len(as_names(self.outcome)) * (self.n_basis or 8)) > 240:
             raise ValueError(f"The outcomes have {size} basis functions in all, and the limit is 240. Lower n_basis.")
-
-    def _mixed_settings(self, rank: int | None = None, low_rank: bool = True) -> Settings:
-        return super()._mixed_settings(self.rank, low_rank)

@@ -93,7 +93,7 @@ def choose_pull(
         )
         return folds.error(path[-1])
 
-    best = trials.walk("shrinkage", pulls, error, slack=0.0005)
+    best = trials.walk("shrinkage", pulls, error, slack=min(0.5, 2.5 / folds.n_subjects))
     return pulls[best], path[best + 1]
 
 # %% ../../nbs/longitudinal/mixed_fit.ipynb #62d88e48
@@ -129,6 +129,8 @@ def fit_mixed(visits: Visits, design: Design, settings: Settings, rng: np.random
         folds = make_folds(sample, rng.permutation(sample.visits.n_subjects))
         pull, fits = choose_pull(folds, target, start, PULLS if pull is None else (pull,), trials)
         start = truncate(fits[0], choose_rank(folds, fits, trials) if ranked else start.rank)
+    if ranked and most < target.rank:
+        warn_at_edge("rank", start.rank, most)
     shrinkage = pull_towards(target, pull, start.rank)
     tol = settings.tol or (1e-4 if pull else 1e-10)
     for size in (size for size in (1500, 15_000) if 3 * size < visits.n_subjects):

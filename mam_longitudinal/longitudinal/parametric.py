@@ -44,7 +44,7 @@ FAMILIES = {
 # %% ../../nbs/longitudinal/parametric.ipynb #0708c995
 def kernel(names: tuple[str, ...], theta: np.ndarray, u: np.ndarray) -> np.ndarray:
     "The covariance between all pairs of times `u`, for each row of `theta`."
-    p = dict(zip(names, np.clip(theta, -12, 6).T[..., None, None], strict=True))
+    p = dict(zip(names, np.clip(theta, -12, 4).T[..., None, None], strict=True))
     s, lag = u[:, None] - 0.5, abs(u[:, None] - u)
     if "smooth" in p:
         reach = np.sqrt(3) * lag / np.exp(p["smooth_range"])
@@ -80,7 +80,7 @@ class Family:
 
     def parameters(self, mean: np.ndarray, loadings: np.ndarray) -> Parameters:
         p = dict(zip(self.names, self.theta, strict=True))
-        noise = np.exp(min(p["noise"], 8)) + NOISE_FLOOR * max(1, np.sum(loadings**2))
+        noise = np.exp(min(p["noise"], 8)) + NOISE_FLOOR
         return Parameters(mean, loadings, np.array([noise]), np.clip([p.get("drift", 0.0)], -8, 8))
 
 # %% ../../nbs/longitudinal/parametric.ipynb #f81d407e
@@ -90,13 +90,13 @@ def family_gradients(
     "The log-likelihood, and each subject's gradient of it in theta."
     factors = family.loadings(u, fit, 1e-6 * np.eye(len(family.theta) + 1, len(family.theta), -1))
     slopes = (factors[1:] - factors[0]).reshape(len(family.theta), -1) / 1e-6
-    total, gradients = 0.0, []
-    for post in posteriors(cohort, family.parameters(mean, factors[0])):
+    total, gradients, parameters = 0.0, [], family.parameters(mean, factors[0])
+    for post in posteriors(cohort, parameters):
         batch = post.batch
         pull = (post.residual[..., None] * post.scores[:, None] - post.gain) * post.root[..., None]
         gradient = (batch.basis.transpose(0, 2, 1) @ pull).reshape(len(pull), -1) @ slopes.T
         excess = (post.residual**2 + post.leverage - batch.weight) / 2
-        gradient[:, family.names.index("noise")] = excess.sum(axis=1)
+        gradient[:, family.names.index("noise")] = excess.sum(axis=1) * (1 - NOISE_FLOOR / parameters.noise[0])
         if "drift" in family.names:
             gradient[:, family.names.index("drift")] = np.sum(excess * (batch.time - 0.5), axis=1)
         total += post.log_likelihood
@@ -104,7 +104,9 @@ def family_gradients(
     return total, np.vstack(gradients)
 
 # %% ../../nbs/longitudinal/parametric.ipynb #6b16d3ef
-def fit_family(cohort: Cohort, mean: np.ndarray, names: tuple[str, ...], guess: dict[str, float]) -> Family:
+def fit_family(
+    cohort: Cohort, mean: np.ndarray, names: tuple[str, ...], guess: dict[str, float], restarts: int = 2
+) -> Family:
     "Maximise the likelihood times weak priors, in coordinates where a unit step is about one standard error."
     centre, spread = np.array([PRIORS[name] for name in names]).T
     start = np.array([guess.get(name, PRIORS[name][0]) for name in names])
@@ -122,7 +124,10 @@ def fit_family(cohort: Cohort, mean: np.ndarray, names: tuple[str, ...], guess: 
     best = minimize(
         loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", options={"gtol": 0.2, "ftol": 1e-7, "maxfun": 30}
     )
-    return Family(names, start + axes @ best.x)
+    theta = start + axes @ best.x
+    if restarts and abs(theta - start).max() > 3:  # so far from the start, those coordinates no longer suit
+        return fit_family(cohort, mean, names, dict(zip(names, theta, strict=True)), restarts - 1)
+    return Family(names, theta)
 
 # %% ../../nbs/longitudinal/parametric.ipynb #c7a2519d
 @dataclass(frozen=True)
@@ -144,12 +149,9 @@ class Blend:
 
 # %% ../../nbs/longitudinal/parametric.ipynb #d3596708
 def emphasis(visits: Visits) -> np.ndarray:
-    """How much each visit's error counts in tuning.
-
-    Last visits test forecasts, and count as much as all visits together.
-    """
+    "How much each visit's error counts in tuning. A last visit tests a forecast, and counts three times."
     last = visits.time == visits.time[np.cumsum(np.bincount(visits.subject)) - 1][visits.subject]
-    return visits.weight * (1 + last * min(5, 1 / last.mean()))
+    return visits.weight * (1 + 2 * last)
 
 # %% ../../nbs/longitudinal/parametric.ipynb #a50b5c1f
 def shortfalls(losses: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from mam_longitudinal.checks import (
@@ -23,7 +24,6 @@ from mam_longitudinal.checks import (
     numbers,
     require_columns,
     warn,
-    warn_unless_converged,
 )
 from ..estimator import Model, fitting
 from .basis import make_basis
@@ -132,7 +132,8 @@ class SoftLongitudinalRegression(Model):
         )
         system, score = regression_system(x, b, centred)
         fit = soft_regression(system, score, self.penalty_ * np.linalg.norm(score, 2), np.zeros_like(score))
-        warn_unless_converged(fit.converged, fit.steps)
+        if not fit.converged:
+            warn(f"The regression had not converged after {fit.steps} steps. Raise penalty.", ConvergenceWarning)
         self._effects, self.rank_, self.n_basis_, self.n_iter_ = (
             fit.w,
             int(np.linalg.matrix_rank(fit.w)),
@@ -148,9 +149,7 @@ class SoftLongitudinalRegression(Model):
             np.full((len(ids), len(self.predictor_model_.variance_explained_)), np.nan),
         )
         for source in ([] if history is None else [history]) + ([None] if hasattr(model, "visits_") else []):
-            known = model.scores(source)
-            found = known.index.get_indexer(ids)
-            scores = np.where(np.isnan(scores) & (found >= 0)[:, None], known.to_numpy()[found], scores)
+            scores = np.where(np.isnan(scores), model.scores(source).reindex(ids).to_numpy(), scores)
         if (unknown := np.isnan(scores).any(axis=1)).any():
             warn(
                 f"No predictor is known for {self.subject} {first_few(ids[unknown])} ({unknown.sum()} in all), so "

@@ -108,8 +108,9 @@ class TrajectoryModel(Model):
         require_columns(rows.columns, [schema.subject, schema.time])
         codes, ids = read_ids(rows[schema.subject])
         visits, place = Visits.none(len(schema.covariates)), np.full(len(ids), -1)
+        replaced = ids.isin([] if history is None else as_frame(history)[schema.subject])
         for subjects in known:
-            found = subjects.ids.get_indexer(ids)
+            found = np.where(replaced & (subjects is self._seen), -1, subjects.ids.get_indexer(ids))
             new = (place < 0) & (found >= 0)
             place[new] = visits.n_subjects + np.arange(new.sum())
             visits = visits.then(subjects.visits.of(found[new]))
@@ -187,7 +188,11 @@ class TrajectoryModel(Model):
         return errors
 
     def score(self, visits: Any, y: None = None) -> float:
-        "Minus the mean squared error on held-out visits. Several outcomes are each divided by their SD."
+        """Minus the mean squared error.
+
+        A fitted subject's rows are predicted from its fitted visits, so pass rows that were held out. Any other
+        subject's are predicted from its other rows. Several outcomes are each divided by their SD.
+        """
         errors = self._held_out(visits)
         return -float(np.nanmean((errors / self._schema.scale if self._several else errors) ** 2))
 
@@ -318,7 +323,7 @@ class TrajectoryModel(Model):
         "The data used, the tuning chosen, and what was found."
         check_is_fitted(self)
         schema, times = self._schema, self._schema.clock.restore(np.linspace(0, 1, 5))
-        left_out = f" {self.n_missing_:,} rows with no outcome were left out." if self.n_missing_ else ""
+        left_out = f" Rows left out for having no outcome: {self.n_missing_:,}." if self.n_missing_ else ""
         noise = ", ".join(
             f"{name} {sd:.3g}" for name, sd in zip(schema.outcomes, np.atleast_1d(self.noise_sd_), strict=True)
         )

@@ -34,6 +34,10 @@ class Folds:
     train: list[Cohort]
     test: list[Cohort]
 
+    @property
+    def n_subjects(self) -> int:
+        return self.train[0].visits.n_subjects + self.test[0].visits.n_subjects
+
     def held_out(self, fits: Sequence[Parameters]) -> tuple[np.ndarray, np.ndarray]:
         "Residuals and variances of the test subjects' visits, each predicted from that subject's others."
         residual, variance = zip(

@@ -52,10 +52,8 @@ def estimator_variance(residual: np.ndarray, bandwidth: np.ndarray, kernel: Kern
 EQUIVALENT = {"gaussian": 1.0, "epanechnikov": 1.4, "logistic": 0.65, "cauchy": 1.85}
 
 # %% ../../nbs/modal/bandwidth.ipynb #50c76963
-def choose_bandwidth(
-    residual: np.ndarray, weight: np.ndarray | None = None, narrowest: float = 0.7, widest: float = 3.5
-) -> float:
-    "The Gaussian kernel's bandwidth of least variance, between these multiples of the residuals' robust SD."
+def choose_bandwidth(residual: np.ndarray, weight: np.ndarray | None = None, narrowest: float = 0.7) -> float:
+    "The Gaussian kernel's bandwidth of least variance, from `narrowest` to 3.5 robust SDs of the residuals."
     weight = np.ones(len(residual)) if weight is None else weight
-    candidates = robust_sd(residual, weight) * np.geomspace(widest, narrowest, 12)
+    candidates = robust_sd(residual, weight) * np.geomspace(3.5, narrowest, 12)
     return float(candidates[np.argmin(estimator_variance(residual, candidates, KERNELS["gaussian"], weight))])

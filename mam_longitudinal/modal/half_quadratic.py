@@ -47,10 +47,10 @@ def weighted_ridge(
     return root @ (score @ root), root
 
 # %% ../../nbs/modal/half_quadratic.ipynb #8c597f11
-def robust_start(design: Blocks, y: np.ndarray, weight: np.ndarray, penalty: np.ndarray, steps: int = 5) -> np.ndarray:
+def robust_start(design: Blocks, y: np.ndarray, weight: np.ndarray, penalty: np.ndarray) -> np.ndarray:
     "A few steps of Huber's reweighting from the median. Its loss is convex, so no outlier can trap it."
     residual = y - np.median(y)
-    for _ in range(steps):
+    for _ in range(5):
         coefficients, _ = weighted_ridge(
             design, y, weight / np.maximum(abs(residual) / (1.3 * robust_sd(residual)), 1), penalty
         )

@@ -36,14 +36,14 @@ def fit_warp(x: np.ndarray) -> Warp:
     better than none.
     """
     shares = np.linspace(0.01, 0.99, 99)
-    distinct = np.unique(x)
-    edge = 0 if len(distinct) < 4 else 1 + len(distinct) // 200
-    first, last = distinct[edge], distinct[-1 - edge]
-    inside = distinct[(distinct >= first - 5 * (last - first)) & (distinct <= last + 5 * (last - first))]
+    ordered, edge = np.sort(x), min(1 + len(x) // 100, (len(x) - 1) // 2)
+    first, last = ordered[edge], ordered[-1 - edge]
+    width = last - first or np.min(abs(x - first), where=x != first, initial=np.inf)
+    inside = ordered[(ordered >= first - 5 * width) & (ordered <= last + 5 * width)]
     low, high = float(inside[0]), float(inside[-1])
     marks = np.clip(quantiles(x, shares), low, high)
     options = [Warp(low, high, float(marks[49]), 0.0)]
-    if len(np.unique(marks)) > 3:
+    if len(np.unique(marks)) > 2:
         width = marks[-1] - marks[0]
         options += [
             Warp(low, high, float(pivot), float(bend / width))

@@ -44,11 +44,11 @@ def constant_spread(x: np.ndarray) -> Spread:
 # %% ../../nbs/modal/noise.ipynb #2828e10e
 def fit_spread(x: np.ndarray, level: np.ndarray, residual: np.ndarray, count: np.ndarray, scale: np.ndarray) -> Spread:
     "Regress log |residual| on the clues, adding one at a time while its t statistic passes 3.5."
-    marks = np.unique(quantiles(level, np.linspace(0.005, 0.995, 21)))
-    if np.ptp(marks) <= robust_sd(residual, count) / 2:  # so flat a level is only an echo of the rows left out
-        marks = marks[:1]
-    clues, root = spread_clues(x, level, marks), np.sqrt(count)
     typical = robust_sd(residual / scale, count, FLOOR) * scale
+    # Closer marks would magnify the faint echo of each row's own residual in its leave-one-out level.
+    apart = typical.min() / 4 * np.arange(21)
+    marks = np.maximum.accumulate(quantiles(level, np.linspace(0.005, 0.995, 21)) - apart) + apart
+    clues, root = spread_clues(x, level, marks), np.sqrt(count)
     target = np.log(np.clip(abs(residual), 0.2 * typical, 4 * typical) + FLOOR) * root
     left, unexplained, chosen, best = clues * root[:, None], target, [], 0
     for _ in range(min(8, 1 + len(x) // 40)):
@@ -98,7 +98,7 @@ def mode_offset(residual: np.ndarray, count: np.ndarray, bandwidth: float, blur:
         u = (residual - peak) / width
         influences.append(width * u * gaussian(u) / max(np.average((1 - u**2) * gaussian(u), weights=count), 1e-9))
     error = np.sqrt(np.average((influences[1] - influences[0]) ** 2, weights=count) / total)
-    belief = np.clip((abs(peaks[1] - peaks[0]) / (error + 1e-12) - 2) / 1.0, 0, 1)
+    belief = np.clip(abs(peaks[1] - peaks[0]) / (error + 1e-12) - 2, 0, 1)
     onward = (narrow**2 + blur) / max(min(bandwidth, 1.6 * narrow) ** 2 - narrow**2, 1e-12)
     return float(belief * (peaks[2] - peaks[0] + min(onward, 1.0) * (peaks[2] - peaks[1])))
 
@@ -137,6 +137,7 @@ class TableNoise:
         sd, share = np.sqrt(noise + doubt), self.count * noise / (noise + doubt)
         centre = 0.0 if self.squared else float(quantiles(residual / sd, [0.5], self.count)[0])
         u = residual / sd - centre
+        narrowest = float(np.clip(16 / np.sqrt(share.sum()), 0.7, 2.5))
         if self.squared:
             self.bandwidth = 1e6
         elif gentle:
@@ -144,7 +145,7 @@ class TableNoise:
         elif self.given is not None:
             self.bandwidth = self.given / np.sqrt(self.variance)
         else:
-            self.bandwidth = max(choose_bandwidth(u, self.count), FLOOR / np.sqrt(self.variance))
+            self.bandwidth = max(choose_bandwidth(u, self.count, narrowest), FLOOR / np.sqrt(self.variance))
         peak = 0.0 if gentle or self.squared else climb(u, self.count, self.bandwidth, 0.0, steps=5)
         working = working_noise(u - peak, share, self.bandwidth, gentle)
         self.reach = self.bandwidth * sd

@@ -59,6 +59,8 @@ def read_vector(values: Any, name: str, index: pd.Index) -> np.ndarray:
     "The outcome or the weights, as finite numbers."
     if values is None:
         raise ValueError("ModalAdditiveRegressor requires y to be passed, but the target y is None.")
+    if isinstance(values, str):
+        raise TypeError(f"{name} takes a column's values, not its name: pass table[{values!r}], and drop it from X.")
     array = values.to_numpy() if isinstance(values, pd.Series) else column_or_1d(np.asarray(values), warn=True)
     check_consistent_length(index, array)
     column = pd.Series(array, index, name=getattr(values, "name", None) or name)
@@ -197,7 +199,7 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
             self.groups,
         )
         result = self._solve(table, rules, rng)
-        warn_unless_converged(result.converged, self.max_iter)
+        warn_unless_converged(result.fit.converged, self.max_iter)
         left_out = self._keep(result, table)
         self._judge_rows(frame.index, x, outcome, rows, left_out, result)
         return self

@@ -11,7 +11,9 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
+from ..checks import warn
 from .evidence import Problem, Ridge, Term, retune
 from mam_longitudinal.modal.moves import (
     Move,
@@ -25,7 +27,7 @@ from mam_longitudinal.modal.moves import (
     with_offer,
 )
 from .screen import shortlist, waves
-from .structure import Group, Rules, Structure
+from .structure import Group, Rules, Structure, connected
 from ..report import progress
 
 # %% ../../nbs/modal/search.ipynb #32e58b0f
@@ -183,6 +185,10 @@ class Search:
                 self.polish(160)
                 polishes, polished_at = polishes + 1, len(self.path)
             self.settle(times=2)
+        warn(
+            f"The search for structure was still changing after {rounds} rounds. Set max_group_size.",
+            ConvergenceWarning,
+        )
         return False
 
     def resume(self, earlier: "Search") -> None:
@@ -197,6 +203,16 @@ class Search:
                 break
         self.advance(reductions(self.shop, self.fit.terms, self.rules, {}))
         self.settle()
+
+    def complete(self) -> None:
+        """Give every variable in a group a loose linear effect of its own, and a surface to any group that the
+        user bound.
+        """
+        held = [term.variables for term in self.fit.terms]
+        lacking = [(j,) for group in self.groups for j in group if (j,) not in held and j not in self.rules.always]
+        for variables in lacking + [group for group in self.groups if len(group) > 1 and group not in connected(held)]:
+            offer = self.fit.offer(self.shop.fresh(variables, 0.15))
+            self.fit = with_offer(self.fit, replace(offer, variance=max(offer.variance, 30.0)))
 
     def follow_shift(self) -> None:
         "Refit after the outcome has moved by a multiple of the noise's scale, which may call for new single curves."

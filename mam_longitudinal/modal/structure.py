@@ -67,4 +67,8 @@ class Rules:
             len(bound) - 1 for bound in self.together if any(bound[0] in group for group in groups)
         )
         entries = sum(1.5 + math.log(max(1, count - k)) for k in range(len(self.always), used))
-        return price + entries + (used - len(groups)) * (4.0 + math.log(max(1, math.comb(count, 2))))
+        anchored = sum(len(group) - 1 for group in connected(terms) if set(group) & set(self.always))
+        joins = anchored * (2.0 + math.log(count)) + max(0, used - len(groups) - anchored) * (
+            4.0 + math.log(max(1, math.comb(count, 2)))
+        )
+        return price + entries + joins

@@ -41,7 +41,7 @@ def distinct_rows(x: np.ndarray, y: np.ndarray, weight: np.ndarray) -> tuple[np.
     firsts = np.flatnonzero(np.r_[True, (keys[1:] != keys[:-1]) | (np.diff(y[order]) != 0)])
     whole = np.array_equal(weight, np.round(weight))
     count = np.add.reduceat(weight[order] / (1 if whole else weight[order].mean()), firsts)
-    if len(pd.unique(keys)) > max(12, 0.8 * len(firsts)):
+    if len(pd.unique(keys)) > max(12, 0.8 * len(firsts)) or len(pd.unique(y[order])) > max(30, len(firsts) / 2):
         count *= count.sum() / (count @ count)
     return order[firsts], count
 

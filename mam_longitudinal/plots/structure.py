@@ -52,7 +52,10 @@ def group_values(model: Any, table: pd.DataFrame, name: str, settings: dict) -> 
 # %% ../../nbs/plots/structure.ipynb #e517162c
 def draw_curve(model: Any, table: pd.DataFrame, column: Any, partial: np.ndarray, ax: Axes) -> None:
     axis = sweep(table[column], 200)
-    curve, jitter = group_values(model, table, label([column]), {column: axis}), np.linspace(-0.15, 0.15, len(table))
+    curve, jitter = (
+        group_values(model, table, label([column]), {column: axis}),
+        np.random.default_rng(0).uniform(-0.15, 0.15, len(table)),
+    )
     where = positions(table[column], axis)
     ax.plot(where + jitter if axis.dtype == object else where, partial, ".", color=GREY, alpha=0.35, ms=3)
     ax.plot(positions(axis, axis), curve, "D" if axis.dtype == object else "-", color=BLUE, lw=2)

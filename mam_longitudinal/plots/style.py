@@ -12,6 +12,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 # %% ../../nbs/plots/style.ipynb #900b4cf7
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#8a8a8a"
@@ -43,6 +44,10 @@ def panels(ax: Any, count: int = 1, **shared: Any) -> list[Axes]:
 # %% ../../nbs/plots/style.ipynb #3a4843e7
 def name_axes(ax: Axes, x: Any, y: Any, title: Any = "") -> Axes:
     ax.set(xlabel=plain(x), ylabel=plain(y))
+    for axis in (ax.xaxis, ax.yaxis):
+        if isinstance(axis.get_major_locator(), AutoDateLocator):
+            axis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=6))
+            axis.set_major_formatter(ConciseDateFormatter(locator))
     ax.set_title(plain(title), fontsize="medium", loc="left")
     return ax
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 
 from ..checks import as_frame, as_names, first_few, require_columns
 from ..longitudinal.inference import LikelihoodModel
@@ -22,6 +23,8 @@ from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels, pla
 # %% ../../nbs/plots/trajectories.ipynb #c37c9474
 def one_outcome(model: TrajectoryModel, outcome: Any, history: Any = None) -> tuple[Any, int, pd.DataFrame]:
     "An outcome's name, by default the first, its position, and its residuals under fixed column names."
+    if not isinstance(model, TrajectoryModel):
+        raise TypeError("This plot is for trajectory models. For the regressor, see plot_group and plot_density.")
     names = as_names(model.outcome)
     name = names[0] if outcome is None else outcome
     require_columns(names, [name])
@@ -131,7 +134,9 @@ def plot_pairs(model: TrajectoryModel, bins: int = 30, outcome: Any = None, ax: 
     seen = np.zeros((len(ids), bins), np.float32)
     seen[codes, np.clip((time - start) / (stop - start) * bins, 0, bins - 1).astype(int)] = 1
     corners = drawable(edges[0] + (edges[-1] - edges[0]) * pd.Index(np.linspace(0, 1, bins + 1)))
-    mesh = ax.pcolormesh(corners, corners, np.ma.masked_equal(seen.T @ seen, 0), cmap="viridis", norm="log")
+    mesh = ax.pcolormesh(
+        corners, corners, np.ma.masked_equal(seen.T @ seen, 0), cmap="viridis", norm=PowerNorm(0.5, vmin=0)
+    )
     ax.figure.colorbar(mesh, ax=ax, label="subjects seen at both")
     ax.set_box_aspect(1)
     return name_axes(ax, model.time, model.time)
