@@ -1,14 +1,14 @@
 """scikit-learn's own checks of a regressor. None is exempted."""
 
 import pytest
-from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, estimator_checks_generator
 
 from mam_longitudinal import ModalAdditiveRegressor
 
 pytestmark = pytest.mark.filterwarnings("default")
 
 
-@parametrize_with_checks([ModalAdditiveRegressor()])
+@pytest.mark.parametrize(("estimator", "check"), list(estimator_checks_generator(ModalAdditiveRegressor())))
 def test_estimator(estimator, check):
     check(estimator)
 

@@ -43,7 +43,8 @@ def parametric_start(
 ) -> tuple[Cohort, Parameters]:
     "Choose the basis. Gives a sample of the cohort in it, and the parametric model with a mean fitted to that sample."
     count, sample = int(visits.outcome.max()) + 1, tuning_sample(visits, 1200, rng)
-    sizes = basis_sizes(visits, settings.n_basis, SIZES if count == 1 else SIZES[:1])
+    affordable = [size for size in SIZES if size <= max(12, len(visits) / 30)]
+    sizes = basis_sizes(visits, settings.n_basis, affordable if count == 1 else SIZES[:1])
     few = tuning_sample(sample, 800 if visits.n_subjects < 2000 else 250, rng)
     times = tuning_sample(visits, 20_000, rng).time
     working = Cohort(few, make_basis(settings.basis, sizes[:2][-1], times), count, design)
