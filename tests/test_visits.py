@@ -318,7 +318,7 @@ def test_a_choice_at_the_edge_says_so():
     visits = cohort(20, n_visits=120, noise=0.05)
     with pytest.warns(TuningWarning, match="n_basis=30"):
         SoftLongitudinalImpute(**COLUMNS).fit(
-            visits.assign(y=visits["y"] + sum(np.sin(k * visits["time"]) / k**0.5 for k in range(10, 90, 5)))
+            visits.assign(y=visits["y"] + sum(np.sin(k * visits["time"]) / k**0.5 for k in range(5, 90, 5)))
         )
 
 

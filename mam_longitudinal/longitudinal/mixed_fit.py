@@ -99,13 +99,11 @@ def choose_pull(
 
 # %% ../../nbs/longitudinal/mixed_fit.ipynb #62d88e48
 def choose_rank(folds: Folds, fits: list[Parameters], trials: Trials) -> int:
-    "Add components while they improve the prediction of held-out visits."
-    ranks = range(1, fits[0].rank + 1)
-    return ranks[
-        trials.walk(
-            "rank", ranks, lambda rank: folds.error([truncate(fit, rank) for fit in fits]), slack=0.003, patience=3
-        )
-    ]
+    "The fewest components that predict held-out visits almost as well as any number does."
+    first, ranks = len(trials.rows), range(1, fits[0].rank + 1)
+    trials.walk("rank", ranks, lambda rank: folds.error([truncate(fit, rank) for fit in fits]), slack=0.003, patience=3)
+    errors = np.array([error for *_, error in trials.rows[first:]])
+    return ranks[int(np.argmax(errors <= 1.0075 * errors.min()))]
 
 # %% ../../nbs/longitudinal/mixed_fit.ipynb #53d90a06
 @dataclass(frozen=True)

@@ -142,7 +142,7 @@ class SoftLongitudinalImpute(TrajectoryModel):
             return tried[-1][1].error
 
         trials = Trials()
-        cohort, path = tried[trials.walk("n_basis", sizes, error, slack=0.002, patience=2)]
+        cohort, path = tried[trials.walk("n_basis", sizes, error, slack=0.002, patience=3)]
         self.tuning_, self.penalty_ = Trials(trials.rows + path.trials.rows).table(), path.penalty
         if self.n_basis is None:
             warn_at_edge("n_basis", cohort.basis.size, ladder(cohort.n_outcomes)[-1])

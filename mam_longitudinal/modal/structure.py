@@ -68,7 +68,7 @@ class Rules:
         )
         entries = sum(1.5 + math.log(max(1, count - k)) for k in range(len(self.always), used))
         anchored = sum(len(group) - 1 for group in connected(terms) if set(group) & set(self.always))
-        joins = anchored * (2.0 + math.log(count)) + max(0, used - len(groups) - anchored) * (
+        joins = anchored * (2.0 + math.log(max(1, count))) + max(0, used - len(groups) - anchored) * (
             4.0 + math.log(max(1, math.comb(count, 2)))
         )
         return price + entries + joins
