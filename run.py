@@ -10,7 +10,10 @@ ROOT = Path(__file__).resolve().parent
 BIN = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
 
 # job: (what to install, what to run)
-JOBS = {"demo": (".", ["mam-longitudinal", "demo"]), "test": (".[dev]", ["pytest", "--numprocesses", "2"])}
+JOBS = {
+    "demo": (".", ["mam-longitudinal", "demo"]),
+    "test": (".[dev]", ["pytest", "--numprocesses", "2", "--dist", "worksteal"]),
+}
 
 
 def main(arguments: list[str]) -> int:

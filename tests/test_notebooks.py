@@ -23,10 +23,10 @@ def cells(notebook, kind):
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.relative_to(ROOT / "nbs").as_posix())
-def test_a_notebook_runs(notebook):
+def test_a_notebook_runs(notebook, tmp_path):
     """The cells are plain Python, so a fresh interpreter can run them without a kernel."""
-    script = "\n\n".join(cells(notebook, "code")).encode()
-    done = subprocess.run([sys.executable, "-"], input=script, cwd=notebook.parent, capture_output=True)
+    (script := tmp_path / "cells.py").write_text("\n\n".join(cells(notebook, "code")), encoding="utf-8")
+    done = subprocess.run([sys.executable, script], cwd=notebook.parent, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
 
 
@@ -53,6 +53,7 @@ def test_the_readme_is_the_index():
         return set(re.findall(r"[a-z0-9]{3,}", re.sub(r"^:::.*|\]\(.*?\)", "", text, flags=re.MULTILINE).lower()))
 
     index = " \n".join(cells(ROOT / "nbs/index.ipynb", "markdown")[1:])
+    index = re.sub(r'when-format="html"}.*?:::', "}", index, flags=re.DOTALL)
     assert not words(index) - words((ROOT / "README.md").read_text(encoding="utf-8")), "Run nbdev-readme."
 
 
