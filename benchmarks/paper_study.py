@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from mam_longitudinal import ModalAdditiveRegressor
+from mam_longitudinal.core.progress import run_all
 from mam_longitudinal.datasets import make_table
+from mam_longitudinal.modal.additive import Table, with_intercept
+from mam_longitudinal.modal.groups import Selection, Structure, connected
 from mam_longitudinal.modal.inputs import fit_inputs
-from mam_longitudinal.modal.published import PaperModel, fit_as_published
+from mam_longitudinal.modal.published import PaperModel, PaperSettings, fit_as_published
 from mam_longitudinal.modal.stepwise import backward_stepwise
-from mam_longitudinal.modal.structure import Rules, Structure, connected
-from mam_longitudinal.modal.table import Table, with_intercept
-from mam_longitudinal.report import run_all
 
 TRUTH = {"M1": tuple((j,) for j in range(6)), "M2": ((0,), (1, 2), (3, 4, 5)), "M3": ((0, 1), (2,), (3,), (4, 5))}
 GRID = list(product([1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1], [1, 3, 5]))
@@ -36,12 +36,12 @@ def one_draw(model: str, noise: str, seed: int, rows: int, n_units: int) -> list
     inputs = fit_inputs(x, [0] * 6, np.ones(rows))
     table = Table(inputs(x), inputs.owner, (y - np.median(y)) / y.std(), np.ones(rows))
     for method in ("MAM", "GASI"):
-        paper = PaperModel(table, TRUTH["M1"], "gaussian", None, method == "GASI", None, "cosine", n_units, seed)
+        paper = PaperModel(table, PaperSettings(squared=method == "GASI", n_units=n_units, seed=seed))
         errors: dict[Structure, float] = {}
         for mu, beta in GRID:
             groups = backward_stepwise(tuple(range(6)), paper.risk, mu, beta).groups
             if groups not in errors:
-                fit = fit_as_published(paper, Rules(tuple(range(6)), given=groups), "stepwise", mu, beta, 200)
+                fit = fit_as_published(paper, Selection(groups, [], {}))
                 predicted = with_intercept(fit.networks.at(inputs, fresh.to_numpy())) @ fit.fit.coefficients
                 errors[groups] = np.mean(abs(np.median(y) + y.std() * predicted - mode))
             results.append(

@@ -2,15 +2,19 @@
 
 __version__ = "0.1.0"
 
-from .checks import DataWarning, TuningWarning
-from .joint.model import ModalTrajectoryModel
-from .longitudinal.compare import VisitSplit, compare
-from .longitudinal.mixed import LowRankMixedModel, SplineMixedModel
-from .longitudinal.regression import SoftLongitudinalRegression
-from .longitudinal.sli import SoftLongitudinalImpute
-from .longitudinal.visits import visits_from_wide
-from .modal.regressor import ModalAdditiveRegressor, modal_scorer
-from .storage import load
+from .aliases import install_aliases
+from .models.compare import compare
+from .models.loading import load
+from .models.mixed import LowRankMixedModel, SplineMixedModel
+from .models.modal_trajectory import ModalTrajectoryModel
+from .models.regression import SoftLongitudinalRegression
+from .models.regressor import ModalAdditiveRegressor, modal_scorer
+from .models.soft_impute import SoftLongitudinalImpute
+from .models.splits import VisitSplit
+from .tables.checks import DataWarning, TuningWarning
+from .tables.wide import visits_from_wide
+
+install_aliases(globals())
 
 __all__ = [
     "DataWarning",

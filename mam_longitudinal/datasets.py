@@ -5,21 +5,21 @@
 # %% auto #0
 __all__ = ['load_pbcseq', 'load_quakes', 'make_table', 'make_cohort']
 
-# %% ../nbs/datasets.ipynb #1a0b8bb6
+# %% ../nbs/datasets.ipynb #ec4831e2
 from importlib.resources import files
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .checks import check_choice, check_number, generator
+from .tables.checks import check_choice, check_number, generator
 
-# %% ../nbs/datasets.ipynb #f8acc7cf
+# %% ../nbs/datasets.ipynb #65e3a6a7
 def _bundled(name: str) -> pd.DataFrame:
     with files("mam_longitudinal").joinpath("data", f"{name}.csv").open("rb") as file:
         return pd.read_csv(file)
 
-# %% ../nbs/datasets.ipynb #52d6cf0a
+# %% ../nbs/datasets.ipynb #691c7f63
 def load_pbcseq() -> pd.DataFrame:
     """1,945 visits of 312 patients in the Mayo Clinic's trial in primary biliary cirrhosis, with `years`,
     `log_bili` and `treatment` added.
@@ -28,12 +28,12 @@ def load_pbcseq() -> pd.DataFrame:
     treatment = pd.Categorical.from_codes(visits["trt"], pd.Index(["placebo", "D-penicillamine"]))
     return visits.assign(years=visits["day"] / 365.25, log_bili=np.log(visits["bili"]), treatment=treatment)
 
-# %% ../nbs/datasets.ipynb #736624dc
+# %% ../nbs/datasets.ipynb #38c395b8
 def load_quakes() -> pd.DataFrame:
     "The place, depth in km, magnitude and number of reporting stations of 1,000 earthquakes near Fiji."
     return _bundled("quakes")
 
-# %% ../nbs/datasets.ipynb #f525a3dd
+# %% ../nbs/datasets.ipynb #5efafbee
 def _mode(model: str, x: np.ndarray) -> np.ndarray:
     a, b, c, d, e, f = x[:, :6].T
     terms = {
@@ -43,7 +43,7 @@ def _mode(model: str, x: np.ndarray) -> np.ndarray:
     }
     return np.sum(terms[model](), axis=0)
 
-# %% ../nbs/datasets.ipynb #99bccf6e
+# %% ../nbs/datasets.ipynb #4db0bc88
 def _noise(law: str, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     normal, chance = rng.normal(size=len(x)), rng.random(len(x))
     laws = {
@@ -56,7 +56,7 @@ def _noise(law: str, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     check_choice("noise", law, laws)
     return laws[law]()
 
-# %% ../nbs/datasets.ipynb #b034eb36
+# %% ../nbs/datasets.ipynb #95845dbe
 def make_table(
     model: str = "M2",  # 'M1', 'M2' or 'M3'
     noise: str = "gaussian",  # 'gaussian', 'gamma', 'cauchy', 'outliers' or 'skewed'
@@ -72,7 +72,7 @@ def make_table(
     mode = _mode(model, x)
     return pd.DataFrame(x).rename(columns=lambda j: f"x{j + 1}"), mode + _noise(noise, x, rng), mode
 
-# %% ../nbs/datasets.ipynb #f7bc2451
+# %% ../nbs/datasets.ipynb #9cffd811
 def make_cohort(
     n_subjects: int = 200,
     n_visits: float = 5,  # each subject's expected number, at least two

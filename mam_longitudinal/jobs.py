@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['save_figure', 'side_by_side', 'write_model', 'write_curves', 'write_groups']
 
-# %% ../nbs/jobs.ipynb #2e68fefe
+# %% ../nbs/jobs.ipynb #c2991b65
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -14,57 +14,47 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from .checks import as_names
-from .files import Dialect, write_table
-from .joint.model import ModalTrajectoryModel
-from .longitudinal.trajectory import TrajectoryModel
-from .modal.regressor import ModalAdditiveRegressor
+from .models.modal_trajectory import ModalTrajectoryModel
+from .models.population import TrajectoryModel
+from .models.regressor import ModalAdditiveRegressor
 from .plots.structure import plot_density, plot_group
 from .plots.trajectories import plot_components, plot_effect, plot_subjects, plot_visits
+from .tables.checks import as_names
+from .tables.files import Dialect, write_table
 
-# %% ../nbs/jobs.ipynb #aeac1fea
+# %% ../nbs/jobs.ipynb #3eee96ee
 def save_figure(axes: Any, path: Path) -> None:
     figure = np.ravel(axes)[0].figure
     figure.savefig(path, dpi=150)
     plt.close(figure)
 
-# %% ../nbs/jobs.ipynb #c3164b8f
+# %% ../nbs/jobs.ipynb #df4c284d
 def side_by_side(typed: pd.DataFrame, results: Iterable[pd.DataFrame | pd.Series]) -> pd.DataFrame:
     "The user's columns, then ours. One of ours that has the name of one of theirs gets a trailing underscore."
-    return pd.concat(
-        [typed, pd.concat(list(results), axis=1).rename(columns=lambda name: f"{name}_" if name in typed else name)],
-        axis=1,
-    )
+    ours = pd.concat(list(results), axis=1).rename(columns=lambda name: f"{name}_" if name in typed else name)
+    return pd.concat([typed, ours], axis=1)
 
-# %% ../nbs/jobs.ipynb #efe93b49
+# %% ../nbs/jobs.ipynb #03a251b8
 def write_model(model: TrajectoryModel | ModalAdditiveRegressor, folder: Path) -> None:
     (folder / "summary.txt").write_text(f"{model.summary()}\n", encoding="utf-8")
     model.save(folder / "model.mam")
 
-# %% ../nbs/jobs.ipynb #75a8b100
+# %% ../nbs/jobs.ipynb #07c37280
 def write_curves(model: TrajectoryModel, typed: pd.DataFrame, folder: Path, dialect: Dialect) -> None:
     "A fitted trajectory model's tables and figures. `typed` has the same rows as the table fitted."
     residuals, names, keys = model.residuals(), as_names(model.outcome), typed[[model.subject, model.time]]
     band = model.predict_interval(model.visits_).to_numpy().reshape(len(model.visits_), 2, -1)
-    place = (
-        model.visits_.index.get_indexer(residuals.index),
-        pd.Index(names).get_indexer(residuals["outcome"]) if len(names) > 1 else 0,
-    )
-    results = residuals.iloc[:, 2:].assign(lower=band[place[0], 0, place[1]], upper=band[place[0], 1, place[1]])
-    write_table(
-        side_by_side(keys.loc[results.index].reset_index(drop=True), [results.reset_index(drop=True)]),
-        folder / "fitted.csv",
-        dialect,
-    )
+    row = model.visits_.index.get_indexer(residuals.index)
+    outcome = pd.Index(names).get_indexer(residuals["outcome"]) if len(names) > 1 else 0
+    results = residuals.iloc[:, 2:].assign(lower=band[row, 0, outcome], upper=band[row, 1, outcome])
+    fitted = side_by_side(keys.loc[results.index].reset_index(drop=True), [results.reset_index(drop=True)])
+    write_table(fitted, folder / "fitted.csv", dialect)
     write_table(model.mean_curve().reset_index(), folder / "mean_curve.csv", dialect)
     write_table(model.scores().add_prefix("component_").reset_index(), folder / "scores.csv", dialect)
     if isinstance(model, ModalTrajectoryModel):
         suspects = model.suspect_visits().iloc[:, 2:]
-        write_table(
-            side_by_side(keys.loc[suspects.index], [suspects.assign(row=suspects.index)]),
-            folder / "suspect_visits.csv",
-            dialect,
-        )
+        suspects = side_by_side(keys.loc[suspects.index], [suspects.assign(row=suspects.index)])
+        write_table(suspects, folder / "suspect_visits.csv", dialect)
     save_figure(plot_visits(model), folder / "visits.png")
     save_figure(plot_subjects(model), folder / "subjects.png")
     save_figure(plot_components(model), folder / "components.png")
@@ -74,15 +64,13 @@ def write_curves(model: TrajectoryModel, typed: pd.DataFrame, folder: Path, dial
             save_figure(plot_effect(model, covariate), folder / f"effect_{k}.png")
     write_model(model, folder)
 
-# %% ../nbs/jobs.ipynb #13e6a6d4
+# %% ../nbs/jobs.ipynb #3e94e6f6
 def write_groups(
     model: ModalAdditiveRegressor, X: pd.DataFrame, y: pd.Series, typed: pd.DataFrame, folder: Path, dialect: Dialect
 ) -> None:
     "A fitted regressor's tables and figures. `typed` has the same rows as `X`."
-    fitted = pd.DataFrame(
-        {"predicted": model.predict(X), "weight": model.weights_, "outlier": X.index.isin(model.outliers_.index)},
-        X.index,
-    )
+    outlier = X.index.isin(model.outliers_.index)
+    fitted = pd.DataFrame({"predicted": model.predict(X), "weight": model.weights_, "outlier": outlier}, X.index)
     results = [fitted, model.predict_interval(X), model.contributions(X).add_prefix("effect of ")]
     write_table(side_by_side(typed, [part.reindex(typed.index) for part in results]), folder / "fitted.csv", dialect)
     write_table(model.importance_.reset_index(), folder / "groups.csv", dialect)

@@ -22,72 +22,113 @@ website:
           - guide/benchmarks.ipynb
           - guide/reference.ipynb
           - guide/notation.ipynb
+      - section: Common ground
+        contents:
+          - core/linalg.ipynb
+          - core/kernels.ipynb
+          - core/robust.ipynb
+          - core/observation.ipynb
+          - core/spread.ipynb
+          - core/calibration.ipynb
+          - core/progress.ipynb
       - section: Modal additive models, as published
         contents:
           - modal/risk.ipynb
           - modal/bandwidth.ipynb
           - modal/inputs.ipynb
           - modal/features.ipynb
+          - modal/groups.ipynb
           - modal/additive.ipynb
           - modal/half_quadratic.ipynb
           - modal/stepwise.ipynb
-          - modal/table.ipynb
           - modal/published.ipynb
           - modal/study.ipynb
-      - section: Modal additive models, with no tuning
-        contents:
-          - modal/radial.ipynb
-          - modal/evidence.ipynb
-          - modal/noise.ipynb
-          - modal/structure.ipynb
-          - modal/screen.ipynb
-          - modal/moves.ipynb
-          - modal/search.ipynb
-          - modal/automatic.ipynb
-          - modal/findings.ipynb
-          - modal/regressor.ipynb
       - section: Soft-Longitudinal-Impute, as published
         contents:
           - longitudinal/basis.ipynb
           - longitudinal/grid.ipynb
           - longitudinal/soft_svd.ipynb
           - longitudinal/soft_impute.ipynb
+          - longitudinal/regression.ipynb
+      - section: Finding structure, with no tuning
+        contents:
+          - structure/overview.ipynb
+          - structure/radial.ipynb
+          - structure/evidence.ipynb
+          - structure/metric.ipynb
+          - structure/pseudo_outcome.ipynb
+          - structure/mode.ipynb
+          - structure/rules.ipynb
+          - structure/screen.ipynb
+          - structure/dictionary.ipynb
+          - structure/moves.ipynb
+          - structure/state.ipynb
+          - structure/search.ipynb
+          - structure/automatic.ipynb
+          - structure/fitted.ipynb
       - section: Mixed models
         contents:
-          - longitudinal/batches.ipynb
-          - longitudinal/posterior.ipynb
-          - longitudinal/mean.ipynb
-          - longitudinal/em.ipynb
-          - longitudinal/parametric.ipynb
-          - longitudinal/tuning.ipynb
-          - longitudinal/mixed_fit.ipynb
-          - longitudinal/alternating.ipynb
-      - section: Trajectory estimators
-        contents:
-          - longitudinal/visits.ipynb
-          - longitudinal/covariates.ipynb
-          - longitudinal/curves.ipynb
-          - longitudinal/trajectory.ipynb
-          - longitudinal/inference.ipynb
-          - longitudinal/mixed.ipynb
-          - longitudinal/sli.ipynb
-          - longitudinal/regression.ipynb
-          - longitudinal/compare.ipynb
+          - mixed/overview.ipynb
+          - mixed/batches.ipynb
+          - mixed/posterior.ipynb
+          - mixed/mean.ipynb
+          - mixed/covariates.ipynb
+          - mixed/em.ipynb
+          - mixed/parametric.ipynb
+          - mixed/blend.ipynb
+          - mixed/tuning.ipynb
+          - mixed/fit.ipynb
+          - mixed/curves.ipynb
+          - mixed/bands.ipynb
+          - mixed/alternating.ipynb
+          - mixed/completion.ipynb
       - section: The two joined
         contents:
-          - joint/weights.ipynb
           - joint/method.ipynb
-          - joint/model.ipynb
-      - section: Supporting code
+          - joint/weights.ipynb
+          - joint/noise.ipynb
+          - joint/effects.ipynb
+      - section: Reading tables
         contents:
-          - datasets.ipynb
-          - checks.ipynb
-          - estimator.ipynb
-          - report.ipynb
-          - storage.ipynb
+          - tables/checks.ipynb
+          - tables/clock.ipynb
+          - tables/schema.ipynb
+          - tables/visits.ipynb
+          - tables/wide.ipynb
+          - tables/rows.ipynb
+          - tables/findings.ipynb
+          - tables/fits.ipynb
+          - tables/summary.ipynb
+          - tables/files.ipynb
+      - section: The saved format
+        contents:
+          - storage/values.ipynb
+          - storage/records.ipynb
+          - storage/version1.ipynb
+          - storage/archive.ipynb
+      - section: The estimators
+        contents:
+          - models/base.ipynb
+          - models/cohort.ipynb
+          - models/subjects.ipynb
+          - models/population.ipynb
+          - models/likelihood.ipynb
+          - models/mixed.ipynb
+          - models/soft_impute.ipynb
+          - models/regression.ipynb
+          - models/modal_trajectory.ipynb
+          - models/table_fit.ipynb
+          - models/regressor.ipynb
+          - models/stability.ipynb
+          - models/splits.ipynb
+          - models/compare.ipynb
+          - models/loading.ipynb
+      - section: Plots, data and the command
+        contents:
           - plots/style.ipynb
           - plots/trajectories.ipynb
           - plots/structure.ipynb
-          - files.ipynb
+          - datasets.ipynb
           - jobs.ipynb
           - cli.ipynb
+          - aliases.ipynb

@@ -9,8 +9,8 @@ from common import COLUMNS, ROOT, cohort
 from distributed import Client, LocalCluster
 
 from mam_longitudinal import ModalAdditiveRegressor, SplineMixedModel, compare
+from mam_longitudinal.core.progress import progress
 from mam_longitudinal.datasets import make_table
-from mam_longitudinal.report import progress
 
 
 def test_a_dask_cluster_gives_the_serial_results(monkeypatch):

@@ -4,6 +4,7 @@ import datetime
 import decimal
 import io
 import json
+import os
 import zipfile
 
 import numpy as np
@@ -11,17 +12,18 @@ import pandas as pd
 import pytest
 from common import COLUMNS, cohort, fitted
 from numpy.testing import assert_allclose
-from saved_models import FOLDER, MODELS, ROWS, answers, fit, visits
+from saved_models import FOLDER, MODELS, ROWS, answers, everything, fit, visits, with_clocks
 from sklearn.base import clone
 
-from mam_longitudinal import ModalAdditiveRegressor, SplineMixedModel, load, storage
+from mam_longitudinal import ModalAdditiveRegressor, SplineMixedModel, load
+from mam_longitudinal.storage.records import RECORDS
 
 SPLINE = FOLDER / "v1/spline.mam"
 
 
-def rewritten(path, change):
+def rewritten(path, change, source=SPLINE):
     """A copy of a saved file with `change` applied to each member's bytes."""
-    with zipfile.ZipFile(SPLINE) as old, zipfile.ZipFile(path, "w") as new:
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(path, "w") as new:
         for name in old.namelist():
             new.writestr(name, change(name, old.read(name)))
     return path
@@ -41,11 +43,49 @@ def test_a_loaded_model_is_identical(name, tmp_path):
         assert b'"007"' not in archive.read("model.json")
         lengths = {size for member in archive.namelist()[:-1] for size in np.load(archive.open(member)).shape}
     assert not lengths & {30, len(visits()), 2 * len(visits())}
-    assert_allclose(load(tmp_path / "model").predict(ROWS, history=visits()), model.predict(ROWS), atol=1e-9)
+    rows = with_clocks(ROWS)
+    assert_allclose(load(tmp_path / "model").predict(rows, history=visits()), model.predict(rows), atol=1e-9)
     assert str(load(tmp_path / "model").summary())[:200] == str(model.summary())[:200]
 
 
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("v*/*.mam")), ids=lambda path: f"{path.parent.name}-{path.stem}")
+def assert_same(found, expected, name):
+    if isinstance(expected, dict):
+        for key, value in expected.items():
+            assert_same(found[key], value, f"{name} {key}")
+    elif isinstance(expected, str):
+        assert found == expected, name
+    else:
+        assert_allclose(found, expected, rtol=1e-6, atol=1e-7, err_msg=name)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [path for listing in sorted(FOLDER.glob("*/everything.json")) for path in sorted(listing.parent.glob("*.mam"))],
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_released_files_say_all_that_they_said_also_when_saved_again(path, tmp_path):
+    expected = json.loads((path.parent / "everything.json").read_text())[path.stem]
+    (model := load(path)).save(tmp_path / "again")
+    assert_same(everything(model), expected, path.stem)
+    assert everything(load(tmp_path / "again")).keys() == everything(model).keys()
+    assert_same(everything(load(tmp_path / "again")), expected, path.stem)
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("v2/*.mam")), ids=lambda path: path.stem)
+def test_a_file_names_no_class(path):
+    with zipfile.ZipFile(path) as archive:
+        text = archive.read("model.json").decode()
+    assert not [kind for kind, _ in RECORDS.values() if f'"{kind.__name__}"' in text]
+    assert type(load(path)).__name__ not in text
+
+
+@pytest.mark.parametrize(("old", "new"), [(b'"rotation"', b'"twist"'), (b'"n_basis": 4', b'"n_bases": 4')])
+def test_an_unknown_field_or_argument_asks_for_an_upgrade(old, new, tmp_path):
+    with pytest.raises(ValueError, match="Upgrade"):
+        load(rewritten(tmp_path / "model", lambda _, content: content.replace(old, new), FOLDER / "v2/spline.mam"))
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("v1/*.mam")), ids=lambda path: path.stem)
 def test_released_files_still_open(path):
     model = load(path)
     for method, expected in json.loads((path.parent / "answers.json").read_text())[path.stem].items():
@@ -108,7 +148,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         raise OSError("no space left")
 
     (tmp_path / "model").write_bytes(b"old")
-    monkeypatch.setattr(storage.os, "fsync", full_disk)
+    monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(OSError, match="no space"):
         fitted(SplineMixedModel).save(tmp_path / "model")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]

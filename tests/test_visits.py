@@ -183,7 +183,7 @@ def test_an_enormous_grid_is_refused():
 @pytest.mark.filterwarnings("ignore::mam_longitudinal.TuningWarning")
 def test_degenerate_cohorts(model, rank, noise, allowed):
     visits = cohort(rank=rank, noise=noise)
-    fit = model(**COLUMNS, n_basis=10 if rank == noise == 0 else None).fit(visits)
+    fit = model(**COLUMNS).fit(visits)
     assert rmse(fit.predict(visits), visits["curve"]) < allowed
     assert np.isfinite(fit.predict_interval(visits)).all(axis=None)
     assert fit.scores().shape == (60, len(fit.variance_explained_))

@@ -5,20 +5,20 @@
 # %% auto #0
 __all__ = ['make_grid', 'nearest', 'to_matrix', 'project']
 
-# %% ../../nbs/longitudinal/grid.ipynb #3c254449
+# %% ../../nbs/longitudinal/grid.ipynb #7fdd1d0d
 import numpy as np
 
-# %% ../../nbs/longitudinal/grid.ipynb #7593c7b7
+# %% ../../nbs/longitudinal/grid.ipynb #fff2b357
 def make_grid(size: int) -> np.ndarray:
     "Equally spaced points from the first time, 0, to the last, 1."
     return np.linspace(0, 1, size)
 
-# %% ../../nbs/longitudinal/grid.ipynb #5bf35025
+# %% ../../nbs/longitudinal/grid.ipynb #3fd8b60d
 def nearest(grid: np.ndarray, time: np.ndarray) -> np.ndarray:
     "The position of each time's nearest grid point. A time halfway between two goes to the earlier."
     return np.searchsorted((grid[1:] + grid[:-1]) / 2 + 1e-9, time)
 
-# %% ../../nbs/longitudinal/grid.ipynb #b49f9429
+# %% ../../nbs/longitudinal/grid.ipynb #35b08f8e
 def to_matrix(subject: np.ndarray, time: np.ndarray, y: np.ndarray, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     "The N×T matrix Y of each cell's mean, NaN off Ω, and the number of visits in each cell."
     totals, counts = np.zeros((2, subject.max() + 1, len(grid)))
@@ -26,7 +26,7 @@ def to_matrix(subject: np.ndarray, time: np.ndarray, y: np.ndarray, grid: np.nda
     np.add.at(counts, (subject, nearest(grid, time)), 1)
     return np.divide(totals, counts, out=np.full_like(totals, np.nan), where=counts > 0), counts
 
-# %% ../../nbs/longitudinal/grid.ipynb #0d6c0138
+# %% ../../nbs/longitudinal/grid.ipynb #e2eb646c
 def project(matrix: np.ndarray, observed: np.ndarray) -> np.ndarray:
     "P_Ω: keep the observed entries and zero the rest."
     return np.where(observed, matrix, 0.0)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Completion', 'fixed_point', 'filled', 'soft_impute', 'soft_impute_path', 'hard_impute']
 
-# %% ../../nbs/longitudinal/soft_impute.ipynb #88cdca29
+# %% ../../nbs/longitudinal/soft_impute.ipynb #db8aab83
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ import numpy as np
 from .grid import project
 from .soft_svd import hard_svd, soft_svd
 
-# %% ../../nbs/longitudinal/soft_impute.ipynb #bdc882ae
+# %% ../../nbs/longitudinal/soft_impute.ipynb #90247c79
 @dataclass(frozen=True)
 class Completion:
     "The coefficients W, the steps taken, and whether the last of them was small enough to stop."
@@ -23,7 +23,7 @@ class Completion:
     steps: int
     converged: bool
 
-# %% ../../nbs/longitudinal/soft_impute.ipynb #6efebd7e
+# %% ../../nbs/longitudinal/soft_impute.ipynb #e2b4af1c
 def fixed_point(step: Callable[[np.ndarray], np.ndarray], w: np.ndarray, tol: float, max_iter: int) -> Completion:
     "Repeat `step` until it changes W by less than `tol` of its size."
     for count in range(1, max_iter + 1):
@@ -32,13 +32,13 @@ def fixed_point(step: Callable[[np.ndarray], np.ndarray], w: np.ndarray, tol: fl
             return Completion(w, count, True)
     return Completion(w, max_iter, False)
 
-# %% ../../nbs/longitudinal/soft_impute.ipynb #40605a58
+# %% ../../nbs/longitudinal/soft_impute.ipynb #2fc42e07
 def filled(y: np.ndarray, basis: np.ndarray, w: np.ndarray) -> np.ndarray:
     "(P_Ω(Y) + P_Ω⊥(WB')) B: fill the gaps from the current curves, then project on the basis."
     observed = ~np.isnan(y)
     return (project(y, observed) + project(w @ basis.T, ~observed)) @ basis
 
-# %% ../../nbs/longitudinal/soft_impute.ipynb #9471a1a1
+# %% ../../nbs/longitudinal/soft_impute.ipynb #f368167d
 def soft_impute(
     y: np.ndarray,
     basis: np.ndarray,
@@ -53,7 +53,7 @@ def soft_impute(
     w = np.zeros((len(y), basis.shape[1])) if start is None else start
     return fixed_point(lambda w: soft_svd(filled(y, basis, w), penalty), w, tol, max_iter)
 
-# %% ../../nbs/longitudinal/soft_impute.ipynb #b71bbc76
+# %% ../../nbs/longitudinal/soft_impute.ipynb #3eacbf3c
 def soft_impute_path(
     y: np.ndarray, basis: np.ndarray, penalties: Sequence[float], tol: float = 1e-6
 ) -> Iterator[Completion]:
@@ -64,7 +64,7 @@ def soft_impute_path(
         w = fit.w
         yield fit
 
-# %% ../../nbs/longitudinal/soft_impute.ipynb #f0dfdb84
+# %% ../../nbs/longitudinal/soft_impute.ipynb #31ab0ecc
 def hard_impute(
     y: np.ndarray, basis: np.ndarray, start: np.ndarray, tol: float = 1e-9, max_iter: int = 20_000
 ) -> Completion:

@@ -5,16 +5,16 @@
 # %% auto #0
 __all__ = ['soft_svd', 'optimality_gap', 'hard_svd']
 
-# %% ../../nbs/longitudinal/soft_svd.ipynb #231fe641
+# %% ../../nbs/longitudinal/soft_svd.ipynb #dc965b36
 import numpy as np
 
-# %% ../../nbs/longitudinal/soft_svd.ipynb #4cfbc8cf
+# %% ../../nbs/longitudinal/soft_svd.ipynb #a33b6034
 def soft_svd(matrix: np.ndarray, threshold: float) -> np.ndarray:
     "S_λ: shrink every singular value by `threshold`, stopping at zero."
     u, d, vt = np.linalg.svd(matrix, full_matrices=False)
     return u * np.maximum(d - threshold, 0) @ vt
 
-# %% ../../nbs/longitudinal/soft_svd.ipynb #48d84bcc
+# %% ../../nbs/longitudinal/soft_svd.ipynb #e10eb232
 def optimality_gap(w: np.ndarray, descent: np.ndarray, penalty: float) -> float:
     """How far, as a share of λ, the loss's negative gradient `descent` is from a subgradient of λ‖W‖_*.
 
@@ -30,7 +30,7 @@ def optimality_gap(w: np.ndarray, descent: np.ndarray, penalty: float) -> float:
     ]
     return float(max(misses))
 
-# %% ../../nbs/longitudinal/soft_svd.ipynb #14b449b7
+# %% ../../nbs/longitudinal/soft_svd.ipynb #e7f39f45
 def hard_svd(matrix: np.ndarray, rank: int) -> np.ndarray:
     "Keep the `rank` largest singular values as they are, and drop the rest."
     u, d, vt = np.linalg.svd(matrix, full_matrices=False)

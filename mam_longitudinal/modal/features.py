@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ACTIVATIONS', 'Units', 'RidgeUnits', 'ridge_units']
 
-# %% ../../nbs/modal/features.ipynb #f7690bbc
+# %% ../../nbs/modal/features.ipynb #3231dd78
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,7 +15,7 @@ from scipy.stats import norm, qmc
 
 from .risk import Function
 
-# %% ../../nbs/modal/features.ipynb #5087e154
+# %% ../../nbs/modal/features.ipynb #98c6b718
 ACTIVATIONS: dict[str, Function] = {
     "sigmoid": expit,
     "tanh": np.tanh,
@@ -23,7 +23,7 @@ ACTIVATIONS: dict[str, Function] = {
     "cosine": np.cos,
 }
 
-# %% ../../nbs/modal/features.ipynb #1dbabaad
+# %% ../../nbs/modal/features.ipynb #5e9734d3
 class Units(Protocol):
     "A hidden layer over some of the variables."
 
@@ -33,7 +33,7 @@ class Units(Protocol):
     def __call__(self, x: np.ndarray) -> np.ndarray:
         "A column per unit, from the coded inputs of all the variables."
 
-# %% ../../nbs/modal/features.ipynb #436ffe9b
+# %% ../../nbs/modal/features.ipynb #f33850ef
 @dataclass(frozen=True)
 class RidgeUnits:
     "The paper's units ψ(w·x + b), centred and divided by the root of their number."
@@ -49,7 +49,7 @@ class RidgeUnits:
             len(self.biases)
         )
 
-# %% ../../nbs/modal/features.ipynb #50803f02
+# %% ../../nbs/modal/features.ipynb #ea1b203f
 def ridge_units(
     variables: tuple[int, ...], columns: np.ndarray, count: int, activation: str, seed: int, scale: float = 2.0
 ) -> RidgeUnits:

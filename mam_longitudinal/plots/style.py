@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BLUE', 'ORANGE', 'GREEN', 'GREY', 'PALETTE', 'plain', 'panels', 'name_axes', 'drawable']
 
-# %% ../../nbs/plots/style.ipynb #d8c7a9ec
+# %% ../../nbs/plots/style.ipynb #b3120002
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -14,16 +14,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-# %% ../../nbs/plots/style.ipynb #900b4cf7
+# %% ../../nbs/plots/style.ipynb #849ed8ae
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#8a8a8a"
 PALETTE = (BLUE, ORANGE, GREEN, "#CC79A7", "#E69F00", "#56B4E9")
 
-# %% ../../nbs/plots/style.ipynb #ce03184d
+# %% ../../nbs/plots/style.ipynb #e58c5d22
 def plain(text: Any) -> str:
     "A user's text, escaped so that Matplotlib reads no mathematics in it and hides no legend entry."
     return str(text).replace("$", r"\$").replace("_", "\u200b_", str(text).startswith("_"))
 
-# %% ../../nbs/plots/style.ipynb #7ed38a11
+# %% ../../nbs/plots/style.ipynb #939a689c
 def panels(ax: Any, count: int = 1, **shared: Any) -> list[Axes]:
     "The user's axes, or a new figure with up to three panels in a row."
     if ax is None:
@@ -41,7 +41,7 @@ def panels(ax: Any, count: int = 1, **shared: Any) -> list[Axes]:
         raise ValueError(f"This plot needs {count} axes, and ax holds {len(given)}. Pass more, or leave ax out.")
     return given[:count]
 
-# %% ../../nbs/plots/style.ipynb #3a4843e7
+# %% ../../nbs/plots/style.ipynb #4450b088
 def name_axes(ax: Axes, x: Any, y: Any, title: Any = "") -> Axes:
     ax.set(xlabel=plain(x), ylabel=plain(y))
     for axis in (ax.xaxis, ax.yaxis):
@@ -51,7 +51,7 @@ def name_axes(ax: Axes, x: Any, y: Any, title: Any = "") -> Axes:
     ax.set_title(plain(title), fontsize="medium", loc="left")
     return ax
 
-# %% ../../nbs/plots/style.ipynb #da53fb87
+# %% ../../nbs/plots/style.ipynb #d9d3bfba
 def drawable(times: Any) -> np.ndarray:
     "Times as Matplotlib can draw them: durations become days."
     index = pd.Index(times)
