@@ -38,13 +38,15 @@ def average_effects(design: NetworkDesign, basis: Basis, x: np.ndarray, j: int, 
     low, high = (low, high) if high > low else (values.min(), values.max())
     return (at(high) - at(low))[None] / (high - low or 1.0)
 
-# %% ../../nbs/joint/effects.ipynb #6ea66d41
+# %% ../../nbs/joint/effects.ipynb #dd83d274
 def joint_curves(fit: JointFit, rng: np.random.Generator) -> Curves:
     cohort, design, parameters = fit.mixed.cohort, fit.design, fit.mixed.mean.parameters
     visits, typical, left = cohort.visits, cohort.visits.sample(400, rng), leave_one_out(cohort, parameters)
     x, held = typical.x[np.flatnonzero(np.diff(typical.subject, prepend=-1))], 0.95 / max(visits.weight.mean(), 0.99)
-    effects = tuple(average_effects(design, cohort.basis, x, j, values) for j, values in enumerate(visits.x.T))
-    widening = np.maximum([variance_factor(left.residual / np.sqrt(left.variance), visits.weight, held)], 1)
+    searched = visits.x[:, : len(design.inputs.codings) - 1]
+    effects = tuple(average_effects(design, cohort.basis, x, j, values) for j, values in enumerate(searched.T))
+    factor = variance_factor(left.residual / np.sqrt(left.variance), visits.weight, held)
+    widening = np.array([max(factor, 1) if visits.record is None else 1])
     covariance, population = parameters.loadings @ parameters.loadings.T, average_curve(design, cohort.basis, x)
     return Curves(
         cohort.basis, design, parameters, fit.mixed.mean.covariance, covariance, population, effects, widening

@@ -67,7 +67,7 @@ def search_cohort(
     state, settled = search(state) if len(rules.variables) > 1 else (state, True)
     return completed(state), settled
 
-# %% ../../nbs/joint/method.ipynb #1f846363
+# %% ../../nbs/joint/method.ipynb #05e3c03b
 @dataclass(frozen=True)
 class NetworkDesign:
     "The mean's design: the basis in time, then the networks' features. Time is variable 0."
@@ -76,7 +76,8 @@ class NetworkDesign:
     networks: Additive
 
     def __call__(self, b: np.ndarray, time: np.ndarray, x: np.ndarray) -> np.ndarray:
-        features = self.networks.at(self.inputs, np.c_[time.ravel(), x.reshape(time.size, x.shape[-1])])
+        rows = np.c_[time.ravel(), x.reshape(time.size, x.shape[-1])][:, : len(self.inputs.codings)]
+        features = self.networks.at(self.inputs, rows)
         return np.concatenate([b, features.reshape(*time.shape, features.shape[1])], axis=-1)
 
 # %% ../../nbs/joint/method.ipynb #5f5bc7c6

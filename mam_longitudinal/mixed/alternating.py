@@ -60,14 +60,14 @@ def coefficients(cohort: Cohort, parameters: Parameters) -> np.ndarray:
         w[cohort.visits.subject[post.batch.rows[:, 0]]] = post.scores @ parameters.loadings.T
     return w
 
-# %% ../../nbs/mixed/alternating.ipynb #9484a515
+# %% ../../nbs/mixed/alternating.ipynb #cfe59c8c
 def descent(cohort: Cohort, mean: np.ndarray, w: np.ndarray) -> np.ndarray:
     "The loss's negative gradient: row i is c_i - G_i w_i."
     result = np.empty_like(w)
     for batch in cohort:
         who = cohort.visits.subject[batch.rows[:, 0]]
         residual = batch.y - batch.design @ mean - np.einsum("ijk,ik->ij", batch.basis, w[who])
-        result[who] = np.einsum("ijk,ij->ik", batch.basis, residual * batch.weight)
+        result[who] = np.einsum("ijk,ij->ik", batch.basis, residual * batch.weight / batch.scale)
     return result
 
 # %% ../../nbs/mixed/alternating.ipynb #f49284de
@@ -76,10 +76,10 @@ def largest_penalty(cohort: Cohort, mean: np.ndarray) -> float:
     zero = np.zeros((cohort.visits.n_subjects, cohort.n_outcomes * cohort.basis.size))
     return float(np.linalg.norm(descent(cohort, mean, zero), 2) / np.sqrt(len(zero)))
 
-# %% ../../nbs/mixed/alternating.ipynb #c68af050
+# %% ../../nbs/mixed/alternating.ipynb #9fb44850
 def lipschitz(cohort: Cohort) -> float:
     "An upper bound on max ‖G_i‖: the largest Frobenius norm."
-    grams = ((batch.basis * batch.weight[..., None]).transpose(0, 2, 1) @ batch.basis for batch in cohort)
+    grams = ((b.basis * (b.weight / b.scale)[..., None]).transpose(0, 2, 1) @ b.basis for b in cohort)
     return float(max(np.sqrt(np.einsum("ijk,ijk->i", g, g).max()) for g in grams))
 
 # %% ../../nbs/mixed/alternating.ipynb #9d2439bd

@@ -29,11 +29,13 @@ def shortfalls(losses: np.ndarray) -> np.ndarray:
 # %% ../../nbs/mixed/blend.ipynb #b5f0f56a
 TEMPERING, LAST_VISIT = 8.0, 3.0
 
-# %% ../../nbs/mixed/blend.ipynb #91cd9bc5
+# %% ../../nbs/mixed/blend.ipynb #a0ee8fda
 def emphasis(visits: Visits) -> np.ndarray:
     "How much each visit's error counts."
     last = visits.time == visits.time[np.cumsum(np.bincount(visits.subject)) - 1][visits.subject]
-    return visits.weight * np.where(last, LAST_VISIT, 1.0)
+    return (
+        visits.weight * np.where(last, LAST_VISIT, 1.0) / (1 / visits.column("precision") + 3 * visits.column("extra"))
+    )
 
 # %% ../../nbs/mixed/blend.ipynb #28d4d351
 @dataclass(frozen=True)

@@ -5,17 +5,19 @@
 # %% auto #0
 __all__ = ['Curves', 'Scores', 'subject_scores', 'curve_rows', 'predict_curves', 'principal_components']
 
-# %% ../../nbs/mixed/curves.ipynb #e375c379
+# %% ../../nbs/mixed/curves.ipynb #db28f40d
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..longitudinal.basis import Basis, gram
 from ..longitudinal.grid import nearest
-from .batches import Cohort, Design, Visits, stacked_basis
+from .batches import Cohort, Design, Visits, freedom, stacked_basis
+from .observed_fit import Tails
 from .posterior import Parameters, posteriors
+from .unequal import Dispersion
 
-# %% ../../nbs/mixed/curves.ipynb #4cd38fdd
+# %% ../../nbs/mixed/curves.ipynb #1039dc71
 @dataclass(frozen=True)
 class Curves:
     "The fitted form that every trajectory model shares. It holds nothing about any one subject."
@@ -29,6 +31,11 @@ class Curves:
     effects: tuple[np.ndarray, ...]  # for each covariate, a stack of such matrices: one for each of its contrasts
     calibration: np.ndarray  # multiplies each outcome's predictive variance
     grid: np.ndarray | None = None
+    dispersion: Dispersion | None = None
+    tails: tuple[Tails | None, ...] = ()  # for each outcome
+    pins: np.ndarray | None = None  # each outcome's fixed time
+    departures: tuple[np.ndarray, ...] = ()  # for averaging counts and probabilities over subjects
+    shares: tuple[np.ndarray | None, ...] = ()  # of each categorical covariate's levels
 
     @property
     def n_outcomes(self) -> int:
@@ -37,16 +44,31 @@ class Curves:
     def cohort(self, visits: Visits) -> Cohort:
         if self.grid is not None:
             visits = replace(visits, time=self.grid[nearest(self.grid, visits.time)])
-        return Cohort(visits, self.basis, self.n_outcomes, self.design)
+        return Cohort(visits, self.basis, self.n_outcomes, self.design, self.pins)
 
-    def noise(self, time: np.ndarray) -> np.ndarray:
-        "The noise variance of every outcome at each time."
-        return self.parameters.noise_at(time.clip(0, 1)[:, None], np.arange(self.n_outcomes))
+    def free(self, time: np.ndarray) -> np.ndarray:
+        "For every outcome at each time: one, falling to zero at a fixed time."
+        if self.pins is None:
+            return np.ones((len(time), self.n_outcomes))
+        return freedom(self.pins, time.clip(0, 1)[:, None], np.arange(self.n_outcomes))
 
-    def rows(self, time: np.ndarray) -> np.ndarray:
+    def amplitude(self, x: np.ndarray) -> np.ndarray:
+        "What multiplies a subject's own curve, for every outcome at each row of covariates."
+        if self.dispersion is None:
+            return np.ones((len(x), self.n_outcomes))
+        return self.dispersion.amplitude[self.dispersion.stratum(x)]
+
+    def noise(self, time: np.ndarray, x: np.ndarray, level: np.ndarray) -> np.ndarray:
+        "The noise variance of every outcome at each row."
+        noise = self.parameters.noise_at(time.clip(0, 1)[:, None], outcomes := np.arange(self.n_outcomes))
+        scale = 1 if self.dispersion is None else self.dispersion.scale(x[:, None], outcomes, level)
+        return noise * scale * self.free(time) ** 2
+
+    def rows(self, time: np.ndarray, pinned: bool = True) -> np.ndarray:
         "The stacked basis for every outcome at each time: (times, outcomes, coefficients)."
         times, outcomes = np.meshgrid(np.clip(time, 0, 1), np.arange(self.n_outcomes), indexing="ij")
-        return stacked_basis(self.basis, times, outcomes, self.n_outcomes)
+        b = stacked_basis(self.basis, times, outcomes, self.n_outcomes)
+        return b * self.free(time)[..., None] if pinned and self.pins is not None else b
 
 # %% ../../nbs/mixed/curves.ipynb #3ff37ffe
 @dataclass(frozen=True)
@@ -70,12 +92,13 @@ def subject_scores(curves: Curves, visits: Visits, uncertainty: bool = False) ->
             scores.sensitivity[who] = post.gain.transpose(0, 2, 1) @ (post.batch.design * post.root[..., None])
     return scores
 
-# %% ../../nbs/mixed/curves.ipynb #09bd6adc
+# %% ../../nbs/mixed/curves.ipynb #e825ee73
 def curve_rows(curves: Curves, time: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     "What multiplies the mean's coefficients, and what multiplies the scores, at each row and outcome."
-    b = curves.rows(time)
-    times, x = np.broadcast_to(time.clip(0, 1)[:, None], b.shape[:2]), np.repeat(x[:, None], b.shape[1], axis=1)
-    return curves.design(b, times, x), b @ curves.parameters.loadings
+    b, free = curves.rows(time, pinned=False), curves.free(time)[..., None]
+    times = np.broadcast_to(time.clip(0, 1)[:, None], b.shape[:2])
+    design = curves.design(b, times, np.repeat(x[:, None], b.shape[1], axis=1))
+    return design * free, b @ curves.parameters.loadings * (free * curves.amplitude(x)[..., None])
 
 # %% ../../nbs/mixed/curves.ipynb #23bd6e17
 def predict_curves(

@@ -37,7 +37,7 @@ class Moments:
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
 
-# %% ../../nbs/mixed/em.ipynb #395d7ab2
+# %% ../../nbs/mixed/em.ipynb #63f68309
 def batch_moments(post: Posterior, n_outcomes: int, columns: int, known: bool = False) -> Moments:
     "If the scores are `known`, their posterior variance is left out."
     batch, w, basis = post.batch, post.scores[:, :columns], post.batch.basis * post.root[..., None]
@@ -48,7 +48,7 @@ def batch_moments(post: Posterior, n_outcomes: int, columns: int, known: bool = 
         total, squares = total + len(w) * np.eye(len(total)) - flat(post.z).T @ flat(post.gain), squares + post.leverage
     blocks = np.split(basis, n_outcomes, axis=2)
     system = [np.tensordot(np.ascontiguousarray(b.transpose(0, 2, 1)) @ b, second, (0, 0)) for b in blocks]
-    sums = (np.bincount(batch.outcome.ravel(), v.ravel(), n_outcomes) for v in (squares, batch.weight))
+    sums = (np.bincount(batch.outcome.ravel(), (v * post.share).ravel(), n_outcomes) for v in (squares, batch.weight))
     gradient = flat(basis).T @ flat(cross)
     return Moments(np.array(system), gradient, total, next(sums), next(sums), len(w), post.log_likelihoods.sum())
 
@@ -97,7 +97,7 @@ def prior_moments(prior: Shrinkage, parameters: Parameters, columns: int) -> Mom
 # %% ../../nbs/mixed/em.ipynb #14befbe0
 MOST_UNKNOWNS = 150  # in that regression: every column up to K = 12
 
-# %% ../../nbs/mixed/em.ipynb #8dd1b025
+# %% ../../nbs/mixed/em.ipynb #f501201a
 def em_step(cohort: Cohort, parameters: Parameters, shrinkage: Shrinkage | None = None) -> tuple[Parameters, float]:
     "New loadings and noise, and the penalised log-likelihood at the old ones."
     rank, size, loadings = parameters.rank, cohort.basis.size, parameters.loadings.copy()
@@ -106,7 +106,8 @@ def em_step(cohort: Cohort, parameters: Parameters, shrinkage: Shrinkage | None 
     total = data if shrinkage is None else data + prior_moments(shrinkage, parameters, columns)
     delta = loadings_step(total.system, total.gradient).reshape(cohort.n_outcomes, size, columns)
     change = np.einsum("ajkpq,akq->ajp", data.system, delta) - 2 * data.gradient.reshape(delta.shape)
-    factor = (total.squares + np.sum(delta * change, axis=(1, 2)) + 1e-300) / (total.counts + 1e-300)
+    saved = np.sum(delta * change, axis=(1, 2)) if cohort.visits.extra is None else 0
+    factor = (total.squares + saved + 1e-300) / (total.counts + 1e-300)
     loadings[:, :columns] += delta.reshape(len(loadings), columns)
     loadings = loadings @ np.linalg.cholesky(total.scores / total.subjects + ROUNDING * np.eye(rank))
     noise = np.maximum(parameters.noise * factor, NOISE_FLOOR)

@@ -102,7 +102,7 @@ class Form:
         loadings = self.loadings(*projector(cohort.basis, cohort.visits.time), np.zeros((1, len(self.theta))))
         return self.parameters(mean, loadings[0])
 
-# %% ../../nbs/mixed/parametric.ipynb #217aad0b
+# %% ../../nbs/mixed/parametric.ipynb #6b15bf09
 def form_gradients(
     cohort: Cohort, mean: np.ndarray, form: Form, u: np.ndarray, fit: np.ndarray
 ) -> tuple[float, np.ndarray]:
@@ -111,7 +111,7 @@ def form_gradients(
     slopes = (factors[1:] - factors[0]).reshape(len(form.theta), -1) / 1e-6
     total, gradients, parameters = 0.0, [], form.parameters(mean, factors[0])
     for post in posteriors(cohort, parameters):
-        batch, excess = post.batch, (post.residual**2 + post.leverage - post.batch.weight) / 2
+        batch, excess = post.batch, post.noise_scores
         cross = (post.residual[..., None] * post.scores[:, None] - post.gain) * post.root[..., None]
         gradient = (batch.basis.transpose(0, 2, 1) @ cross).reshape(len(cross), -1) @ slopes.T
         gradient[:, form.names.index("noise")] = excess.sum(axis=1) * (1 - NOISE_FLOOR / parameters.noise[0])

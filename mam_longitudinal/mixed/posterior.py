@@ -40,12 +40,13 @@ def solve_gain(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     solved, logdet = invert(z @ zt + np.eye(count) if count < rank else zt @ z + np.eye(rank))
     return solved @ z if count < rank else z @ solved, logdet
 
-# %% ../../nbs/mixed/posterior.ipynb #2bd4fe9f
+# %% ../../nbs/mixed/posterior.ipynb #03177910
 class Posterior:
     "What a batch's visits say about its subjects' scores. Rows are scaled to have noise of variance one."
 
     def __init__(self, batch: Batch, parameters: Parameters) -> None:
-        self.batch, self.noise = batch, parameters.noise_at(batch.time, batch.outcome)
+        own = parameters.noise_at(batch.time, batch.outcome) * batch.scale
+        self.batch, self.noise, self.share = batch, own + batch.extra, own / (own + batch.extra)
         self.root, shape = np.sqrt(batch.weight / self.noise), batch.y.shape
         self.z = (flat(batch.basis) @ parameters.loadings).reshape(*shape, parameters.rank) * self.root[..., None]
         self.gain, self.logdet = solve_gain(self.z)
@@ -67,6 +68,11 @@ class Posterior:
         "Each subject's."
         visits = np.sum(self.batch.weight * np.log(2 * np.pi * self.noise) + self.residual**2, axis=1)
         return -(visits + self.logdet + np.sum(self.scores**2, axis=1)) / 2
+
+    @property
+    def noise_scores(self) -> np.ndarray:
+        "The gradient of the log-likelihood in the log of each visit's own noise variance."
+        return self.share * (self.residual**2 + self.leverage - self.batch.weight) / 2
 
     def left_out(self) -> LeftOut:
         root, kept = np.where(self.batch.real, self.root, 1.0), 1 - self.leverage

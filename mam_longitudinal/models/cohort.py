@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['MAX_BASIS', 'MAX_MEAN_CURVES', 'MAX_COEFFICIENTS', 'checked_design', 'tuning_table', 'curve_results', 'observed',
-           'CohortModel']
+           'finished', 'CohortModel']
 
-# %% ../../nbs/models/cohort.ipynb #a6892536
+# %% ../../nbs/models/cohort.ipynb #0a238c46
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
@@ -16,22 +16,25 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from ..joint.weights import clipped, visit_weights
+from ..mixed.averages import all_departures
 from ..mixed.batches import Visits
 from ..mixed.covariates import VaryingDesign, varying_design
 from ..mixed.curves import Curves, principal_components
+from ..mixed.observed_fit import observe
 from ..mixed.tuning import Tried
 from .base import VisitModel, fitting
+from .families import advise, settle_schema
 from ..tables.checks import as_frame, check_choice, check_number, generator
 from ..tables.fits import TrajectoryFit
-from ..tables.schema import Schema, learn_schema
-from ..tables.visits import Subjects, read_subjects
+from ..tables.schema import Schema, learn_schema, mean_levels
+from ..tables.visits import Subjects, in_family, read_records, read_subjects
 
 # %% ../../nbs/models/cohort.ipynb #0df31093
 MAX_BASIS, MAX_MEAN_CURVES, MAX_COEFFICIENTS = 60, 120, 2000
 
-# %% ../../nbs/models/cohort.ipynb #670fcba9
+# %% ../../nbs/models/cohort.ipynb #d605318e
 def checked_design(schema: Schema, visits: Visits, n_basis: int | None) -> VaryingDesign:
-    levels = [column.n_levels for column in schema.covariates]
+    levels = mean_levels(schema)
     if (curves := len(schema.outcomes) * (1 + sum(count - 1 if count else 1 for count in levels))) > MAX_MEAN_CURVES:
         raise ValueError(
             f"The covariates need {curves} curves, one per outcome and number or level, and the limit is "
@@ -59,16 +62,34 @@ def curve_results(schema: Schema, curves: Curves) -> dict[str, Any]:
         "noise_sd": pd.Series(noise, list(schema.outcomes), name="noise_sd") if schema.several else float(noise[0]),
     }
 
-# %% ../../nbs/models/cohort.ipynb #6f35dfb5
+# %% ../../nbs/models/cohort.ipynb #3c81f7ce
 def observed(fit: TrajectoryFit, subjects: Subjects) -> Subjects:
-    "These subjects, with the weight that the fit gives each visit."
-    if fit.bad is None:
-        return subjects
-    visits = clipped(subjects.visits)
-    weight = visit_weights(fit.curves.cohort(visits), fit.curves.parameters, fit.bad)
-    return replace(subjects, visits=replace(visits, weight=weight))
+    "These subjects, with the sites, variances and weights that the fit gives their visits."
+    visits, curves = subjects.visits if fit.bad is None else clipped(subjects.visits), fit.curves
+    plain = visits.record is None and curves.dispersion is None
+    for _ in range(1 if plain or fit.bad is None else 2):
+        if not plain:
+            cohort = observe(curves.cohort(visits), curves.parameters, curves.dispersion)
+            visits = replace(cohort.visits, time=visits.time)
+        if fit.bad is not None:
+            visits = replace(visits, weight=visit_weights(curves.cohort(visits), curves.parameters, fit.bad))
+    return replace(subjects, visits=visits)
 
-# %% ../../nbs/models/cohort.ipynb #3c367401
+# %% ../../nbs/models/cohort.ipynb #00f05bcc
+def finished(fit: TrajectoryFit, visits: Visits, pins: np.ndarray | None, rng: np.random.Generator) -> TrajectoryFit:
+    "Add what averages over the population need, and scale a yes-or-no outcome's hidden value to a noise SD of one."
+    curves, schema, levels = replace(fit.curves, pins=pins), fit.schema, mean_levels(fit.schema)
+    share, binary = 1 / np.bincount(visits.subject)[visits.subject], [f.name == "binary" for f in schema.families]
+    totals = [
+        np.bincount(visits.x[:, j].astype(int), share, count) if count else None for j, count in enumerate(levels)
+    ]
+    curves = replace(curves, shares=tuple(None if total is None else total / total.sum() for total in totals))
+    if any(family.latent for family in schema.families):
+        curves = replace(curves, departures=all_departures(curves, visits, levels, rng))
+    scale = np.where(binary, curves.parameters.noise**-0.5, schema.scale)
+    return replace(fit, curves=curves, schema=replace(schema, scale=scale))
+
+# %% ../../nbs/models/cohort.ipynb #55b98ac5
 class CohortModel(VisitModel):
     "Reads visits, and keeps a fit. A subclass turns checked visits into curves."
 
@@ -79,7 +100,12 @@ class CohortModel(VisitModel):
     random_state: Any
     _fit: TrajectoryFit
     _solve: Callable[[Schema, Visits, np.random.Generator], TrajectoryFit]
-    _robust = False
+    _robust, _latent = False, True
+
+    @property
+    def _automatic(self) -> bool:
+        "With no smoothing and no shrinkage, nothing else is chosen from the data either."
+        return not getattr(self, "smoothing", None) == getattr(self, "shrinkage", None) == 0
 
     def _check_arguments(self) -> None:
         check_choice("basis", self.basis, ("bspline", "fourier", "polynomial"))
@@ -90,12 +116,21 @@ class CohortModel(VisitModel):
     def fit(self, visits: Any, y: None = None) -> Self:
         "Fit to a long table, one row per visit. `y` is ignored: the outcome is a column of the table."
         self._check_arguments()
-        table = as_frame(visits)
-        schema = learn_schema(table, self.subject, self.time, self.outcome, self.covariates, self._robust)
-        seen = read_subjects(schema, table, [])
-        fit = self._solve(schema, seen.visits, generator(self.random_state))
-        counts = {"n_subjects": len(seen.ids), "n_visits": len(seen.table), "n_missing": len(table) - len(seen.table)}
-        results = fit.results | counts | curve_results(schema, fit.curves)
+        table, rng = as_frame(visits), generator(self.random_state)
+        given = self.get_params() | {"robust": self._robust, "latent": self._latent, "automatic": self._automatic}
+        records = read_records(schema := learn_schema(table, **given), table, [])
+        if not self._latent and any(family.latent for family in schema.families):
+            raise ValueError(
+                f"{type(self).__name__} takes no counts or yes-or-no outcomes. Use a mixed model for those."
+            )
+        schema, pins, results = settle_schema(schema, records.visits, given)
+        seen = in_family(schema, records)
+        free = seen.visits if pins is None else seen.visits.take(seen.visits.time != pins[seen.visits.outcome, 0])
+        fit = finished(self._solve(schema, free, rng), seen.visits, pins, rng)
+        if self._automatic:
+            advise(schema, records.visits, fit.curves, given)
+        results |= {"n_subjects": len(seen.ids), "n_visits": len(seen.table), "n_missing": len(table) - len(seen.table)}
+        results |= fit.results | curve_results(fit.schema, fit.curves)
         return self._adopt(replace(fit, seen=observed(fit, seen), results=results))
 
     def _known(self, history: Any = None) -> list[Subjects]:

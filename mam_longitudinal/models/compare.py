@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['mean_curve_errors', 'last_value_errors', 'fold_errors', 'named_models', 'error_summary', 'compare']
 
-# %% ../../nbs/models/compare.ipynb #c2f55c0d
+# %% ../../nbs/models/compare.ipynb #d7291106
 import warnings
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -26,7 +26,7 @@ from .splits import HOLD_OUT, VisitSplit
 from ..tables.checks import DataWarning, as_frame, as_names, numbers
 from ..tables.clock import read_times
 from ..tables.schema import learn_schema, read_ids
-from ..tables.visits import read_subjects, spread_baselines
+from ..tables.visits import read_subjects, recorded_values, spread_baselines
 
 # %% ../../nbs/models/compare.ipynb #231db779
 def mean_curve_errors(train: pd.DataFrame, test: pd.DataFrame, subject: Any, time: Any, outcome: Any) -> np.ndarray:
@@ -78,7 +78,7 @@ def error_summary(errors: dict[str, np.ndarray], kinds: np.ndarray, outcomes: li
     result = pd.DataFrame.from_dict(summary, orient="index").rename_axis(["outcome", "hold_out", "model"])
     return result if len(outcomes) > 1 else result.droplevel("outcome")
 
-# %% ../../nbs/models/compare.ipynb #fd769df6
+# %% ../../nbs/models/compare.ipynb #403008d9
 def compare(
     models: Mapping[str, TrajectoryModel] | Sequence[TrajectoryModel],  # with the same subject, time and outcome
     visits: Any,
@@ -90,10 +90,13 @@ def compare(
     "Held-out errors of each model and of two baselines, all on the same folds."
     models, table = named_models(models), as_frame(visits)
     first = next(iter(models.values()))
-    keys = (first.subject, first.time)
-    outcomes = list(learn_schema(table, first.subject, first.time, first.outcome).outcomes)
+    keys, schema = (first.subject, first.time), learn_schema(table, **first.get_params())
+    outcomes, table = list(schema.outcomes), table.copy()
+    table[outcomes] = recorded_values(schema, table)
     for model in models.values():
-        table = spread_baselines(table, model.subject, model.covariates)
+        table = spread_baselines(
+            table, model.subject, [c.name for c in learn_schema(table, **model.get_params()).covariates]
+        )
     table = table[table[outcomes].notna().any(axis=1)].reset_index(drop=True)
     folds = [
         (k, *fold) for k in as_names(hold_out) for fold in VisitSplit(*keys, k, n_splits, random_state).split(table)

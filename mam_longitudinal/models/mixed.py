@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MixedModel', 'SplineMixedModel', 'LowRankMixedModel']
 
-# %% ../../nbs/models/mixed.ipynb #d412e933
+# %% ../../nbs/models/mixed.ipynb #8af606c3
 from typing import Any
 
 import numpy as np
@@ -14,26 +14,31 @@ from ..mixed.batches import Visits
 from ..mixed.covariates import curve_maps
 from ..mixed.curves import Curves
 from ..mixed.fit import fit_mixed
+from ..mixed.observed_fit import follow_observations
+from ..mixed.sites import settled_sites
 from .cohort import checked_design
-from .likelihood import LikelihoodModel, mixed_results
+from .likelihood import LikelihoodModel, mixed_results, spread_wishes, with_observation
 from ..tables.checks import as_names
 from ..tables.fits import TrajectoryFit
-from ..tables.schema import Schema
+from ..tables.schema import Schema, mean_levels
 
-# %% ../../nbs/models/mixed.ipynb #cc994487
+# %% ../../nbs/models/mixed.ipynb #5c29df75
 class MixedModel(LikelihoodModel):
     "What the two share. They differ only in the rank of the covariance."
 
     def _solve(self, schema: Schema, visits: Visits, rng: np.random.Generator) -> TrajectoryFit:
         design = checked_design(schema, visits, self.n_basis)
-        fit = fit_mixed(visits, design, self._mixed_settings(), rng)
+        wishes = spread_wishes(schema, self.spread_by, self._automatic)
+        fit = fit_mixed(settled_sites(visits, design, rng), design, self._mixed_settings(), rng)
+        fit, dispersion = follow_observations(fit, wishes, self._mixed_settings(), rng)
         parameters, ones = fit.mean.parameters, np.ones(len(schema.outcomes))
         covariance = parameters.loadings @ parameters.loadings.T
-        maps = curve_maps(design, len(schema.covariates), len(covariance))
+        maps = curve_maps(design, len(mean_levels(schema)), len(covariance))
         curves = Curves(fit.cohort.basis, design, parameters, fit.mean.covariance, covariance, *maps, ones)
-        return TrajectoryFit(schema, curves, mixed_results(fit, schema, self.max_iter), None, fit.tuned.shrinkage)
+        plain = TrajectoryFit(schema, curves, mixed_results(fit, schema, self.max_iter), None, fit.tuned.shrinkage)
+        return with_observation(plain, fit, dispersion, self._automatic)
 
-# %% ../../nbs/models/mixed.ipynb #c541da2d
+# %% ../../nbs/models/mixed.ipynb #6be65351
 class SplineMixedModel(MixedModel):
     "A mixed model in which each subject's spline coefficients have a full covariance."
 
@@ -46,6 +51,12 @@ class SplineMixedModel(MixedModel):
         outcome: Any,  # the column to model
         *,
         covariates: Any = None,  # columns that shift the mean, each by a smooth function of time
+        family: Any = "gaussian",  # or 'log', 'power', 'count', 'binary'; 'auto' chooses
+        exposure: Any = None,  # for counts: the column of times at risk
+        lower_limit: Any = None,  # a number or a column: values at or below it are known only to be so
+        upper_limit: Any = None,  # likewise, at or above
+        weight: Any = None,  # the column of each visit's relative precision
+        spread_by: Any = None,  # categories with their own noise and spread between subjects; [] for none
         basis: str = "bspline",  # 'bspline', 'fourier' or 'polynomial'
         n_basis: int | None = None,  # K, at most the number of distinct times
         smoothing: float | None = None,  # the penalty on the mean's curvature; 0 for none
@@ -56,6 +67,8 @@ class SplineMixedModel(MixedModel):
     ) -> None:
         self.subject, self.time, self.outcome, self.covariates = subject, time, outcome, covariates
         self.basis, self.n_basis, self.smoothing, self.shrinkage = basis, n_basis, smoothing, shrinkage
+        self.family, self.exposure, self.weight, self.spread_by = family, exposure, weight, spread_by
+        self.lower_limit, self.upper_limit = lower_limit, upper_limit
         self.tol, self.max_iter, self.random_state = tol, max_iter, random_state
 
     def _check_arguments(self) -> None:
@@ -65,7 +78,7 @@ class SplineMixedModel(MixedModel):
                 "SplineMixedModel takes one outcome. For several, use LowRankMixedModel or SoftLongitudinalImpute."
             )
 
-# %% ../../nbs/models/mixed.ipynb #eb4f1b3b
+# %% ../../nbs/models/mixed.ipynb #b14982fa
 class LowRankMixedModel(MixedModel):
     "A mixed model in which a few components, shared by all outcomes, carry the differences between subjects."
 
@@ -78,6 +91,12 @@ class LowRankMixedModel(MixedModel):
         outcome: Any,  # the column to model, or a list of them
         *,
         covariates: Any = None,  # columns that shift the mean, each by a smooth function of time
+        family: Any = "gaussian",  # or 'log', 'power', 'count', 'binary'; 'auto' chooses
+        exposure: Any = None,  # for counts: the column of times at risk
+        lower_limit: Any = None,  # a number or a column: values at or below it are known only to be so
+        upper_limit: Any = None,  # likewise, at or above
+        weight: Any = None,  # the column of each visit's relative precision
+        spread_by: Any = None,  # categories with their own noise and spread between subjects; [] for none
         rank: int | None = None,  # q, the number of components; at most K for each outcome
         basis: str = "bspline",  # 'bspline', 'fourier' or 'polynomial'
         n_basis: int | None = None,  # K, at most the number of distinct times
@@ -89,6 +108,8 @@ class LowRankMixedModel(MixedModel):
     ) -> None:
         self.subject, self.time, self.outcome, self.covariates, self.rank = subject, time, outcome, covariates, rank
         self.basis, self.n_basis, self.smoothing, self.shrinkage = basis, n_basis, smoothing, shrinkage
+        self.family, self.exposure, self.weight, self.spread_by = family, exposure, weight, spread_by
+        self.lower_limit, self.upper_limit = lower_limit, upper_limit
         self.tol, self.max_iter, self.random_state = tol, max_iter, random_state
 
     def _check_arguments(self) -> None:

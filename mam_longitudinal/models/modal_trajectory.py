@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['solve_joint', 'ModalTrajectoryModel']
 
-# %% ../../nbs/models/modal_trajectory.ipynb #2160a15e
+# %% ../../nbs/models/modal_trajectory.ipynb #b6be55e2
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,41 +16,47 @@ from pandas.api import types
 
 from ..joint.effects import group_parts, joint_curves
 from ..joint.method import fit_joint
-from ..joint.weights import clipped
-from ..mixed.batches import Visits
+from ..joint.weights import clipped, contamination, visit_weights
+from ..mixed.batches import Visits, basis_only
 from ..mixed.curves import curve_rows
 from ..mixed.fit import Settings
+from ..mixed.observed_fit import follow_observations
+from ..mixed.sites import settled_sites
 from ..modal.inputs import fit_inputs
-from .likelihood import LikelihoodModel, mixed_results
+from .likelihood import LikelihoodModel, mixed_results, spread_wishes, with_observation
 from .stability import co_grouping
 from ..tables.checks import as_frame, as_names, check_number, require_columns, warn
 from ..tables.findings import label, read_rules, structure_results, usable_variables, warn_unless_settled
 from ..tables.fits import TrajectoryFit
-from ..tables.schema import Schema, read_ids
+from ..tables.schema import Schema, mean_levels, read_ids
 from ..tables.visits import read_covariates
 
-# %% ../../nbs/models/modal_trajectory.ipynb #61f0b4ec
+# %% ../../nbs/models/modal_trajectory.ipynb #33cd3cb6
 def solve_joint(
-    schema: Schema, visits: Visits, wishes: dict, settings: Settings, rng: np.random.Generator
+    schema: Schema, visits: Visits, given: dict, settings: Settings, rng: np.random.Generator
 ) -> TrajectoryFit:
-    names, x = [schema.time, *(column.name for column in schema.covariates)], np.c_[visits.time, visits.x]
-    levels, share = [0, *(column.n_levels for column in schema.covariates)], 1 / np.bincount(visits.subject)
-    inputs = fit_inputs(x, levels, share[visits.subject])
-    usable = usable_variables(inputs(x[rng.permutation(len(x))[:20_000]]), inputs.owner)
-    fit = fit_joint(clipped(visits), inputs, read_rules(names, usable, wishes, always=(0,)), settings, rng)
+    levels, share = [0, *mean_levels(schema)], 1 / np.bincount(visits.subject)[visits.subject]
+    names, x = [schema.time, *(c.name for c in schema.covariates)][: len(levels)], np.c_[visits.time, visits.x]
+    inputs = fit_inputs(x[:, : len(levels)], levels, share)
+    rules = read_rules(names, usable_variables(inputs(x[rng.permutation(len(x))[:20_000]]), inputs.owner), given, (0,))
+    wishes = spread_wishes(schema, given["spread_by"], given["automatic"])
+    fit = fit_joint(settled_sites(clipped(visits), basis_only, rng), inputs, rules, settings, rng)
     warn_unless_settled(fit.settled)
+    mixed, dispersion = follow_observations(fit.mixed, wishes, settings, rng, partial(visit_weights, bad=fit.bad))
+    fit = replace(fit, mixed=mixed, bad=contamination(mixed.cohort.visits.weight))
     (by_group, parts), scale = group_parts(fit), schema.scale[0]
-    results, offsets = mixed_results(fit.mixed, schema, settings.max_iter), parts.mean(axis=0)
+    results, offsets = mixed_results(mixed, schema, settings.max_iter), parts.mean(axis=0)
+    if schema.families[0].name == "binary":
+        scale = mixed.mean.parameters.noise[0] ** -0.5
     results |= structure_results(fit.selection, names, scale * parts.std(axis=0)) | {"bad_share": fit.bad.share}
-    results |= {
-        "intercept": float(schema.centre[0] + scale * offsets.sum()),
-        "converged": fit.settled and fit.mixed.em.converged,
-    }
-    return TrajectoryFit(
-        schema, joint_curves(fit, rng), results, None, fit.mixed.tuned.shrinkage, fit.bad, by_group, offsets
+    results["intercept"] = float(schema.centre[0] + scale * offsets.sum())
+    results["converged"] &= fit.settled
+    plain = TrajectoryFit(
+        schema, joint_curves(fit, rng), results, None, mixed.tuned.shrinkage, fit.bad, by_group, offsets
     )
+    return with_observation(plain, mixed, dispersion, given["automatic"])
 
-# %% ../../nbs/models/modal_trajectory.ipynb #341a4c59
+# %% ../../nbs/models/modal_trajectory.ipynb #1f30ed16
 class ModalTrajectoryModel(LikelihoodModel):
     "A mixed model that resists bad records, and finds which covariates change the course and which only shift it."
 
@@ -61,6 +69,12 @@ class ModalTrajectoryModel(LikelihoodModel):
         outcome: Any,  # the column to model
         *,
         covariates: Any = None,  # baseline or time-varying columns, numeric or categorical
+        family: Any = "gaussian",  # or 'log', 'power', 'count', 'binary'; 'auto' chooses
+        exposure: Any = None,  # for counts: the column of times at risk
+        lower_limit: Any = None,  # a number or a column: values at or below it are known only to be so
+        upper_limit: Any = None,  # likewise, at or above
+        weight: Any = None,  # the column of each visit's relative precision
+        spread_by: Any = None,  # categories with their own noise and spread between subjects; [] for none
         max_group_size: int | None = None,  # the most columns in one group, time included
         together: Any = None,  # lists of columns, which may include time, that share a group
         apart: Any = None,  # lists of columns no two of which share a group
@@ -76,6 +90,8 @@ class ModalTrajectoryModel(LikelihoodModel):
         self.subject, self.time, self.outcome, self.covariates = subject, time, outcome, covariates
         self.max_group_size, self.together, self.apart, self.rank = max_group_size, together, apart, rank
         self.basis, self.n_basis, self.smoothing, self.shrinkage = basis, n_basis, smoothing, shrinkage
+        self.family, self.exposure, self.weight, self.spread_by = family, exposure, weight, spread_by
+        self.lower_limit, self.upper_limit = lower_limit, upper_limit
         self.tol, self.max_iter, self.random_state = tol, max_iter, random_state
 
     def _check_arguments(self) -> None:
@@ -85,16 +101,18 @@ class ModalTrajectoryModel(LikelihoodModel):
             raise ValueError(f"ModalTrajectoryModel takes one outcome, by name. {fix}")
 
     def _solve(self, schema: Schema, visits: Visits, rng: np.random.Generator) -> TrajectoryFit:
-        return solve_joint(schema, visits, self.get_params(), self._mixed_settings(), rng)
+        return solve_joint(
+            schema, visits, self.get_params() | {"automatic": self._automatic}, self._mixed_settings(), rng
+        )
 
-    def _contrasts(self, covariate: Any, times: Any) -> tuple[np.ndarray, pd.Index, Any]:
-        contrasts = super()._contrasts(covariate, times)
+    def _covariate(self, covariate: Any) -> int:
+        position = super()._covariate(covariate)
         if not any(covariate in group for group in self.groups_):
             warn(
                 f"The search left {covariate!r} out, so its effect is zero by construction, which is no evidence "
                 "that it has none. To estimate it, use SplineMixedModel, or bind it to time with together=."
             )
-        return contrasts
+        return position
 
     def suspect_visits(self, history: Any = None, threshold: float = 0.5) -> pd.DataFrame:
         "Visits of weight below `threshold`, the worst first, with what the subject's other visits led us to expect."
@@ -103,7 +121,7 @@ class ModalTrajectoryModel(LikelihoodModel):
         return table.iloc[np.lexsort((-abs(table["z"]), table["weight"]))].drop(columns=["fitted", "residual", "z"])
 
     def contributions(self, rows: Any) -> pd.DataFrame:
-        "A column per group. A row sums, with `intercept_`, to the prediction for a subject with no visits."
+        "A column per group. A row sums, with `intercept_`, to a stranger's curve on the family's scale."
         known, fit, schema, rows = self._known(), self._fit, self._fit.schema, as_frame(rows)
         require_columns(rows.columns, [schema.time])
         table = rows if schema.subject in rows else rows.assign(**{str(schema.subject): np.arange(len(rows))})

@@ -19,11 +19,11 @@ from ..tables.checks import check_choice, check_number, warn_at_edges, warn_unle
 from ..tables.fits import TrajectoryFit
 from ..tables.schema import Schema
 
-# %% ../../nbs/models/soft_impute.ipynb #644964d0
+# %% ../../nbs/models/soft_impute.ipynb #50095d1b
 class SoftLongitudinalImpute(TrajectoryModel):
     "Curves as the completion of a low-rank matrix, with no assumption about distributions."
 
-    _kind = "soft-impute"
+    _kind, _latent = "soft-impute", False
 
     def __init__(
         self,
@@ -32,6 +32,8 @@ class SoftLongitudinalImpute(TrajectoryModel):
         outcome: Any,  # the column to model, or a list of them
         *,
         covariates: Any = None,  # columns that shift the mean, each by a smooth function of time
+        family: Any = "gaussian",  # or 'log' or 'power', to fit on that scale; 'auto' chooses
+        weight: Any = None,  # the column of each visit's relative precision
         basis: str = "bspline",  # 'bspline', 'fourier' or 'polynomial'
         n_basis: int | None = None,  # K, at most the number of distinct times
         penalty: float | None = None,  # λ/√N, for a standardised outcome and basis functions of mean square one
@@ -44,7 +46,7 @@ class SoftLongitudinalImpute(TrajectoryModel):
     ) -> None:
         self.subject, self.time, self.outcome, self.covariates = subject, time, outcome, covariates
         self.basis, self.n_basis, self.penalty, self.n_grid = basis, n_basis, penalty, n_grid
-        self.thresholding, self.solver = thresholding, solver
+        self.thresholding, self.solver, self.family, self.weight = thresholding, solver, family, weight
         self.tol, self.max_iter, self.random_state = tol, max_iter, random_state
 
     def _check_arguments(self) -> None:

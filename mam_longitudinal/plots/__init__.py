@@ -2,6 +2,7 @@
 
 from .structure import plot_density, plot_group, plot_path, plot_stability
 from .trajectories import (
+    plot_calibration,
     plot_components,
     plot_effect,
     plot_pairs,
@@ -12,6 +13,7 @@ from .trajectories import (
 )
 
 __all__ = [
+    "plot_calibration",
     "plot_components",
     "plot_density",
     "plot_effect",

@@ -117,7 +117,7 @@ def draw_surfaces(model: Any, table: pd.DataFrame, group: tuple, partial: np.nda
     axes[-1].figure.colorbar(mesh, ax=axes, label="contribution")
     return axes
 
-# %% ../../nbs/plots/structure.ipynb #7900a07f
+# %% ../../nbs/plots/structure.ipynb #0e5c5e93
 def plot_group(model: Any, group: Any, X: Any = None, y: Any = None, ax: Any = None) -> list[Axes]:
     "A curve for one column, a surface for two, slices for more. Points are the data less everything but this group."
     wanted = as_names(group)
@@ -129,9 +129,9 @@ def plot_group(model: Any, group: Any, X: Any = None, y: Any = None, ax: Any = N
         table, residual = as_table(X), np.ravel(y) - model.predict(X)
     else:
         table = model.visits_ if X is None else as_frame(X).dropna(subset=[model.outcome])
-        residual = (
-            table[model.outcome].to_numpy(float) - model.intercept_ - model.contributions(table).sum(axis=1).to_numpy()
-        )
+        seen, schema = model._subjects(None if X is None else table), model._fit.schema
+        working = (seen.visits.y * schema.scale + schema.centre)[np.argsort(seen.rows)]
+        residual = working - model.intercept_ - model.contributions(table).sum(axis=1).to_numpy()
         table = spread_baselines(table, model.subject, model.covariates)
     shown, members = slice(None, None, -(-len(table) // 1000)), matches[0]
     table, partial = (

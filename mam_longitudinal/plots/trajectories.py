@@ -4,19 +4,21 @@
 
 # %% auto #0
 __all__ = ['one_outcome', 'plot_visits', 'rows_around', 'shown_subjects', 'plot_subjects', 'plot_components', 'plot_effect',
-           'plot_pairs', 'plot_residuals', 'plot_tuning']
+           'plot_pairs', 'plot_residuals', 'plot_calibration', 'plot_tuning']
 
-# %% ../../nbs/plots/trajectories.ipynb #12bf251d
+# %% ../../nbs/plots/trajectories.ipynb #e5e5c5dc
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
+from scipy.special import ndtri
 
+from ..core.calibration import error_quantiles
 from ..mixed.curves import principal_components
 from ..models.likelihood import LikelihoodModel
-from ..models.population import TrajectoryModel
+from ..models.population import TrajectoryModel, default_links
 from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain
 from ..tables.checks import as_frame, as_names, first_few, require_columns
 from ..tables.clock import read_times
@@ -46,7 +48,7 @@ def plot_visits(model: TrajectoryModel, outcome: Any = None, ax: Any = None) -> 
     ax.legend(frameon=False)
     return name_axes(ax, model.time, name)
 
-# %% ../../nbs/plots/trajectories.ipynb #a6b87b7f
+# %% ../../nbs/plots/trajectories.ipynb #0985bca6
 def rows_around(model: TrajectoryModel, own: pd.DataFrame, subject: Any, seen: pd.Series) -> pd.DataFrame:
     "Rows to draw a subject's curve at, from its `own` rows and the times at which it was `seen`."
     times = model.mean_curve().index
@@ -54,7 +56,8 @@ def rows_around(model: TrajectoryModel, own: pd.DataFrame, subject: Any, seen: p
     when, reach = read_times(seen)[0].clip(grid[0], grid[-1]), np.ptp(grid) / 4
     near = (grid >= when.min() - reach) & (grid <= when.max() + reach)
     rows = pd.DataFrame({model.subject: [subject] * near.sum(), model.time: times[near]})
-    for column in (column for column in as_names(model.covariates) if column in own):
+    carried = (name for name in model._fit.schema.columns[2 + len(as_names(model.outcome)) :] if name in own)
+    for column in carried:
         known = own.dropna(subset=[column]).sort_values(model.time)
         latest = np.searchsorted(read_times(known[model.time])[0], grid[near], side="right") - 1
         rows[column] = known[column].iloc[np.maximum(latest, 0)].array if len(known) else np.nan
@@ -103,26 +106,27 @@ def plot_subjects(
     axes[0].legend(frameon=False, fontsize="small")
     return axes
 
-# %% ../../nbs/plots/trajectories.ipynb #f944b30e
+# %% ../../nbs/plots/trajectories.ipynb #2b629b44
 def plot_components(model: TrajectoryModel, n_components: int = 3, outcome: Any = None, ax: Any = None) -> list[Axes]:
     "A panel per component: the population curve, moved by one SD of that component's score each way."
-    mean, shapes, names = model.mean_curve(), model.components(), as_names(model.outcome)
+    mean, names = model.mean_curve(), as_names(model.outcome)
     name, shares = names[0] if outcome is None else outcome, model.variance_explained_.iloc[:n_components]
     require_columns(names, [name])
     axes, time = panels(ax, max(len(shares), 1), sharey=True), drawable(mean.index)
-    sd = model._fit.schema.scale[names.index(name)] * np.sqrt(principal_components(model._fit.curves)[0])
+    curves, unit, j = model._fit.curves, np.linspace(0, 1, len(mean)), names.index(name)
+    (variances, shapes, _), b = principal_components(curves), curves.rows(unit)
     for panel in axes:
         panel.plot(time, mean[name], color="black", label="population")
         name_axes(panel, model.time, name if panel is axes[0] else "", "Subjects do not differ")
     for panel, (k, share) in zip(axes, shares.items(), strict=False):
-        shift = (shapes[name][k] if shapes.columns.nlevels > 1 else shapes[k]) * sd[k - 1]
-        panel.plot(time, mean[name] + shift, color=ORANGE, label="+1 SD")
-        panel.plot(time, mean[name] - shift, "--", color=BLUE, label="\N{MINUS SIGN}1 SD")
+        centre, shift = b @ curves.population @ curves.parameters.mean, b @ shapes[:, k - 1] * variances[k - 1] ** 0.5
+        panel.plot(time, model._population(unit, centre + shift)[:, j], color=ORANGE, label="+1 SD")
+        panel.plot(time, model._population(unit, centre - shift)[:, j], "--", color=BLUE, label="\N{MINUS SIGN}1 SD")
         panel.set_title(f"Component {k}: {share:.1%} of variance", fontsize="medium", loc="left")
     axes[0].legend(frameon=False, fontsize="small")
     return axes
 
-# %% ../../nbs/plots/trajectories.ipynb #e5935227
+# %% ../../nbs/plots/trajectories.ipynb #beb3609a
 def plot_effect(model: TrajectoryModel, covariate: Any, level: float = 0.95, ax: Any = None) -> Axes:
     "A covariate's effect over time, with a pointwise confidence band if the model has one."
     (ax,), effect = panels(ax), model.effect(covariate)
@@ -134,7 +138,8 @@ def plot_effect(model: TrajectoryModel, covariate: Any, level: float = 0.95, ax:
             ax.fill_between(
                 time, band["lower"][name], band["upper"][name], color=PALETTE[k % len(PALETTE)], alpha=0.18, lw=0
             )
-    ax.axhline(0, color=GREY, lw=0.8)
+    for no_effect in {float(link != "difference") for link in default_links(model._fit, model.family)}:
+        ax.axhline(no_effect, color=GREY, lw=0.8)
     ax.legend(frameon=False)
     return name_axes(ax, model.time, f"effect on {', '.join(map(str, as_names(model.outcome)))}", covariate)
 
@@ -154,15 +159,31 @@ def plot_pairs(model: TrajectoryModel, bins: int = 30, outcome: Any = None, ax: 
     ax.set_box_aspect(1)
     return name_axes(ax, model.time, model.time)
 
-# %% ../../nbs/plots/trajectories.ipynb #5ce527b2
+# %% ../../nbs/plots/trajectories.ipynb #5306159a
 def plot_residuals(model: TrajectoryModel, outcome: Any = None, ax: Any = None) -> Axes:
-    "Standardised leave-one-out residuals over time. About 95% should lie between the dashed lines."
+    "Leave-one-out quantile residuals over time. About 95% should lie between the dashed lines."
     (ax,), (name, _, table) = panels(ax), one_outcome(model, outcome)
     table = table.iloc[:: -(-len(table) // 20_000)]
     ax.plot(drawable(table["when"]), table["z"], ".", color=BLUE, alpha=0.4, ms=4)
     for height, style in [(-1.96, "--"), (0, "-"), (1.96, "--")]:
         ax.axhline(height, color=GREY, ls=style, lw=0.8)
     return name_axes(ax, model.time, f"residual of {name}, in SDs")
+
+# %% ../../nbs/plots/trajectories.ipynb #b8ffc914
+def plot_calibration(model: TrajectoryModel, history: Any = None, outcome: Any = None, ax: Any = None) -> Axes:
+    """The share of visits below each predicted quantile, for the low, middle and high third of the predictions.
+
+    Each visit is predicted from its subject's others. The lines should follow the diagonal.
+    """
+    (ax,), (name, j, table), shares = panels(ax), one_outcome(model, outcome, history), np.linspace(0.01, 0.99, 50)
+    table, tails = table[table["z"] != 0], (model._fit.curves.tails or [None] * (j + 1))[j]
+    cuts = ndtri(shares) if tails is None else error_quantiles(tails.errors, shares) / tails.unit
+    thirds = np.array_split(table["z"].to_numpy()[np.argsort(table["expected"].to_numpy())], 3)
+    ax.plot([0, 1], [0, 1], color=GREY, lw=0.8)
+    for z, part, colour in zip(thirds, ["low", "middle", "high"], PALETTE, strict=False):
+        ax.plot(shares, np.searchsorted(np.sort(z), cuts) / max(len(z), 1), color=colour, label=f"{part} third")
+    ax.legend(frameon=False, fontsize="small")
+    return name_axes(ax, "predicted share below", f"observed share of {name}")
 
 # %% ../../nbs/plots/trajectories.ipynb #44658e00
 def plot_tuning(model: Any, ax: Any = None) -> list[Axes]:

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['MISSING', 'AS_TYPED', 'LAYOUT', 'NUMBER', 'NUMBER_LIKE', 'Dialect', 'read_cells', 'read_text', 'parse_numbers',
-           'is_missing', 'number_column', 'label_column', 'predictor_column', 'time_column', 'inert', 'write_table',
-           'staged']
+           'is_missing', 'number_column', 'label_column', 'predictor_column', 'outcome_column', 'time_column', 'inert',
+           'write_table', 'staged']
 
 # %% ../../nbs/tables/files.ipynb #42401b6c
 import os
@@ -122,6 +122,14 @@ def predictor_column(text: pd.Series, dialect: Dialect, categorical: list[str]) 
     if parse_numbers(present, dialect).notna().any() or present.str.fullmatch(NUMBER_LIKE).any():
         return number_column(text, dialect, ", or name the column in --categorical, or leave it out of the model")
     return label_column(present)
+
+# %% ../../nbs/tables/files.ipynb #9b3fad56
+def outcome_column(text: pd.Series, dialect: Dialect, family: str) -> pd.Series:
+    "Numbers or, where the family allows it, two labels."
+    present = text.where(~is_missing(text, dialect), "")
+    if family in ("binary", "auto") and parse_numbers(present, dialect).isna().all():
+        return label_column(present)
+    return number_column(text, dialect, ", or --family binary for two labels")
 
 # %% ../../nbs/tables/files.ipynb #ebe450c8
 def time_column(text: pd.Series, dialect: Dialect, date_format: str) -> pd.Series:
