@@ -189,10 +189,11 @@ def test_weights_are_precisions(model):
 def test_a_noisy_arm(model, options):
     visits = cohort(240, rank=1, noise=0).assign(arm=lambda v: np.where(v["id"] % 4, "calm", "loud"))
     sd = np.where(visits["arm"] == "loud", 0.8, 0.2)
-    y, new = visits["curve"].to_numpy() + sd * np.random.default_rng(0).normal(size=(2, len(sd)))
+    y, *new = visits["curve"].to_numpy() + sd * np.random.default_rng(0).normal(size=(21, len(sd)))
     fit = model(**COLUMNS, **options).fit(visits.assign(y=y))
     assert_allclose(fit.spread_["noise_sd"], [0.2, 0.8], rtol=0.2)
-    assert pd.Series(inside(fit.predict_interval(visits), new)).groupby(visits["arm"]).mean().between(0.91, 0.98).all()
+    held = np.mean([inside(band, again) for band in [fit.predict_interval(visits)] for again in new], axis=0)
+    assert pd.Series(held).groupby(visits["arm"]).mean().between(0.91, 0.98).all()
     assert model(**COLUMNS, covariates="arm", spread_by=[]).fit(visits.assign(y=y)).spread_by_ == []
 
 

@@ -6,7 +6,7 @@
 __all__ = ['MOST_ALTERNATIONS', 'FEWEST_ERRORS', 'Wishes', 'observe', 'alternate', 'retuned', 'follow_observations', 'Tails',
            'fit_tails', 'cohort_tails']
 
-# %% ../../nbs/mixed/observed_fit.ipynb #79cb6457
+# %% ../../nbs/mixed/observed_fit.ipynb #810bddfd
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
@@ -17,6 +17,7 @@ from ..core.progress import progress
 from ..core.robust import robust_sd
 from ..core.spread import Spread, fit_spread
 from .batches import Cohort, basis_only
+from .blend import emphasis
 from .covariates import VaryingDesign
 from .em import run_em
 from .fit import MixedFit, Settings, fit_mixed
@@ -80,18 +81,23 @@ def retuned(fit: MixedFit, settings: Settings, rng: np.random.Generator) -> Mixe
     cohort = replace(cohort, basis=new.cohort.basis)
     return replace(new, cohort=cohort, mean=fit_mean(cohort, parameters, new.mean.smoothing))
 
-# %% ../../nbs/mixed/observed_fit.ipynb #6107bc20
+# %% ../../nbs/mixed/observed_fit.ipynb #3a04b42e
 def follow_observations(
     fit: MixedFit, wishes: Wishes, settings: Settings, rng: np.random.Generator, reweigh: Callable | None = None
 ) -> tuple[MixedFit, Dispersion | None]:
     sample = tuning_sample(fit.cohort.visits, 2 * TUNING_SUBJECTS, rng)
     tested = fit.cohort if sample is fit.cohort.visits else replace(fit.cohort, visits=sample)
     start, follows = needed_dispersion(tested, fit.mean.parameters, wishes.sizes, wishes.given, wishes.by_level)
-    if not len(start.columns) and not follows.any():
-        return (fit, None) if fit.cohort.visits.record is None else alternate(fit, None, follows, reweigh)
-    fit, dispersion = alternate(fit, start, follows, reweigh)
-    if len(start.columns) and fit.tuned.shrinkage is not None:
-        return alternate(retuned(fit, settings, rng), dispersion, follows, reweigh)
+    dispersion, level = start if len(start.columns) else None, np.zeros_like(follows)
+    if dispersion is not None or fit.cohort.visits.record is not None:
+        fit, dispersion = alternate(fit, dispersion, level, reweigh)
+    if dispersion is not None and fit.tuned.shrinkage is not None:
+        fit, dispersion = alternate(retuned(fit, settings, rng), dispersion, level, reweigh)
+    if follows.any():
+        other = alternate(fit, dispersion or start, follows, reweigh)
+        before, after = (leave_one_out(f.cohort, f.mean.parameters).residual for f in (fit, other[0]))
+        gains = np.bincount(fit.cohort.visits.subject, emphasis(other[0].cohort.visits) * (before**2 - after**2))
+        return other if gains.sum() > np.linalg.norm(gains) else (fit, dispersion)
     return fit, dispersion
 
 # %% ../../nbs/mixed/observed_fit.ipynb #bdef0ea6

@@ -114,7 +114,7 @@ def trimmed(state: State, proposal: Proposal) -> Proposal:
     other = other.refined(6) if other.score > proposal.score - 8 else other
     return trimmed(state, other) if other.score > proposal.score else proposal
 
-# %% ../../nbs/structure/state.ipynb #d03e7ea2
+# %% ../../nbs/structure/state.ipynb #5446ccae
 def advance(state: State, moves: Iterable[Move], margin: float = 0.0, tries: int = 1000) -> State:
     "Take the best moves in turn while they still help. At most `tries` of them are looked at closely."
     start = state
@@ -132,7 +132,7 @@ def advance(state: State, moves: Iterable[Move], margin: float = 0.0, tries: int
             if margin:
                 state = noted(state, [proposal := proposal.refined()])
                 proposal = trimmed(state, proposal) if proposal.score > state.score else proposal
-            if proposal.score > state.score + (proposal.candidate is not None):
+            if proposal.score > state.score + (proposal.move.name not in ("split", "drop")):
                 state = accept(state, proposal)
             tries -= 1
     return state
