@@ -471,6 +471,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                   'mam_longitudinal/mixed/observed_fit.py'),
                                                      'mam_longitudinal.mixed.observed_fit.observe': ( 'mixed/observed_fit.html#observe',
                                                                                                       'mam_longitudinal/mixed/observed_fit.py'),
+                                                     'mam_longitudinal.mixed.observed_fit.predicts_better': ( 'mixed/observed_fit.html#predicts_better',
+                                                                                                              'mam_longitudinal/mixed/observed_fit.py'),
                                                      'mam_longitudinal.mixed.observed_fit.retuned': ( 'mixed/observed_fit.html#retuned',
                                                                                                       'mam_longitudinal/mixed/observed_fit.py')},
             'mam_longitudinal.mixed.parametric': { 'mam_longitudinal.mixed.parametric.Form': ( 'mixed/parametric.html#form',

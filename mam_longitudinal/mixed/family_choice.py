@@ -79,7 +79,7 @@ def score_family(raw: Visits, family: Family, basis: Basis, design: Design, gues
         family, log_probabilities(raw, cohort, parameters, lambda y: (family.transform(y) - centre) / scale), guess
     )
 
-# %% ../../nbs/mixed/family_choice.ipynb #886c068c
+# %% ../../nbs/mixed/family_choice.ipynb #c84841d9
 def power_path(score: Callable[[float, dict], Scored]) -> dict[float, Scored]:
     "Scores at powers that bracket the best one, and at the top of their parabola."
     tried = {1.0: score(1.0, {})}
@@ -92,7 +92,8 @@ def power_path(score: Callable[[float, dict], Scored]) -> dict[float, Scored]:
         tried[untried[0]] = score(untried[0], tried[best].guess)
     if len(near) == 2 and (bend := 2 * tried[best].total - tried[near[0]].total - tried[near[1]].total) > 0:
         top = round(best + POWER_STEP * (tried[near[1]].total - tried[near[0]].total) / (2 * bend), 2)
-        tried[top] = tried.get(top) or score(top, tried[best].guess)
+        top = best if abs(top - best) < 0.05 else top  # so near, a gain would only be that of a second start
+        tried[top] = score(top, tried[best].guess)
     return tried
 
 # %% ../../nbs/mixed/family_choice.ipynb #0335824a
