@@ -11,6 +11,7 @@ import numpy as np
 from ..core.calibration import variance_factor
 from .method import JointFit, NetworkDesign
 from ..longitudinal.basis import Basis
+from ..mixed.covariates import curve_maps
 from ..mixed.curves import Curves
 from ..mixed.posterior import leave_one_out
 from ..modal.inputs import Warp
@@ -38,13 +39,16 @@ def average_effects(design: NetworkDesign, basis: Basis, x: np.ndarray, j: int, 
     low, high = (low, high) if high > low else (values.min(), values.max())
     return (at(high) - at(low))[None] / (high - low or 1.0)
 
-# %% ../../nbs/joint/effects.ipynb #dd83d274
+# %% ../../nbs/joint/effects.ipynb #11d0bb20
 def joint_curves(fit: JointFit, rng: np.random.Generator) -> Curves:
     cohort, design, parameters = fit.mixed.cohort, fit.design, fit.mixed.mean.parameters
     visits, typical, left = cohort.visits, cohort.visits.sample(400, rng), leave_one_out(cohort, parameters)
     x, held = typical.x[np.flatnonzero(np.diff(typical.subject, prepend=-1))], 0.95 / max(visits.weight.mean(), 0.99)
     searched = visits.x[:, : len(design.inputs.codings) - 1]
     effects = tuple(average_effects(design, cohort.basis, x, j, values) for j, values in enumerate(searched.T))
+    padding = [(0, 0), (0, 0), (0, design.networks.membership(fit.selection.groups).shape[0])]
+    others = curve_maps(design.linear, max(design.linear.source, default=-1) + 1, cohort.basis)[1][len(effects) :]
+    effects += tuple(np.pad(matrices, padding) for matrices in others)
     factor = variance_factor(left.residual / np.sqrt(left.variance), visits.weight, held)
     widening = np.array([max(factor, 1) if visits.record is None else 1])
     covariance, population = parameters.loadings @ parameters.loadings.T, average_curve(design, cohort.basis, x)
@@ -52,10 +56,15 @@ def joint_curves(fit: JointFit, rng: np.random.Generator) -> Curves:
         cohort.basis, design, parameters, fit.mixed.mean.covariance, covariance, population, effects, widening
     )
 
-# %% ../../nbs/joint/effects.ipynb #d2200e17
+# %% ../../nbs/joint/effects.ipynb #9e77e4a3
 def group_parts(fit: JointFit) -> tuple[np.ndarray, np.ndarray]:
-    "The mean's coefficients with a column for each group, and each group's contribution to each visit."
-    cohort, groups = fit.mixed.cohort, fit.selection.groups
-    members = np.vstack([np.eye(len(groups))[[0] * cohort.basis.size], fit.design.networks.membership(groups)])
-    by_group = members * fit.mixed.mean.parameters.mean[:, None]
+    """The mean's coefficients with a column for each group, and each group's contribution to each visit.
+
+    Forced covariates and adjusters follow the search's groups, as a group each.
+    """
+    cohort, groups, linear = fit.mixed.cohort, fit.selection.groups, fit.design.linear
+    own = np.r_[0, len(groups) + np.unique(linear.source, return_inverse=True)[1]]
+    own = np.repeat(own, np.where(np.arange(len(own)) < linear.n_curves, cohort.basis.size, 1))
+    searched = np.pad(fit.design.networks.membership(groups), [(0, 0), (0, len(set(linear.source)))])
+    by_group = np.vstack([np.eye(searched.shape[1])[own], searched]) * fit.mixed.mean.parameters.mean[:, None]
     return by_group, np.vstack([(batch.design @ by_group)[batch.real] for batch in cohort])

@@ -8,6 +8,7 @@ __all__ = ['SEARCH_SUBJECTS', 'LOOSE_VARIANCE', 'synthetic_pool', 'completed', '
 
 # %% ../../nbs/joint/method.ipynb #754d170a
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.stats import qmc
@@ -16,7 +17,8 @@ from ..core.observation import Contaminated
 from .noise import first_cohort_noise
 from .weights import contamination, visit_weights
 from ..longitudinal.basis import make_basis
-from ..mixed.batches import Cohort, Visits, basis_only
+from ..mixed.batches import Cohort, Design, Visits, basis_only
+from ..mixed.covariates import VaryingDesign
 from ..mixed.em import run_em
 from ..mixed.fit import MixedFit, Settings, fit_mixed
 from ..mixed.mean import fit_mean
@@ -56,29 +58,34 @@ def completed(state: State) -> State:
         fit = with_candidate(fit, replace(candidate, variance=max(candidate.variance, LOOSE_VARIANCE)))
     return replace(state, fit=fit)
 
-# %% ../../nbs/joint/method.ipynb #49912f43
+# %% ../../nbs/joint/method.ipynb #db4b0cc4
 def search_cohort(
-    visits: Visits, inputs: Inputs, rules: Rules, settings: Settings, rng: np.random.Generator
+    visits: Visits, inputs: Inputs, rules: Rules, settings: Settings, rng: np.random.Generator, linear: Design
 ) -> tuple[State, bool]:
     sample = tuning_sample(visits, SEARCH_SUBJECTS, rng)
     basis = make_basis(settings.basis, basis_sizes(visits, settings.n_basis, [10])[0], sample.time)
-    noise = first_cohort_noise(Cohort(sample, basis), inputs(np.c_[sample.time, sample.x]), inputs.owner)
+    noise = first_cohort_noise(Cohort(sample, basis, 1, linear), inputs(np.c_[sample.time, sample.x]), inputs.owner)
     state = first_state(noise, rules, synthetic_pool(inputs, rng), clusters=sample.subject)
     state, settled = search(state) if len(rules.variables) > 1 else (state, True)
     return completed(state), settled
 
-# %% ../../nbs/joint/method.ipynb #05e3c03b
+# %% ../../nbs/joint/method.ipynb #a9fe4875
 @dataclass(frozen=True)
 class NetworkDesign:
-    "The mean's design: the basis in time, then the networks' features. Time is variable 0."
+    "The mean's design: the curves in time that were not searched for, then the networks' features. Time is variable 0."
 
     inputs: Inputs
     networks: Additive
+    curves: VaryingDesign | None = None  # of forced covariates and adjusters
+
+    @property
+    def linear(self) -> VaryingDesign:
+        return self.curves or VaryingDesign(*np.zeros((4, 0), int))
 
     def __call__(self, b: np.ndarray, time: np.ndarray, x: np.ndarray) -> np.ndarray:
         rows = np.c_[time.ravel(), x.reshape(time.size, x.shape[-1])][:, : len(self.inputs.codings)]
         features = self.networks.at(self.inputs, rows)
-        return np.concatenate([b, features.reshape(*time.shape, features.shape[1])], axis=-1)
+        return np.concatenate([self.linear(b, time, x), features.reshape(*time.shape, features.shape[1])], axis=-1)
 
 # %% ../../nbs/joint/method.ipynb #5f5bc7c6
 @dataclass(frozen=True)
@@ -89,15 +96,19 @@ class JointFit:
     bad: Contaminated
     settled: bool
 
-# %% ../../nbs/joint/method.ipynb #998938f6
-def fit_joint(visits: Visits, inputs: Inputs, rules: Rules, settings: Settings, rng: np.random.Generator) -> JointFit:
-    state, settled = search_cohort(visits, inputs, rules, settings, rng)
+# %% ../../nbs/joint/method.ipynb #4e311304
+def fit_joint(
+    visits: Visits, inputs: Inputs, rules: Rules, settings: Settings, rng: np.random.Generator, linear: Any = None
+) -> JointFit:
+    "`linear` is the design of any covariates that are in whatever the search finds."
+    state, settled = search_cohort(visits, inputs, rules, settings, rng, linear or basis_only)
     noise, terms, output = state.noise, state.fit.terms, state.fit.weights[state.fit.owner >= 0]
-    design = NetworkDesign(inputs, additive([term.units for term in terms], [term.mixing for term in terms], noise.x))
+    networks = additive([term.units for term in terms], [term.mixing for term in terms], noise.x)
+    design = NetworkDesign(inputs, networks, linear)
     effects = Blocks(np.c_[visits.time, visits.x], lambda x: design.networks(inputs(x))) @ output
     left = replace(visits, y=visits.y - effects)
-    weight = visit_weights(Cohort(left, noise.cohort.basis), noise.mean.parameters, noise.bad)
-    mixed = fit_mixed(replace(left, weight=weight), basis_only, settings, rng)
+    weight = visit_weights(replace(noise.cohort, visits=left), noise.mean.parameters, noise.bad)
+    mixed = fit_mixed(replace(left, weight=weight), design.linear, settings, rng)
     cohort, mean = Cohort(visits, mixed.cohort.basis, 1, design), mixed.mean
     parameters = replace(mean.parameters, mean=np.r_[mean.parameters.mean, output])
     for _ in range(2):

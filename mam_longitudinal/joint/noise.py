@@ -44,7 +44,7 @@ def cohort_precision(cohort: Cohort, parameters: Parameters) -> Callable[[np.nda
 
     return precision
 
-# %% ../../nbs/joint/noise.ipynb #ba81d423
+# %% ../../nbs/joint/noise.ipynb #7d956cab
 @dataclass(frozen=True)
 class CohortNoise:
     "What is left of a cohort after the terms: a mean curve, subjects' own curves, noise and bad records."
@@ -59,9 +59,10 @@ class CohortNoise:
 
     def problem(self) -> Problem:
         visits, basis = self.cohort.visits, self.cohort.basis
-        prior = inverse_root(self.mean.smoothing.penalty(basis.size) + 0.01 * np.eye(basis.size))[0]
+        design = self.cohort.design(basis(visits.time), visits.time, visits.x)
+        prior = inverse_root(self.mean.smoothing.penalty(design.shape[1]) + 0.01 * np.eye(design.shape[1]))[0]
         precision = cohort_precision(self.cohort, self.mean.parameters)
-        return Problem(self.x, self.owner, visits.y, precision, basis(visits.time) @ prior)
+        return Problem(self.x, self.owner, visits.y, precision, design @ prior)
 
     def updated(self, fit: Ridge, huber: bool) -> "CohortNoise":
         effects = fit.features[:, fit.owner >= 0] @ fit.weights[fit.owner >= 0]
@@ -80,9 +81,10 @@ class CohortNoise:
         noise = CohortNoise(cohort, self.x, self.owner, mean, contamination(weight), effects, guess)
         return noise.learnt(effects, rounds - 1) if falling and rounds > 1 else noise
 
-# %% ../../nbs/joint/noise.ipynb #5b7b4cf5
+# %% ../../nbs/joint/noise.ipynb #0c38624b
 def first_cohort_noise(cohort: Cohort, x: np.ndarray, owner: np.ndarray) -> CohortNoise:
-    y, b, start = cohort.visits.y, cohort.basis(cohort.visits.time), level_model(cohort)
+    y, time, start = cohort.visits.y, cohort.visits.time, level_model(cohort)
+    b = cohort.design(cohort.basis(time), time, cohort.visits.x)
     residual, lines = y - np.median(y), 3 * x[:, owner > 0]  # a prior SD of three is as good as none
     for _ in range(3):
         sound = expit(Contaminated(0.1).odds(residual, robust_sd(residual, floor=0.3) ** 2))

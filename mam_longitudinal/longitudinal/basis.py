@@ -64,10 +64,13 @@ def quadrature(knots: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     half = np.diff(edges)[:, None] / 2
     return (edges[:-1, None] + half * (nodes + 1)).ravel(), (half * weights).ravel()
 
-# %% ../../nbs/longitudinal/basis.ipynb #499d3737
+# %% ../../nbs/longitudinal/basis.ipynb #4763a7d8
 def make_basis(kind: str, size: int, times: np.ndarray, grid: np.ndarray | None = None) -> Basis:
     "An orthonormal basis: the mean of b(u)b(u)' is the identity, over `grid` or else over the whole interval."
     knots = place_knots(times, size) if kind == "bspline" else np.array([0.0, 1.0])
+    if kind == "visits":  # straight lines between the distinct times, whatever `size` is
+        knots = np.r_[0, 0, np.unique(times)[1:-1], 1, 1]
+        kind, size = "bspline", len(knots) - 2
     raw = Basis(kind, knots, np.eye(size))
     nodes, weights = quadrature(knots, size) if grid is None else (grid, np.full(len(grid), 1 / len(grid)))
     triangle = np.linalg.qr(raw(nodes) * np.sqrt(weights)[:, None], mode="r")

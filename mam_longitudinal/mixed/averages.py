@@ -21,29 +21,31 @@ from .predictive import Scales
 # %% ../../nbs/mixed/averages.ipynb #c3fd2182
 AVERAGE_TIMES, BINS = np.linspace(0, 1, 41), 16
 
-# %% ../../nbs/mixed/averages.ipynb #ab09a560
+# %% ../../nbs/mixed/averages.ipynb #3c6a6722
 def departures(curves: Curves, x: np.ndarray) -> np.ndarray:
     "d and v for subjects with the covariates `x`: (2, times, outcomes, bins)."
     x, found = np.repeat(x, BINS, axis=0) if len(x) < 4 * BINS else x, []
     edges = np.arange(BINS) * len(x) // BINS
-    for t in AVERAGE_TIMES:
+    for t in AVERAGE_TIMES:  # a cluster's curve counts by its variance, as the subject's own does
         design, z = curve_rows(curves, time := np.full(len(x), t), x)
         level = design @ curves.parameters.mean
+        if curves.clusters is not None:
+            z[..., curves.parameters.rank :] = z[..., curves.parameters.rank :] @ curves.clusters.root
         parts = np.array([level - level.mean(axis=0), np.sum(z**2, axis=2) + curves.noise(time, x, level)])
         ordered = np.take_along_axis(parts, np.argsort(level, axis=0, kind="stable")[None], axis=1)
         found.append(np.add.reduceat(ordered, edges, axis=1) / np.diff(edges, append=len(x))[:, None])
     return np.transpose(found, (1, 0, 3, 2))
 
-# %% ../../nbs/mixed/averages.ipynb #14407db0
+# %% ../../nbs/mixed/averages.ipynb #b389eefe
 def all_departures(curves: Curves, visits: Visits, levels: Sequence[int], rng: np.random.Generator) -> tuple:
     "For the cohort as it is, and then for each covariate: with everyone at each of its levels, or at its mean."
     sample = visits.sample(25 * BINS, rng)
     x = sample.x[np.diff(sample.subject, prepend=-1) > 0][
         : None if sample.n_subjects < 4 * BINS else sample.n_subjects // BINS * BINS
     ]
-    x, found = x if x.shape[1] else x[:1], []
+    x, found, typical = x if x.shape[1] else x[:1], [], np.nanmean(visits.x if np.isnan(x).any() else x, axis=0)
     for j, count in enumerate(levels):
-        settings = (np.where(np.arange(x.shape[1]) == j, value, x) for value in range(count) or [x[:, j].mean()])
+        settings = (np.where(np.arange(x.shape[1]) == j, value, x) for value in range(count) or [typical[j]])
         found.append(np.array([departures(curves, rows) for rows in settings]))
     return departures(curves, x)[None], *found
 

@@ -7,28 +7,33 @@ __all__ = ['band_width', 'draw_parameters', 'draw_curves', 'draw_rows']
 
 # %% ../../nbs/mixed/bands.ipynb #016a0af1
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from scipy.stats import norm
+from .reml import square_roots
+from scipy.special import ndtr
+from scipy.stats import t as student
 
 from ..core.linalg import symmetric_root
 from .batches import Visits
-from .curves import Curves, curve_rows, subject_scores
+from .curves import Curves, curve_rows, score_places, subject_scores
 from .em import Shrinkage, run_em
 from .predictive import Rows, Scales
 
-# %% ../../nbs/mixed/bands.ipynb #7ad1ed59
-def band_width(rows: np.ndarray, covariance: np.ndarray, level: float, simultaneous: bool) -> np.ndarray:
+# %% ../../nbs/mixed/bands.ipynb #9756164b
+def band_width(
+    rows: np.ndarray, covariance: np.ndarray, level: float, simultaneous: bool, df: Any = np.inf
+) -> np.ndarray:
     "Half-widths of a band for the curves `rows @ coefficients`, where `rows` is (times, curves, coefficients)."
     spread = np.tensordot(rows, symmetric_root(covariance), 1)
-    error = np.linalg.norm(spread, axis=2)
-    if not simultaneous:
-        return norm.ppf(0.5 + level / 2) * error
-    draws = np.random.default_rng(0).normal(size=(len(covariance), 5000))
-    largest = [np.max(abs(spread[:, j] @ draws) / (error[:, [j]] + 1e-300), axis=0) for j in range(rows.shape[1])]
-    return np.quantile(np.reshape(largest, (-1, 5000)), level, axis=1) * error
+    error, tail = np.linalg.norm(spread, axis=2), np.array(0.5 - level / 2)
+    if simultaneous:
+        draws = np.random.default_rng(0).normal(size=(len(covariance), 5000))
+        largest = [np.max(abs(spread[:, j] @ draws) / (error[:, [j]] + 1e-300), axis=0) for j in range(rows.shape[1])]
+        tail = ndtr(-np.quantile(np.reshape(largest, (-1, 5000)), level, axis=1))
+    return student.isf(tail, df) * error
 
-# %% ../../nbs/mixed/bands.ipynb #936cdd8a
+# %% ../../nbs/mixed/bands.ipynb #3d8f1173
 def draw_parameters(curves: Curves, visits: Visits, shrinkage: Shrinkage | None, rng: np.random.Generator) -> Curves:
     "A plausible model: the covariance refitted to a bootstrap of the subjects, and the mean drawn from its posterior."
     visits = visits.take(curves.free(visits.time)[np.arange(len(visits)), visits.outcome] > 0)
@@ -37,21 +42,24 @@ def draw_parameters(curves: Curves, visits: Visits, shrinkage: Shrinkage | None,
         size = len(shrinkage.covariance)
         root = symmetric_root(shrinkage.covariance) @ rng.normal(size=(size, count + size))
         shrinkage = replace(shrinkage, covariance=root @ root.T / (count + size))
-    resampled = curves.cohort(visits.of(rng.integers(count, size=count)))
+    resampled, clusters = curves.cohort(visits.of(rng.integers(count, size=count))), curves.clusters
     refit = run_em(resampled, parameters, shrinkage, max_iter=5).parameters
     mean = parameters.mean + symmetric_root(curves.mean_covariance) @ rng.normal(size=len(parameters.mean))
-    return replace(curves, parameters=replace(refit, mean=mean))
+    if clusters is not None:  # a known cluster's curve is drawn once, for all its subjects
+        errors = np.einsum("sij,sj->si", square_roots(clusters.covariance), rng.normal(size=clusters.mean.shape))
+        known = np.arange(len(errors))[:, None] < len(errors) - 1
+        drawn = known * (clusters.mean + errors - clusters.sensitivity @ (mean - parameters.mean))
+        clusters = replace(clusters, mean=drawn, covariance=clusters.covariance * ~known[..., None])
+    return replace(curves, parameters=replace(refit, mean=mean), clusters=clusters)
 
-# %% ../../nbs/mixed/bands.ipynb #49094e2b
+# %% ../../nbs/mixed/bands.ipynb #14d02b1a
 def draw_curves(
     curves: Curves, visits: Visits, subject: np.ndarray, time: np.ndarray, x: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     "One draw of each subject's curve from its posterior, read off at each row."
     scores, (design, z) = subject_scores(curves, visits, uncertainty=True), curve_rows(curves, time, x)
-    distinct, who = np.unique(subject, return_inverse=True)
-    place = np.maximum(distinct, -1)
-    values, vectors = np.linalg.eigh(scores.covariance[place])
-    roots = vectors * np.sqrt(values.clip(0))[:, None]
+    distinct, first, who = np.unique(subject, return_index=True, return_inverse=True)
+    roots = square_roots(scores.covariance[place := score_places(curves, visits.n_subjects, distinct, x[first])])
     drawn = scores.mean[place] + np.einsum("ipq,iq->ip", roots, rng.normal(size=roots.shape[:2]))
     return design @ curves.parameters.mean + np.einsum("ioq,iq->io", z, drawn[who])
 

@@ -16,10 +16,10 @@ import numpy as np
 
 from ..longitudinal.basis import Basis
 
-# %% ../../nbs/mixed/batches.ipynb #b09d56de
-NEUTRAL = {"precision": 1.0, "record": np.zeros(3), "extra": 0.0, "scale": 1.0, "amplitude": 1.0}
+# %% ../../nbs/mixed/batches.ipynb #6a8ec093
+NEUTRAL = {"precision": 1.0, "record": np.zeros(3), "extra": 0.0, "scale": 1.0, "amplitude": 1.0, "shared": 0.0}
 
-# %% ../../nbs/mixed/batches.ipynb #9ba6bf50
+# %% ../../nbs/mixed/batches.ipynb #fadf1b47
 @dataclass(frozen=True)
 class Visits:
     "Checked measurements, one an entry, sorted by subject. Subjects are numbered from zero without gaps."
@@ -35,6 +35,7 @@ class Visits:
     extra: np.ndarray | None = None  # the variance that such a record's site adds to the noise
     scale: np.ndarray | None = None  # multiplies the noise variance
     amplitude: np.ndarray | None = None  # multiplies the subject's own curve
+    shared: np.ndarray | None = None  # the curve of the subject's cluster, which batches take off `y`
 
     def __len__(self) -> int:
         return len(self.y)
@@ -143,7 +144,7 @@ def padded_rows(subject: np.ndarray, most: int = 512) -> Iterator[tuple[np.ndarr
         yield starts[chosen] + np.minimum(steps, counts[chosen] - 1), steps < counts[chosen]
         first = last
 
-# %% ../../nbs/mixed/batches.ipynb #9d147cf2
+# %% ../../nbs/mixed/batches.ipynb #3c0a87fc
 @dataclass(frozen=True)
 class Cohort:
     "Visits seen through a basis. Iterating gives batches, which are kept if they fit in 256 MiB and rebuilt if not."
@@ -153,6 +154,7 @@ class Cohort:
     n_outcomes: int = 1
     design: Design = basis_only
     pins: np.ndarray | None = None
+    unsure: Callable[[Batch], np.ndarray] | None = None  # columns F, if the mean is uncertain by FF'
 
     def _build(self) -> Iterator[Batch]:
         v = self.visits
@@ -164,7 +166,8 @@ class Cohort:
                 design, size = design * (free := freedom(self.pins, time, outcome)[..., None]), size * free
             b = b if v.amplitude is None and self.pins is None else b * size
             noise = v.column("scale", rows) / v.column("precision", rows), v.column("extra", rows)
-            yield Batch(rows, real, time, outcome, v.y[rows], v.weight[rows] * real, b, design, *noise)
+            y = v.y[rows] - v.column("shared", rows)
+            yield Batch(rows, real, time, outcome, y, v.weight[rows] * real, b, design, *noise)
 
     @cached_property
     def _kept(self) -> list[Batch] | None:
@@ -184,7 +187,7 @@ class Cohort:
 
     def with_sites(self, y: np.ndarray, extra: np.ndarray) -> "Cohort":
         "Other working outcomes. The bases and designs are not built again."
-        cohort = self.changed(y=y, extra=extra)
+        cohort, y = self.changed(y=y, extra=extra), y - self.visits.column("shared")
         if self._kept is not None:
             vars(cohort)["_kept"] = [replace(batch, y=y[batch.rows], extra=extra[batch.rows]) for batch in self._kept]
         return cohort

@@ -15,6 +15,7 @@ from scipy.special import softmax
 
 from ..core.linalg import symmetric_root
 from .batches import Cohort, Visits
+from .covariates import VaryingDesign
 from .em import NOISE_FLOOR
 from .mean import fit_mean, level_model
 from .parametric import FORMS, Form, fit_form, form_gradients, projector
@@ -94,13 +95,14 @@ def fit_blend(cohort: Cohort) -> Blend:
     kept = np.flatnonzero(weights > 0.01)
     return Blend([forms[k] for k in kept], weights[kept] / weights[kept].sum())
 
-# %% ../../nbs/mixed/blend.ipynb #d8cc1076
+# %% ../../nbs/mixed/blend.ipynb #60367e9e
 def single_outcome(cohort: Cohort, outcome: int) -> Cohort:
     "The visits at which one outcome was measured, as a cohort of their own."
     if cohort.n_outcomes == 1:
         return cohort
     visits = cohort.visits.take(cohort.visits.outcome == outcome)
-    return Cohort(replace(visits, outcome=np.zeros(len(visits), int)), cohort.basis, 1, cohort.design)
+    design = replace(cohort.design, outcomes=1) if isinstance(cohort.design, VaryingDesign) else cohort.design
+    return Cohort(replace(visits, outcome=np.zeros(len(visits), int)), cohort.basis, 1, design)
 
 # %% ../../nbs/mixed/blend.ipynb #a15588f5
 def join_outcomes(cohort: Cohort, blends: list[Blend]) -> Parameters:

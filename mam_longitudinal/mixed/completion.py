@@ -77,7 +77,7 @@ def held_out_factors(folds: Folds, fits: list[Parameters]) -> np.ndarray:
     own = [errors[outcome == a] if a in outcome else errors for a in range(folds.test[0].n_outcomes)]
     return np.array([variance_factor(e, np.ones(len(e))) for e in own])
 
-# %% ../../nbs/mixed/completion.ipynb #81cacb6b
+# %% ../../nbs/mixed/completion.ipynb #a2b52a94
 def fit_completion(
     visits: Visits, design: VaryingDesign, settings: CompletionSettings, rng: np.random.Generator
 ) -> tuple[Curves, EMFit, float, list[Tried], dict[str, float]]:
@@ -96,7 +96,7 @@ def fit_completion(
     fit = solve(cohort, start, best.value, settings.tol, settings.max_iter)
     fit = harden(cohort, fit.parameters, settings.tol, settings.max_iter) if settings.thresholding == "hard" else fit
     root, known = fit.parameters.loadings @ fit.parameters.loadings.T, np.zeros((len(start.mean),) * 2)
-    maps, factors = curve_maps(design, visits.x.shape[1], len(root)), held_out_factors(folds, best.fit)
+    maps, factors = curve_maps(design, visits.x.shape[1], cohort.basis, count), held_out_factors(folds, best.fit)
     curves = Curves(cohort.basis, design, fit.parameters, known, root @ root, *maps, factors, grid)
     ends = [(size, ladder[-1], settings.n_basis), (best, PENALTIES[-1], settings.penalty)]
     edges = {t.parameter: end for t, end, given in ends if not given and t.value == end}

@@ -9,6 +9,7 @@ __all__ = ['NOISE_FLOOR', 'PRIOR_NOISE', 'PRIOR_VISITS', 'MOST_UNKNOWNS', 'Momen
 # %% ../../nbs/mixed/em.ipynb #e49f6dcc
 from dataclasses import dataclass, fields, replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -37,12 +38,18 @@ class Moments:
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
 
-# %% ../../nbs/mixed/em.ipynb #63f68309
-def batch_moments(post: Posterior, n_outcomes: int, columns: int, known: bool = False) -> Moments:
-    "If the scores are `known`, their posterior variance is left out."
+# %% ../../nbs/mixed/em.ipynb #328deead
+def batch_moments(post: Posterior, n_outcomes: int, columns: int, known: bool = False, unsure: Any = None) -> Moments:
+    "If the scores are `known`, their posterior variance is left out. `unsure` gives the further residuals of REML."
     batch, w, basis = post.batch, post.scores[:, :columns], post.batch.basis * post.root[..., None]
     second, cross = w[:, :, None] * w[:, None], post.residual[..., None] * w[:, None]
-    total, squares = post.scores.T @ post.scores, post.residual**2
+    total, squares, objective = post.scores.T @ post.scores, post.residual**2, post.log_likelihoods.sum()
+    if unsure is not None:
+        more = post.gain.transpose(0, 2, 1) @ (f := unsure(batch) * post.root[..., None])
+        left, leading = f - post.z @ more, more[:, :columns].transpose(0, 2, 1)
+        second, cross = second + more[:, :columns] @ leading, cross + left @ leading
+        total, squares = total + np.tensordot(more, more, ((0, 2), (0, 2))), squares + np.sum(left**2, axis=2)
+        objective -= np.sum(f * left) / 2
     if not known:
         second, cross = second + post.covariance(columns), cross - post.gain[..., :columns]
         total, squares = total + len(w) * np.eye(len(total)) - flat(post.z).T @ flat(post.gain), squares + post.leverage
@@ -50,11 +57,13 @@ def batch_moments(post: Posterior, n_outcomes: int, columns: int, known: bool = 
     system = [np.tensordot(np.ascontiguousarray(b.transpose(0, 2, 1)) @ b, second, (0, 0)) for b in blocks]
     sums = (np.bincount(batch.outcome.ravel(), (v * post.share).ravel(), n_outcomes) for v in (squares, batch.weight))
     gradient = flat(basis).T @ flat(cross)
-    return Moments(np.array(system), gradient, total, next(sums), next(sums), len(w), post.log_likelihoods.sum())
+    return Moments(np.array(system), gradient, total, next(sums), next(sums), len(w), objective)
 
-# %% ../../nbs/mixed/em.ipynb #3493485a
+# %% ../../nbs/mixed/em.ipynb #1bdcdabd
 def cohort_moments(cohort: Cohort, parameters: Parameters, columns: int, known: bool = False) -> Moments:
-    parts = (batch_moments(post, cohort.n_outcomes, columns, known) for post in posteriors(cohort, parameters))
+    parts = (
+        batch_moments(post, cohort.n_outcomes, columns, known, cohort.unsure) for post in posteriors(cohort, parameters)
+    )
     return reduce(Moments.__add__, parts)
 
 # %% ../../nbs/mixed/em.ipynb #f5526fec

@@ -21,7 +21,7 @@ from .mean import MeanFit, fit_mean
 from .posterior import Parameters
 from .tuning import TUNING_SUBJECTS, Folds, Tried, basis_sizes, make_folds, tuning_sample, walk
 
-# %% ../../nbs/mixed/fit.ipynb #5d4685eb
+# %% ../../nbs/mixed/fit.ipynb #853a2077
 @dataclass(frozen=True)
 class Settings:
     "A mixed model's arguments. None means: choose it from the data."
@@ -34,11 +34,12 @@ class Settings:
     low_rank: bool = False
     tol: float | None = None
     max_iter: int = 500
+    method: str | None = None
 
 # %% ../../nbs/mixed/fit.ipynb #7a4ebe9c
 SIZES, VISITS_PER_FUNCTION, BASIS_SLACK = (8, 12, 18, 28, 40), 30, 0.002
 
-# %% ../../nbs/mixed/fit.ipynb #0605c989
+# %% ../../nbs/mixed/fit.ipynb #f8c5c225
 def basis_path(visits: Visits, design: Design, settings: Settings, rng: np.random.Generator) -> Iterator[Tried]:
     "For each size, a sample of the cohort in that basis, and the parametric model with a mean fitted to it."
     count, sample = visits.n_outcomes, tuning_sample(visits, TUNING_SUBJECTS, rng)
@@ -46,6 +47,8 @@ def basis_path(visits: Visits, design: Design, settings: Settings, rng: np.rando
     # In a large cohort the prior hardly counts, so fewer subjects will do for it.
     few = tuning_sample(sample, 800 if visits.n_subjects < 2000 else 250, rng)
     times = tuning_sample(visits, 20_000, rng).time
+    if settings.basis == "visits":
+        sizes = [len(times := np.unique(visits.time))]
     working = Cohort(few, make_basis(settings.basis, sizes[:2][-1], times), count, design)
     blends = [fit_blend(single_outcome(working, outcome)) for outcome in range(count)]
     for size in sizes:

@@ -57,14 +57,16 @@ def restricted_likelihood(information: np.ndarray, score: np.ndarray, smoothing:
 # %% ../../nbs/mixed/mean.ipynb #38f66328
 SPARE_FREEDOM = 0.5
 
-# %% ../../nbs/mixed/mean.ipynb #b5fbfbd7
-def choose_levels(information: np.ndarray, score: np.ndarray, roughness: np.ndarray) -> Smoothing:
+# %% ../../nbs/mixed/mean.ipynb #decb0c60
+def choose_levels(information: np.ndarray, score: np.ndarray, roughness: np.ndarray, count: int = 0) -> Smoothing:
+    "`count` is the number of curves, if other columns follow them."
     size, rank = len(roughness), len(positive_eigenvalues(roughness))
-    levels = np.full(len(score) // size, 1e-3)
+    levels = np.full(count or len(score) // size, 1e-3)
     spare = np.minimum(np.arange(len(levels)), SPARE_FREEDOM)
     for _ in range(30 if rank else 0):
         root = inverse_root(information + Smoothing(levels, roughness).penalty(len(score)))[0]
-        curves, blocks = (root @ (score @ root)).reshape(-1, size), root.reshape(len(levels), size, -1)
+        blocks = root[: len(levels) * size].reshape(len(levels), size, -1)
+        curves = blocks @ (score @ root)
         freedom = np.maximum(rank - levels * np.sum(roughness @ blocks * blocks, axis=(1, 2)), 1e-6)
         bending = np.maximum(np.sum(curves @ roughness * curves, axis=1), 1e-12)
         levels, before = np.clip(freedom / (bending + spare / levels), 1e-9, 1e3), levels
@@ -92,15 +94,17 @@ class MeanFit:
     covariance: np.ndarray
     smoothing: Smoothing
 
-# %% ../../nbs/mixed/mean.ipynb #f1cfdced
+# %% ../../nbs/mixed/mean.ipynb #58a2cd55
 def fit_mean(cohort: Cohort, parameters: Parameters, smoothing: Smoothing | float | None = None) -> MeanFit:
     "Penalised generalised least squares. A number is the level of every curve, on the plain Ω."
     information, score = normal_equations(cohort, parameters)
+    count = getattr(cohort.design, "n_curves", 1) * cohort.n_outcomes
     if smoothing is None:
-        options = [choose_levels(information, score, omega) for omega in roughnesses(cohort.basis, cohort.visits.time)]
+        omegas = roughnesses(cohort.basis, cohort.visits.time)
+        options = [choose_levels(information, score, omega, count) for omega in omegas]
         smoothing = max(options, key=lambda option: restricted_likelihood(information, score, option))
     elif not isinstance(smoothing, Smoothing):
-        smoothing = Smoothing(np.full(len(score) // cohort.basis.size, float(smoothing)), gram(cohort.basis, 2))
+        smoothing = Smoothing(np.full(count, float(smoothing)), gram(cohort.basis, 2))
     covariance = inverse(information + smoothing.penalty(len(score)))
     return MeanFit(replace(parameters, mean=covariance @ score), covariance, smoothing)
 

@@ -9,6 +9,7 @@ __all__ = ['MOST_ALTERNATIONS', 'FEWEST_ERRORS', 'Wishes', 'observe', 'alternate
 # %% ../../nbs/mixed/observed_fit.ipynb #810bddfd
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from ..core.calibration import error_table
 from ..core.progress import progress
 from ..core.robust import robust_sd
 from ..core.spread import Spread, fit_spread
-from .batches import Cohort, basis_only
+from .batches import Cohort
 from .blend import emphasis
 from .covariates import VaryingDesign
 from .em import run_em
@@ -67,16 +68,17 @@ def alternate(
             break
     return replace(fit, cohort=cohort, mean=mean), dispersion
 
-# %% ../../nbs/mixed/observed_fit.ipynb #64390f1e
+# %% ../../nbs/mixed/observed_fit.ipynb #562c7c5f
 def retuned(fit: MixedFit, settings: Settings, rng: np.random.Generator) -> MixedFit:
-    "The joint model's terms, which follow time's curve in its design, are held while tuning."
+    "The joint model's terms, which follow the curves in its design, are held while tuning."
     cohort, mean = fit.cohort, fit.mean.parameters.mean
     if isinstance(cohort.design, VaryingDesign):
         return fit_mixed(cohort.visits, cohort.design, settings, rng)
-    left, curves = cohort.visits.y.copy(), cohort.basis.size
+    linear = cast(Any, cohort.design).linear
+    left, curves = cohort.visits.y.copy(), linear.n_curves * cohort.basis.size + linear.constant
     for batch in cohort:
         left[batch.rows[batch.real]] -= (batch.design[..., curves:] @ mean[curves:])[batch.real]
-    new = fit_mixed(replace(cohort.visits, y=left), basis_only, settings, rng)
+    new = fit_mixed(replace(cohort.visits, y=left), linear, settings, rng)
     parameters = replace(new.mean.parameters, mean=np.r_[new.mean.parameters.mean, mean[curves:]])
     cohort = replace(cohort, basis=new.cohort.basis)
     return replace(new, cohort=cohort, mean=fit_mean(cohort, parameters, new.mean.smoothing))

@@ -98,8 +98,9 @@ def recorded_likelihood(cohort: Cohort, parameters: Parameters, scales: Scales) 
         total -= norm.logpdf(left.residual, 0, np.sqrt(left.variance))[hidden].sum()
     return float(total)
 
-# %% ../../nbs/mixed/predictive.ipynb #9240c7b5
-def quantile_residuals(curves: Curves, visits: Visits, left: LeftOut) -> np.ndarray:
+# %% ../../nbs/mixed/predictive.ipynb #25e9810a
+def quantile_residuals(curves: Curves, visits: Visits, left: LeftOut, middle: bool = False) -> np.ndarray:
+    "A record that is not exact is put at a random place in its share of the probability, or else at its `middle`."
     (mean, variance), (kind, bound, offset) = cavities(visits, left), visits.column("record").T
     z, counts = left.residual / np.sqrt(left.variance * curves.calibration[visits.outcome]), kind == COUNTED
     for k, tails in enumerate(curves.tails):
@@ -111,5 +112,5 @@ def quantile_residuals(curves: Curves, visits: Visits, left: LeftOut) -> np.ndar
     low[counts], high[counts] = (
         count_cdf(bound[counts] - k, (mean + offset)[counts], variance[counts]) for k in (1, 0)
     )
-    pick = np.random.default_rng(0).random(len(visits))
+    pick = 0.5 if middle else np.random.default_rng(0).random(len(visits))
     return np.where(kind == EXACT, z, ndtri(np.clip(low + pick * (high - low), 1e-15, 1 - 1e-15)))

@@ -52,7 +52,7 @@ def dispersed(cohort: Cohort, parameters: Parameters, dispersion: Dispersion, ro
 # %% ../../nbs/mixed/unequal.ipynb #c939332c
 IMAGINARY = 3.0  # degrees of freedom, for each stratum
 
-# %% ../../nbs/mixed/unequal.ipynb #a5f9bd7b
+# %% ../../nbs/mixed/unequal.ipynb #4984d6aa
 def variance_parts(cohort: Cohort, parameters: Parameters) -> np.ndarray:
     "Five rows with a column per visit: seen and expected for the noise, the same for the amplitude, and ℓ."
     parts = np.empty((5, len(cohort.visits)))
@@ -64,7 +64,8 @@ def variance_parts(cohort: Cohort, parameters: Parameters) -> np.ndarray:
             e * np.einsum("ijq,iq->ij", post.z, post.scores),
             h,
         ]
-        parts[:, batch.rows[batch.real]] = np.array([*own, batch.y - post.left_out().residual])[:, batch.real]
+        level = cohort.visits.y[batch.rows] - post.left_out().residual
+        parts[:, batch.rows[batch.real]] = np.array([*own, level])[:, batch.real]
     return parts
 
 # %% ../../nbs/mixed/unequal.ipynb #d6ff8d1b

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from .trajectory import TrajectoryModel
 from sklearn.base import clone
 
 from ..core.progress import run_all
@@ -21,7 +22,6 @@ from ..mixed.batches import Cohort
 from ..mixed.mean import fit_mean, level_model
 from ..mixed.posterior import Parameters
 from ..mixed.tuning import basis_sizes
-from .population import TrajectoryModel
 from .splits import HOLD_OUT, VisitSplit
 from ..tables.checks import DataWarning, as_frame, as_names, numbers
 from ..tables.clock import read_times

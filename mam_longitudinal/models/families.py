@@ -44,10 +44,11 @@ def family_sample(raw: Visits, outcome: int, robust: bool, rng: np.random.Genera
     own = tuning_sample(own, CHOICE_SUBJECTS, rng)
     return own.take(sound_on_some_scale(own)) if robust else own
 
-# %% ../../nbs/models/families.ipynb #7b9daf06
+# %% ../../nbs/models/families.ipynb #fbf573f1
 def scored_families(schema: Schema, raw: Visits, k: int, counts: bool, robust: bool) -> dict[str, Scored]:
     sample, levels = family_sample(raw, k, robust, np.random.default_rng(0)), mean_levels(schema)
-    design = varying_design(levels if sum(count or 1 for count in levels) <= 12 else [], sample)
+    few = sum(count or 1 for count in levels) <= 12
+    design = varying_design(levels, sample, len(schema.in_role("adjust"))) if few else varying_design([], sample)
     return compare_families(sample, design, raw.y[raw.outcome == k], counts and sample.record is None)
 
 # %% ../../nbs/models/families.ipynb #41157c78
@@ -97,7 +98,7 @@ def settle_schema(schema: Schema, raw: Visits, given: Mapping[str, Any]) -> tupl
     schema = replace(schema, families=families, centre=np.array(centres), scale=np.array(scales))
     return schema, np.transpose(pins) if min(pins[0]) < np.inf else None, results | {"family_note": " ".join(reasons)}
 
-# %% ../../nbs/models/families.ipynb #5df2be66
+# %% ../../nbs/models/families.ipynb #b2e4a31a
 def advice_on_values(y: np.ndarray) -> str:
     values, counts = np.unique(y, return_counts=True)
     if len(values) == 2:
@@ -112,7 +113,8 @@ def advice_on_values(y: np.ndarray) -> str:
         return "it looks like counts. Set family='count' or 'auto'; or lower_limit=0 if zero is a floor"
     for end, step, name in [(0, 1, "lower_limit"), (-1, -1, "upper_limit")] * (len(values) > 5):
         if counts[end] >= max(10, 0.04 * len(y), 3 * counts[end + step :: step][:3].max()):
-            return f"{counts[end] / len(y):.0%} of its values are {values[end]:g}. If that is a limit, set {name}={values[end]:g}"
+            value = f"{values[end]:g}"
+            return f"{counts[end] / len(y):.0%} of its values are {value}. If that is a limit, set {name}={value}"
     return ""
 
 # %% ../../nbs/models/families.ipynb #3c75e4ba

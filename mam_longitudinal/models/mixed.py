@@ -14,7 +14,7 @@ from ..mixed.batches import Visits
 from ..mixed.covariates import curve_maps
 from ..mixed.curves import Curves
 from ..mixed.fit import fit_mixed
-from ..mixed.observed_fit import follow_observations
+from ..mixed.reml import finish_fit
 from ..mixed.sites import settled_sites
 from .cohort import checked_design
 from .likelihood import LikelihoodModel, mixed_results, spread_wishes, with_observation
@@ -22,23 +22,23 @@ from ..tables.checks import as_names
 from ..tables.fits import TrajectoryFit
 from ..tables.schema import Schema, mean_levels
 
-# %% ../../nbs/models/mixed.ipynb #5c29df75
+# %% ../../nbs/models/mixed.ipynb #f3bc54a7
 class MixedModel(LikelihoodModel):
     "What the two share. They differ only in the rank of the covariance."
 
     def _solve(self, schema: Schema, visits: Visits, rng: np.random.Generator) -> TrajectoryFit:
-        design = checked_design(schema, visits, self.n_basis)
-        wishes = spread_wishes(schema, self.spread_by, self._automatic)
-        fit = fit_mixed(settled_sites(visits, design, rng), design, self._mixed_settings(), rng)
-        fit, dispersion = follow_observations(fit, wishes, self._mixed_settings(), rng)
+        design, settings = checked_design(schema, visits, self._basis_size(schema, visits)), self._mixed_settings()
+        wishes = spread_wishes(schema, visits, self.spread_by, self._automatic)
+        fit = fit_mixed(settled_sites(visits, design, rng), design, settings, rng)
+        fit, dispersion, found = finish_fit(fit, wishes, settings, schema.cluster, rng)
         parameters, ones = fit.mean.parameters, np.ones(len(schema.outcomes))
         covariance = parameters.loadings @ parameters.loadings.T
-        maps = curve_maps(design, len(mean_levels(schema)), len(covariance))
+        maps = curve_maps(design, len(mean_levels(schema)), fit.cohort.basis, len(ones))
         curves = Curves(fit.cohort.basis, design, parameters, fit.mean.covariance, covariance, *maps, ones)
         plain = TrajectoryFit(schema, curves, mixed_results(fit, schema, self.max_iter), None, fit.tuned.shrinkage)
-        return with_observation(plain, fit, dispersion, self._automatic)
+        return with_observation(plain, fit, dispersion, found, settings)
 
-# %% ../../nbs/models/mixed.ipynb #6be65351
+# %% ../../nbs/models/mixed.ipynb #cf13b6a9
 class SplineMixedModel(MixedModel):
     "A mixed model in which each subject's spline coefficients have a full covariance."
 
@@ -50,17 +50,21 @@ class SplineMixedModel(MixedModel):
         time: Any,  # the column of visit times: numbers, dates or durations
         outcome: Any,  # the column to model
         *,
-        covariates: Any = None,  # columns that shift the mean, each by a smooth function of time
+        covariates: Any = None,  # columns that shift the mean, each by a smooth function of time; a pair interacts
+        adjust: Any = None,  # columns with one effect for all times; they may have gaps
+        reference: Any = None,  # the level that others are compared with, such as {'arm': 'placebo'}
+        cluster: Any = None,  # the column of sites, schools or litters, whose subjects share a random curve
         family: Any = "gaussian",  # or 'log', 'power', 'count', 'binary'; 'auto' chooses
         exposure: Any = None,  # for counts: the column of times at risk
         lower_limit: Any = None,  # a number or a column: values at or below it are known only to be so
         upper_limit: Any = None,  # likewise, at or above
         weight: Any = None,  # the column of each visit's relative precision
         spread_by: Any = None,  # categories with their own noise and spread between subjects; [] for none
-        basis: str = "bspline",  # 'bspline', 'fourier' or 'polynomial'
+        basis: str = "bspline",  # 'bspline', 'fourier', 'polynomial', or 'visits' for a function per distinct time
         n_basis: int | None = None,  # K, at most the number of distinct times
         smoothing: float | None = None,  # the penalty on the mean's curvature; 0 for none
         shrinkage: float | None = None,  # how many subjects a parametric covariance is worth; 0 for none
+        method: str | None = None,  # 'ml' or 'reml'; by default REML with clusters, and otherwise ML
         tol: float | None = None,  # stop at this gain in log-likelihood per visit; 1e-4, or 1e-10 with no shrinkage
         max_iter: int = 500,  # most cycles of EM
         random_state: Any = 0,  # seeds the folds and samples used in tuning
@@ -69,6 +73,7 @@ class SplineMixedModel(MixedModel):
         self.basis, self.n_basis, self.smoothing, self.shrinkage = basis, n_basis, smoothing, shrinkage
         self.family, self.exposure, self.weight, self.spread_by = family, exposure, weight, spread_by
         self.lower_limit, self.upper_limit = lower_limit, upper_limit
+        self.adjust, self.reference, self.cluster, self.method = adjust, reference, cluster, method
         self.tol, self.max_iter, self.random_state = tol, max_iter, random_state
 
     def _check_arguments(self) -> None:
@@ -78,7 +83,7 @@ class SplineMixedModel(MixedModel):
                 "SplineMixedModel takes one outcome. For several, use LowRankMixedModel or SoftLongitudinalImpute."
             )
 
-# %% ../../nbs/models/mixed.ipynb #b14982fa
+# %% ../../nbs/models/mixed.ipynb #28566660
 class LowRankMixedModel(MixedModel):
     "A mixed model in which a few components, shared by all outcomes, carry the differences between subjects."
 
@@ -90,7 +95,10 @@ class LowRankMixedModel(MixedModel):
         time: Any,  # the column of visit times: numbers, dates or durations
         outcome: Any,  # the column to model, or a list of them
         *,
-        covariates: Any = None,  # columns that shift the mean, each by a smooth function of time
+        covariates: Any = None,  # columns that shift the mean, each by a smooth function of time; a pair interacts
+        adjust: Any = None,  # columns with one effect for all times; they may have gaps
+        reference: Any = None,  # the level that others are compared with, such as {'arm': 'placebo'}
+        cluster: Any = None,  # the column of sites, schools or litters, whose subjects share a random curve
         family: Any = "gaussian",  # or 'log', 'power', 'count', 'binary'; 'auto' chooses
         exposure: Any = None,  # for counts: the column of times at risk
         lower_limit: Any = None,  # a number or a column: values at or below it are known only to be so
@@ -98,10 +106,11 @@ class LowRankMixedModel(MixedModel):
         weight: Any = None,  # the column of each visit's relative precision
         spread_by: Any = None,  # categories with their own noise and spread between subjects; [] for none
         rank: int | None = None,  # q, the number of components; at most K for each outcome
-        basis: str = "bspline",  # 'bspline', 'fourier' or 'polynomial'
+        basis: str = "bspline",  # 'bspline', 'fourier', 'polynomial', or 'visits' for a function per distinct time
         n_basis: int | None = None,  # K, at most the number of distinct times
         smoothing: float | None = None,  # the penalty on the mean's curvature; 0 for none
         shrinkage: float | None = None,  # how many subjects a parametric covariance is worth; 0 for none
+        method: str | None = None,  # 'ml' or 'reml'; by default REML with clusters, and otherwise ML
         tol: float | None = None,  # stop at this gain in log-likelihood per visit; 1e-4, or 1e-10 with no shrinkage
         max_iter: int = 500,  # most cycles of EM
         random_state: Any = 0,  # seeds the folds and samples used in tuning
@@ -110,6 +119,7 @@ class LowRankMixedModel(MixedModel):
         self.basis, self.n_basis, self.smoothing, self.shrinkage = basis, n_basis, smoothing, shrinkage
         self.family, self.exposure, self.weight, self.spread_by = family, exposure, weight, spread_by
         self.lower_limit, self.upper_limit = lower_limit, upper_limit
+        self.adjust, self.reference, self.cluster, self.method = adjust, reference, cluster, method
         self.tol, self.max_iter, self.random_state = tol, max_iter, random_state
 
     def _check_arguments(self) -> None:

@@ -10,16 +10,16 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
+from .trajectory import TrajectoryModel
 
 from ..mixed.batches import Visits
 from ..mixed.completion import CompletionSettings, fit_completion
 from .cohort import checked_design, tuning_table
-from .population import TrajectoryModel
 from ..tables.checks import check_choice, check_number, warn_at_edges, warn_unless_converged
 from ..tables.fits import TrajectoryFit
 from ..tables.schema import Schema
 
-# %% ../../nbs/models/soft_impute.ipynb #50095d1b
+# %% ../../nbs/models/soft_impute.ipynb #705b846a
 class SoftLongitudinalImpute(TrajectoryModel):
     "Curves as the completion of a low-rank matrix, with no assumption about distributions."
 
@@ -32,6 +32,7 @@ class SoftLongitudinalImpute(TrajectoryModel):
         outcome: Any,  # the column to model, or a list of them
         *,
         covariates: Any = None,  # columns that shift the mean, each by a smooth function of time
+        reference: Any = None,  # the level that others are compared with, such as {'arm': 'placebo'}
         family: Any = "gaussian",  # or 'log' or 'power', to fit on that scale; 'auto' chooses
         weight: Any = None,  # the column of each visit's relative precision
         basis: str = "bspline",  # 'bspline', 'fourier' or 'polynomial'
@@ -47,7 +48,7 @@ class SoftLongitudinalImpute(TrajectoryModel):
         self.subject, self.time, self.outcome, self.covariates = subject, time, outcome, covariates
         self.basis, self.n_basis, self.penalty, self.n_grid = basis, n_basis, penalty, n_grid
         self.thresholding, self.solver, self.family, self.weight = thresholding, solver, family, weight
-        self.tol, self.max_iter, self.random_state = tol, max_iter, random_state
+        self.tol, self.max_iter, self.random_state, self.reference = tol, max_iter, random_state, reference
 
     def _check_arguments(self) -> None:
         super()._check_arguments()

@@ -45,7 +45,7 @@ def read_shares(quantiles: Any) -> list[float]:
         raise ValueError(f"quantiles must lie between 0 and 1, such as [0.1, 0.5, 0.9], not {quantiles!r}.")
     return shares
 
-# %% ../../nbs/models/subjects.ipynb #0cdc25e7
+# %% ../../nbs/models/subjects.ipynb #a034f8ba
 class PredictsSubjects(CohortModel):
     def _shaped(self, values: np.ndarray) -> np.ndarray:
         return values if self._fit.schema.several else values[..., 0]
@@ -89,7 +89,10 @@ class PredictsSubjects(CohortModel):
     def scores(self, history: Any = None) -> pd.DataFrame:
         "Each fitted subject's score on each component, or each subject's in `history`. In SDs, for several outcomes."
         subjects, fit = self._subjects(history), self._fit
-        scores = subject_scores(fit.curves, subjects.visits).mean[:-1] @ principal_components(fit.curves)[2]
+        scores = (
+            subject_scores(fit.curves, subjects.visits).mean[: len(subjects.ids), : self.rank_]
+            @ principal_components(fit.curves)[2]
+        )
         scale = (
             fit.curves.amplitude(subjects.visits.x[np.diff(subjects.visits.subject, prepend=-1) > 0]) * fit.schema.scale
         )

@@ -1,5 +1,6 @@
 """Figures of fitted models. Each draws on `ax` if it is given, and returns the axes."""
 
+from .answers import plot_centiles, plot_dropout, plot_means
 from .structure import plot_density, plot_group, plot_path, plot_stability
 from .trajectories import (
     plot_calibration,
@@ -14,10 +15,13 @@ from .trajectories import (
 
 __all__ = [
     "plot_calibration",
+    "plot_centiles",
     "plot_components",
     "plot_density",
+    "plot_dropout",
     "plot_effect",
     "plot_group",
+    "plot_means",
     "plot_pairs",
     "plot_path",
     "plot_residuals",

@@ -18,9 +18,11 @@ from ..core.transforms import Transform
 from ..joint.method import NetworkDesign
 from ..longitudinal.basis import Basis
 from ..mixed.batches import Visits
+from ..mixed.clusters import Clusters
 from ..mixed.covariates import VaryingDesign
 from ..mixed.curves import Curves
 from ..mixed.em import Shrinkage
+from ..mixed.inference import Estimates, Inference, Tabled
 from ..mixed.observed_fit import Tails
 from ..mixed.posterior import Parameters
 from ..mixed.unequal import Dispersion
@@ -36,7 +38,7 @@ from ..tables.fits import RegressionFit, RegressorFit, TrajectoryFit
 from ..tables.schema import Schema
 from ..tables.visits import Subjects
 
-# %% ../../nbs/storage/records.ipynb #6dcdebb6
+# %% ../../nbs/storage/records.ipynb #adfdbe47
 RECORDS: dict[str, tuple[Any, str]] = {
     "trajectories": (TrajectoryFit, """
         table:schema            A `visit_columns`
@@ -46,7 +48,28 @@ RECORDS: dict[str, tuple[Any, str]] = {
         prior:shrinkage         A `covariance_prior`
         bad_records:bad         A `contamination`
         group_weights:by_group  The mean's coefficients, with a column for each group
-        group_means:offsets     Each group's average contribution"""),
+        group_means:offsets     Each group's average contribution
+        inference               An `inference`; without it bands use `mean_covariance`, and contrasts need a refit
+        schedule                Some of the times at which people were seen
+        estimates:stored        An `estimates`, if the subjects were not saved"""),
+    "inference": (Inference, """
+        method                  sandwich, satterthwaite or normal
+        penalty                 On the mean's coefficients, p by p"""),
+    "estimates": (Estimates, """
+        mean                    The mean's coefficients, as smoothed for inference
+        covariance              Theirs, for intervals
+        sampling                For tests
+        modelled                Under the model
+        freedom                 A `degrees_of_freedom`; by default they are infinite
+        empirical:hotelling     Whether the covariance is a sandwich"""),
+    "degrees_of_freedom": (Tabled, """
+        directions              Some contrasts times their covariance, scaled to unit variance
+        df                      Their degrees of freedom"""),
+    "clusters": (Clusters, """
+        covariate:column        The position of the one that names them
+        mean                    Legendre coefficients of each one's curve, and last of a new one's
+        covariance              Of those, given the mean's coefficients
+        sensitivity             Minus their derivative in the mean's coefficients"""),
     "process_regression": (RegressionFit, """
         table:schema            A `visit_columns`, for the outcome
         basis                   A `basis`
@@ -84,7 +107,8 @@ RECORDS: dict[str, tuple[Any, str]] = {
         weight                  The name of the column of precisions
         weight_unit             They are divided by this
         exposure                The name of the column of exposures
-        roles                   Each covariate's; by default varying"""),
+        roles                   Each covariate's; by default varying
+        interactions            Pairs of covariates' positions"""),
     "family": (Family, """
         name                    gaussian, log, power, count or binary
         transform               A `transform`
@@ -135,7 +159,9 @@ RECORDS: dict[str, tuple[Any, str]] = {
         tails                   A `tails`, or null, for each outcome
         fixed_times:pins        For each outcome, its fixed time or infinity, and the gap to the next
         departures              Binned shifts and variances, for averages over subjects
-        shares                  Of each covariate's levels, or null for a number"""),
+        shares                  Of each covariate's levels, or null for a number
+        clusters                A `clusters`
+        supports                For the population and each covariate: levels by outcomes by first and last time"""),
     "basis": (Basis, """
         family:kind             bspline, fourier or polynomial
         knots                   With the ends repeated, for B-splines
@@ -154,12 +180,16 @@ RECORDS: dict[str, tuple[Any, str]] = {
         share                   Of records that are bad"""),
     "varying_coefficients": (VaryingDesign, """
         covariate:source        The covariate behind each coded column
-        level                   The level that it indicates, or -1 for a number
+        level                   The level that it indicates, or -1 for a number, or -2 for a gap
         centre                  Taken off it
-        scale                   It is then divided by this"""),
+        scale                   It is then divided by this
+        constant                How many columns, the last, have one coefficient per outcome, in thousands
+        products                Pairs of columns whose products have curves, after the others'
+        outcomes                Their number, if any column is constant"""),
     "network_design": (NetworkDesign, """
         inputs                  An `inputs`, with time first
-        networks                A `networks`"""),
+        networks                A `networks`
+        curves                  A `varying_coefficients`, whose columns come first"""),
     "additive_function": (Surface, """
         inputs                  An `inputs`
         networks                A `networks`

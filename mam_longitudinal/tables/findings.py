@@ -93,11 +93,14 @@ def split_cost(selection: Selection, group: tuple[int, ...]) -> float:
     ]
     return min(falls, default=np.nan)
 
-# %% ../../nbs/tables/findings.ipynb #2a99ea4b
-def structure_results(selection: Selection, names: Sequence, sd: np.ndarray) -> dict[str, Any]:
-    "The groups, their importance, the runners-up and the path. `sd` is that of each group's contribution."
-    groups = named(selection.groups, names)
-    costs = np.array([split_cost(selection, g) for g in selection.groups], float)
+# %% ../../nbs/tables/findings.ipynb #225480e2
+def structure_results(selection: Selection, names: Sequence, sd: np.ndarray, kept: Structure = ()) -> dict[str, Any]:
+    """The groups, their importance, the runners-up and the path.
+
+    `sd` is that of each group's contribution, and the groups in `kept` were not searched for.
+    """
+    groups = named((*selection.groups, *kept), names)
+    costs = np.array([split_cost(selection, g) for g in (*selection.groups, *kept)], float)
     index, shares = pd.Index(map(label, groups), name="group", dtype=object), sd**2 / (sd @ sd + 1e-300)
     rivals = sorted(((-behind, rival) for rival, behind in selection.rivals.items() if rival != selection.groups))[:10]
     steps = [(move, describe(structure, names), gain) for move, structure, gain in selection.path]

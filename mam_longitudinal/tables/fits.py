@@ -7,20 +7,24 @@ __all__ = ['TrajectoryFit', 'RegressionFit', 'RegressorFit']
 
 # %% ../../nbs/tables/fits.ipynb #c153a27d
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..core.observation import Contaminated
 from ..longitudinal.basis import Basis
+from ..mixed.batches import flat
 from ..mixed.curves import Curves
 from ..mixed.em import Shrinkage
+from ..mixed.inference import Estimates, Inference, estimate, tabled
 from ..structure.fitted import Surface
 from .checks import Column
 from .schema import Schema
 from .visits import Subjects
 
-# %% ../../nbs/tables/fits.ipynb #ad3e3ab3
+# %% ../../nbs/tables/fits.ipynb #9d2fbff0
 @dataclass(frozen=True)
 class TrajectoryFit:
     schema: Schema
@@ -31,9 +35,22 @@ class TrajectoryFit:
     bad: Contaminated | None = None  # this and the rest are the modal model's
     by_group: np.ndarray | None = None
     offsets: np.ndarray | None = None
+    inference: Inference | None = None
+    schedule: pd.Index | None = None  # up to 25 of the times at which people were seen
+    stored: Estimates | None = None  # kept in place of the visits
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        "Worked out when first needed, so that a fit that only predicts does not pay for them."
+        return self.stored or estimate(self.curves, self.seen and self.seen.visits, self.inference)
 
     def without_subjects(self) -> "TrajectoryFit":
-        return replace(self, seen=None)
+        if self.inference is None or self.seen is None:
+            return replace(self, seen=None)
+        matrices = np.concatenate([self.curves.population[None], *self.curves.effects])
+        time = np.linspace(0, 1, 101 if matrices.size < 10_000 else 2)
+        time = np.r_[time, self.schema.clock.unit(pd.Series(self.schedule))[:: 1 if len(time) > 2 else 6]]
+        return replace(self, seen=None, stored=tabled(self.estimates, flat(flat(self.curves.rows(time)) @ matrices)))
 
 # %% ../../nbs/tables/fits.ipynb #2cdf57dd
 @dataclass(frozen=True)

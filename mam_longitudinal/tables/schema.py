@@ -4,11 +4,13 @@
 
 # %% auto #0
 __all__ = ['MAX_OUTCOMES', 'MAX_COVARIATES', 'read_ids', 'subject_values', 'is_baseline', 'relevant', 'Schema', 'mean_levels',
-           'check_roles', 'check_outcome', 'read_covariate', 'first_families', 'read_limits', 'learn_schema']
+           'check_roles', 'check_outcomes', 'read_covariate', 'with_references', 'read_roles', 'first_families',
+           'read_limits', 'learn_schema']
 
 # %% ../../nbs/tables/schema.ipynb #58d0755a
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -24,6 +26,7 @@ from mam_longitudinal.tables.checks import (
     as_names,
     check_choice,
     describe_column,
+    first_few,
     refuse_empty,
     refuse_rows,
     require_columns,
@@ -55,7 +58,7 @@ def relevant(codes: np.ndarray, used: np.ndarray, baseline: bool) -> np.ndarray:
     "The rows whose value of a covariate matters: those used and, for a baseline one, their subjects' others."
     return np.bincount(codes, used)[codes] > 0 if baseline else used
 
-# %% ../../nbs/tables/schema.ipynb #c9544c42
+# %% ../../nbs/tables/schema.ipynb #537443f2
 @dataclass(frozen=True)
 class Schema:
     "What fitting learnt about the table's columns, so that later tables are read in the same way."
@@ -76,6 +79,7 @@ class Schema:
     weight_unit: float = 1.0  # the weight of a typical visit
     exposure: Any = None
     roles: tuple[str, ...] = ()  # of the covariates; by default each has an effect that varies with time
+    interactions: tuple[tuple[int, int], ...] = ()
 
     @property
     def scales(self) -> Scales:
@@ -86,51 +90,101 @@ class Schema:
         return [j for j, role in enumerate(self.roles or ["varying"] * len(self.covariates)) if role in roles]
 
     @property
+    def cluster(self) -> int | None:
+        return next(iter(self.in_role("cluster")), None)
+
+    @property
     def columns(self) -> list:
         "Every column that is read."
         limits = [limit for limit in (*self.lower, *self.upper) if not isinstance(limit, Real)]
         others = [column.name for column in self.covariates] + [self.weight, self.exposure, *limits]
         return list(dict.fromkeys([self.subject, self.time, *self.outcomes, *(c for c in others if c is not None)]))
 
-# %% ../../nbs/tables/schema.ipynb #0e7f2479
+# %% ../../nbs/tables/schema.ipynb #e2c8ec59
 def mean_levels(schema: Schema) -> list[int]:
     "The number of levels of each covariate that has an effect on the mean, or zero for a number."
-    return [schema.covariates[j].n_levels for j in schema.in_role("varying")]
+    return [schema.covariates[j].n_levels for j in schema.in_role("varying", "forced", "adjust")]
 
 # %% ../../nbs/tables/schema.ipynb #6e1d7139
 MAX_OUTCOMES, MAX_COVARIATES = 30, 100
 
-# %% ../../nbs/tables/schema.ipynb #9ba99a40
+# %% ../../nbs/tables/schema.ipynb #8ce1471e
 def check_roles(table: pd.DataFrame, keys: list, outcomes: list, covariates: list) -> None:
     if not 1 <= len(outcomes) <= MAX_OUTCOMES or len(covariates) > MAX_COVARIATES:
         limits = f"1 to {MAX_OUTCOMES} outcomes and at most {MAX_COVARIATES} covariates"
         raise ValueError(f"Name {limits}, not {len(outcomes)} and {len(covariates)}.")
     require_columns(table.columns, names := [*keys, *outcomes, *covariates])
     if twice := [name for name in names if names.count(name) > 1]:
-        raise ValueError(f"Column {twice[0]!r} is named twice. Give it one role: subject, time, outcome or covariate.")
+        roles = "subject, time, outcome, covariate, adjuster or cluster"
+        raise ValueError(f"Column {twice[0]!r} is named twice. Give it one role: {roles}.")
     refuse_empty(table, names)
 
-# %% ../../nbs/tables/schema.ipynb #7390a234
-def check_outcome(name: Any, subject: Any, codes: np.ndarray) -> None:
-    "`codes` are the subjects of the rows in which it was recorded."
-    if not len(codes):
+# %% ../../nbs/tables/schema.ipynb #355c6101
+def check_outcomes(names: list, subject: Any, codes: np.ndarray, seen: np.ndarray) -> None:
+    "`seen` says in which rows each was recorded. One that was measured once can lean on another that was repeated."
+    if empty := [name for name, rows in zip(names, seen, strict=True) if not rows.any()]:
+        fix = "Check it, or leave it out."
+        raise ValueError(f"Column {empty[0]!r} is missing in every row, so there is nothing to fit. {fix}")
+    if max(np.bincount(codes[rows]).max() for rows in seen) < 2:
         raise ValueError(
-            f"Column {name!r} is missing in every row, so there is nothing to fit. Check it, or leave it out."
-        )
-    if np.bincount(codes).max() < 2:
-        raise ValueError(
-            f"No subject in column {subject!r} has two visits with {name!r} recorded. Curves cannot be learnt, because "
-            "nothing separates a subject's own course from noise. Does the column identify subjects, or visits?"
+            f"No subject in column {subject!r} has two visits with {first_few(names)} recorded. Curves cannot be "
+            "learnt, because nothing separates a subject's own course from noise. Does the column identify subjects, "
+            "or visits?"
         )
 
-# %% ../../nbs/tables/schema.ipynb #f36dfe42
+# %% ../../nbs/tables/schema.ipynb #01b6cc75
 def read_covariate(
     table: pd.DataFrame, name: Any, role: str, codes: np.ndarray, used: np.ndarray
 ) -> tuple[Column, bool]:
-    "How a covariate is read, and whether it is baseline. One that makes strata is a category whatever its type."
-    values = table[name].astype("category") if role == "spread" else table[name]
-    fixed = is_baseline(codes, describe_column(values).read(values))
-    return describe_column(values[relevant(codes, used, fixed)]), fixed
+    "How a covariate is read, and whether it is baseline. Strata and clusters are categories whatever their type."
+    values = table[name].astype("category") if role in ("spread", "cluster") else table[name]
+    describe = partial(describe_column, most=np.inf) if role == "cluster" else describe_column
+    fixed = is_baseline(codes, read := describe(values).read(values))
+    column = describe(values[relevant(codes, used, fixed)])
+    if role == "adjust" and np.isnan(read).all():
+        raise ValueError(f"Column {name!r} is missing in every row. Check it, or take it out of adjust.")
+    if role == "cluster":
+        fix = "A subject belongs to one cluster. If ids repeat between clusters, make them unique."
+        refuse_rows(
+            values, ~np.isnan(read) & (read != subject_values(codes, read)[codes]), "changes within a subject", fix
+        )
+        if column.n_levels < 3:
+            raise ValueError(
+                f"Column {name!r} has {column.n_levels} clusters, and three are needed. Name it in adjust."
+            )
+    return column, fixed
+
+
+def with_references(columns: Sequence[Column], reference: Any) -> tuple[Column, ...]:
+    "Each level that `reference` names, moved to the front."
+    if not isinstance(reference := {} if reference is None else reference, Mapping):
+        raise ValueError(f"reference maps columns to levels, as in {{'arm': 'placebo'}}, and is not {reference!r}.")
+    found = {column.name: column for column in columns}
+    require_columns(list(found), reference)
+    for name, level in reference.items():
+        if level not in (levels := found[name].levels or ()):
+            known = f"Its levels are {first_few(levels, 12)}." if levels else "It holds numbers: make it a category."
+            raise ValueError(f"Column {name!r} has no level {level!r} to be the reference. {known}")
+        found[name] = Column(name, tuple(sorted(levels, key=lambda other, first=level: other != first)))
+    return tuple(found.values())
+
+
+def read_roles(present: pd.Index, covariates: Any, given: Mapping[str, Any]) -> tuple[list[tuple[Any, str]], list]:
+    "Each covariate with its role, and the pairs that interact. A pair brings its two members in."
+    named, forced = as_names(covariates), as_names(given.get("force"))
+    pairs = [tuple(name) for name in named if types.is_list_like(name) and tuple(name) not in list(present)]
+    if odd := [pair for pair in pairs if len(pair) != 2 or pair[0] == pair[1]]:
+        raise ValueError(f"An interaction is a pair of different columns, such as ('arm', 'sex'), not {odd[0]!r}.")
+    named = [name for name in named if not (types.is_list_like(name) and tuple(name) in pairs)]
+    named += [name for name in dict.fromkeys(name for pair in pairs for name in pair) if name not in named]
+    roles = [(name, "varying") for name in named if name not in forced] + [(name, "forced") for name in forced]
+    roles += [(name, "adjust") for name in as_names(given.get("adjust"))]
+    if len(cluster := as_names(given.get("cluster"))) > 1:
+        raise ValueError(
+            f"cluster takes one column, not {cluster!r}. Name the highest level at which subjects are alike."
+        )
+    roles += [(name, "spread") for name in as_names(given.get("spread_by")) if name not in [*dict(roles), *cluster]]
+    return roles + [(name, "cluster") for name in cluster], list(dict.fromkeys(pairs))
 
 # %% ../../nbs/tables/schema.ipynb #b18aba52
 def first_families(table: pd.DataFrame, outcomes: list, given: Mapping[str, Any]) -> tuple[Family, ...]:
@@ -160,29 +214,31 @@ def read_limits(outcomes: list, families: Sequence[Family], given: Mapping[str, 
             raise ValueError(f"{end}_limit does not apply to {name!r}, whose family is {family.name!r}. Leave it out.")
     return {end: values for end, values in limits.items() if any(limit is not None for limit in values)}
 
-# %% ../../nbs/tables/schema.ipynb #a190c8d8
+# %% ../../nbs/tables/schema.ipynb #75c38638
 def learn_schema(
     table: pd.DataFrame, subject: Any, time: Any, outcome: Any, covariates: Any = None, **given: Any
 ) -> Schema:
     "`given` holds an estimator's other arguments. The outcomes' centres and scales are those of the raw values."
-    outcomes, roles = as_names(outcome), dict.fromkeys(as_names(covariates), "varying")
-    roles |= {name: "spread" for name in as_names(given.get("spread_by")) if name not in roles}
-    check_roles(table, [subject, time], outcomes, as_names(covariates) + [n for n in roles if roles[n] != "varying"])
+    outcomes, (roles, pairs) = as_names(outcome), read_roles(table.columns, covariates, given)
+    check_roles(table, [subject, time], outcomes, names := [name for name, _ in roles])
     codes, (times, kind, zone) = read_ids(table[subject])[0], read_times(table[time])
     families = first_families(table, outcomes, given)
     values = np.array([outcome_values(table[name], family) for name, family in zip(outcomes, families, strict=True)])
-    for name, seen in zip(outcomes, ~np.isnan(values), strict=True):
-        check_outcome(name, subject, codes[seen])
+    check_outcomes(outcomes, subject, codes, ~np.isnan(values))
     used = ~np.isnan(values).all(axis=0)
     if np.ptp(times := times[used]) == 0:
         raise ValueError(f"Column {time!r} has one distinct time, and a curve needs two. Is it the time of each visit?")
-    read = [read_covariate(table, name, role, codes, used) for name, role in roles.items()]
+    read = [read_covariate(table, name, role, codes, used) for name, role in roles]
     centre, scale = np.array([centre_and_scale(y[~np.isnan(y)], given.get("robust", False)) for y in values]).T
     clock, weight = Clock(float(times.min()), float(np.ptp(times)), kind, zone), given.get("weight")
-    more: dict = read_limits(outcomes, families, given) | {"families": families, "roles": tuple(roles.values())}
+    more: dict = read_limits(outcomes, families, given) | {"families": families, "roles": tuple(dict(roles).values())}
+    more["interactions"] = tuple((names.index(a), names.index(b)) for a, b in pairs)
     more |= {"weight": weight, "exposure": given.get("exposure")}
     more["weight_unit"] = float(np.median(positive_column(table, weight, "weight", used)[used]))
-    columns, baseline = tuple(column for column, _ in read), tuple(fixed for _, fixed in read)
+    columns, baseline = (
+        with_references([column for column, _ in read], given.get("reference")),
+        tuple(f for _, f in read),
+    )
     return Schema(
         subject, time, tuple(outcomes), columns, baseline, clock, centre, scale, types.is_list_like(outcome), **more
     )
