@@ -13,12 +13,12 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from .models.answers import AnswersQuestions
-from .models.trajectory import TrajectoryModel
-from .plots.answers import plot_means
 
+from .models.answers import AnswersQuestions
 from .models.modal_trajectory import ModalTrajectoryModel
 from .models.regressor import ModalAdditiveRegressor
+from .models.trajectory import TrajectoryModel
+from .plots.answers import plot_means
 from .plots.structure import plot_density, plot_group
 from .plots.trajectories import plot_components, plot_effect, plot_subjects, plot_visits
 from .tables.checks import as_names
@@ -41,14 +41,14 @@ def write_model(model: TrajectoryModel | ModalAdditiveRegressor, folder: Path) -
     (folder / "summary.txt").write_text(f"{model.summary()}\n", encoding="utf-8")
     model.save(folder / "model.mam")
 
-# %% ../nbs/jobs.ipynb #c7ae5e59
+# %% ../nbs/jobs.ipynb #f8727ee2
 def contrast_rows(model: AnswersQuestions, covariate: Any) -> pd.DataFrame:
     "At the times when people were seen, and then the average and the change over the fitted range."
     tables = {"at": model.contrast(covariate, at=model._fit.schedule)}
     tables |= {of: model.contrast(covariate, of=of) for of in ("average", "change")}
     names, rows = ["outcome"] * model._fit.schema.several + ["level", "time"], []
     for of, table in tables.items():
-        labels = table.index.to_frame(index=False, name=names[: table.index.nlevels])
+        labels = table.index.to_frame(index=False).set_axis(names[: table.index.nlevels], axis=1)
         rows.append(labels.assign(of=of, scale=table.columns.name).join(table.reset_index(drop=True)))
     return pd.concat(rows).assign(covariate=covariate)[["covariate", *rows[0]]]
 

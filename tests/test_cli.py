@@ -35,7 +35,7 @@ def test_demo(tmp_path, capsys):
     assert "act together" in capsys.readouterr().out
     fitted = pd.read_csv(tmp_path / "pbcseq/fitted.csv")
     assert len(fitted) == 1945
-    assert fitted["residual"].std() < 0.35
+    assert np.log(fitted["recorded"] / fitted["fitted"]).std() < 0.35
     assert len(list(tmp_path.glob("*/*.png"))) >= 5
     assert load(tmp_path / "quakes/model.mam").groups_[0][:2] == ("long", "lat")
 
@@ -144,3 +144,17 @@ def test_codes_marks_and_short_rows_are_not_misread(run):
         "not a number ('0.125'" in run("id;time;y\n1;0;0.125\n", "--sep", ";", "--decimal", ",", "--thousands", ".")[1]
     )
     assert "kept apart" in run(TEXT + "É1.,0.5,2000\n")[1]
+
+
+def test_a_trial_gets_its_contrasts(run, tmp_path):
+    visits = cohort(90, rank=1).assign(
+        arm=lambda v: np.where(v["id"] % 2, "drug", "placebo"), site=lambda v: v["id"] % 9, age=lambda v: v["id"] % 7
+    )
+    visits["y"] = np.exp(visits["y"] / 4 + (visits["arm"] == "drug") / 2)
+    flags = "--covariates arm --adjust age --cluster site --reference arm=placebo --family log"
+    assert run(visits.to_csv(index=False), *flags.split())[0] == 0
+    table, model = pd.read_csv(tmp_path / "results/contrasts.csv"), load(tmp_path / "results/model.mam")
+    average = table.query("of == 'average'").iloc[0]
+    assert (average["level"], average["scale"]) == ("drug", "ratio of geometric means")
+    assert average["lower"] < np.exp(0.5) < average["upper"]
+    assert average["p"] == pytest.approx(model.contrast("arm")["p"].item(), rel=1e-4)

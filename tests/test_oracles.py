@@ -53,3 +53,28 @@ def test_the_estimators_solvers_match_softimpute(oracle, solve):
     start = Parameters(np.zeros(8), np.eye(8)[:, :1], np.ones(1), np.zeros(1))
     fit = solve(cohort, start, oracle["lambda"] * np.sqrt(8 / len(x)), 1e-15 if solve is solve_fast else 1e-9, 20_000)
     assert_allclose(coefficients(cohort, fit.parameters) @ cohort.basis(grid).T, oracle["low_rank"], atol=1e-5)
+
+
+MMRM = {"basis": "visits", "smoothing": 0, "shrinkage": 0, "method": "reml"}
+
+
+def test_repeated_measures_match_mmrm():
+    """mmrm 0.3.18 with emmeans: bdi ~ treatment * month + bdi.pre + drug + length + us(month | id)."""
+    wide = data("HSAUR", "BtheB")
+    visits = wide.melt(["rownames", "treatment", "drug", "length", "bdi.pre"], var_name="visit", value_name="bdi")
+    visits = visits.dropna().assign(month=lambda v: v["visit"].str[4].astype(int))
+    options = {"covariates": "treatment", "adjust": ["bdi.pre", "drug", "length"], "reference": {"treatment": "TAU"}}
+    table = SplineMixedModel("rownames", "month", "bdi", **options, **MMRM).fit(visits).contrast("treatment", at=[2, 4])
+    assert_allclose(table[["estimate", "se", "df"]], [[-3.10696, 1.78568, 94.17], [-2.65034, 2.14837, 87.46]], 3e-4)
+
+
+def test_clusters_match_lmertest():
+    """lmerTest: pixel ~ day * Side + (day | Dog) + (day | id), with contest1D and contestMD."""
+    visits = data("nlme", "Pixel").assign(id=lambda v: v["Dog"].astype(str) + v["Side"])
+    lines = MMRM | {"basis": "polynomial", "n_basis": 2, "covariates": "Side", "cluster": "Dog"}
+    fit = SplineMixedModel("id", "day", "pixel", **lines).fit(visits)
+    found = [fit.contrast("Side", at=10), fit.contrast("Side", of="slope"), fit.contrast(of="slope")]
+    expected = [[-8.456737, 8.261446, 6.34223], [0.269990, 0.672512, 7.24422], [-0.152913, 0.491179, 6.83732]]
+    assert_allclose([table.iloc[0, :3] for table in found], expected, rtol=5e-4)
+    assert fit.test("Side")["F"] == pytest.approx(1.237116, rel=1e-4)
+    assert fit.set_params(method="ml").fit(visits).log_likelihood_ == pytest.approx(-444.747483, abs=1e-4)

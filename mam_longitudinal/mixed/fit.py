@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['SIZES', 'VISITS_PER_FUNCTION', 'BASIS_SLACK', 'STRENGTHS', 'CHANCE_GAIN', 'RANK_TOLERANCE', 'Settings', 'basis_path',
-           'truncate', 'shrink_towards', 'shrinkage_path', 'choose_rank', 'Tuned', 'tune', 'MixedFit', 'fit_mixed']
+           'truncate', 'shrink_towards', 'shrinkage_path', 'within_components', 'choose_rank', 'Tuned', 'tune',
+           'MixedFit', 'fit_mixed']
 
 # %% ../../nbs/mixed/fit.ipynb #8251c80a
 from collections.abc import Iterator, Sequence
@@ -82,6 +83,13 @@ def shrinkage_path(folds: Folds, target: Parameters, start: Parameters, strength
         fits = [run_em(train, fit, prior, tol=2e-3, max_iter=3).parameters for train, fit in pairs]
         yield Tried("shrinkage", subjects, folds.error(fits), fits)
 
+# %% ../../nbs/mixed/fit.ipynb #8394ee47
+def within_components(sample: Cohort, target: Parameters, start: Parameters, subjects: float, rank: int) -> Parameters:
+    whole = run_em(sample, start, shrink_towards(target, subjects, start.rank), tol=2e-3, max_iter=2).parameters
+    kept = truncate(whole, rank)
+    axes = np.linalg.qr(kept.loadings)[0]
+    return replace(target, loadings=axes @ (axes.T @ target.loadings), noise=kept.noise)
+
 # %% ../../nbs/mixed/fit.ipynb #312a777b
 RANK_TOLERANCE = 0.0075
 
@@ -102,7 +110,7 @@ class Tuned:
     tried: list[Tried]
     edges: dict[str, float]
 
-# %% ../../nbs/mixed/fit.ipynb #37e21b84
+# %% ../../nbs/mixed/fit.ipynb #c1b0a2d4
 def tune(visits: Visits, design: Design, settings: Settings, rng: np.random.Generator) -> Tuned:
     basis, tried = walk(basis_path(visits, design, settings, rng), BASIS_SLACK, patience=2)
     (sample, target), subjects = basis.fit, settings.shrinkage
@@ -116,6 +124,8 @@ def tune(visits: Visits, design: Design, settings: Settings, rng: np.random.Gene
         best, strengths = walk(path, min(0.5, CHANCE_GAIN / count))
         rank, ranks = choose_rank(folds, best.fit) if ranked else (start.rank, [])
         start, subjects, tried = truncate(best.fit[0], rank), best.value, tried + strengths + ranks
+        if ranked and sample.n_outcomes > 1:
+            target = within_components(sample, target, best.fit[0], subjects, rank)
         edges |= {"rank": rank} if ranked and rank == most < target.rank else {}
     return Tuned(sample, start, shrink_towards(target, subjects or 0, start.rank), tried, edges)
 

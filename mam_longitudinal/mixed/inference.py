@@ -11,8 +11,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from .sandwich import sandwich, whitened_units
-from .satterthwaite import satterthwaite
 from numpy.polynomial import legendre
 from scipy.special import fdtrc
 from scipy.stats import studentized_range
@@ -22,6 +20,8 @@ from .batches import Visits, flat
 from .curves import Curves
 from .fit import MixedFit, Settings
 from .mean import FAINT_RIDGE
+from .sandwich import sandwich, whitened_units
+from .satterthwaite import satterthwaite
 
 # %% ../../nbs/mixed/inference.ipynb #930ce268
 UNDERSMOOTHING = 30.0
@@ -132,7 +132,7 @@ def wald_test(values: np.ndarray, rows: np.ndarray, found: Estimates) -> tuple[f
         (statistic, q, df if df < 1e11 else np.inf, fdtrc(q, df, statistic)) if df > 0 else (np.nan, q, np.nan, np.nan)
     )
 
-# %% ../../nbs/mixed/inference.ipynb #a337078c
+# %% ../../nbs/mixed/inference.ipynb #a046611e
 MOST_SHAPES = 8
 
 
@@ -142,10 +142,11 @@ def time_shapes(n_times: int, count: int) -> np.ndarray:
 
 
 def curve_test(values: np.ndarray, rows: np.ndarray, found: Estimates, course: bool) -> tuple[float, int, float, float]:
-    "`values` is (curves, times), and `rows` holds their gradients."
-    count = values.shape[1]
-    if found.hotelling and count:
-        df = np.nan_to_num(found.df(rows.mean(axis=1)).min(initial=1e6))
-        count = int(np.clip(df / 3 / max(len(values), 1), 2, MOST_SHAPES))
-    shapes = time_shapes(values.shape[1], count)[int(course) :] if count else np.eye(0)
-    return wald_test((values @ shapes.T).ravel(), flat(shapes @ rows), found)
+    "`values` is (curves, times), and `rows` holds their gradients. The number of shapes depends on the design alone."
+    result, times = (np.nan, 0, np.nan, np.nan), values.shape[1]
+    for count in range(min(times, MOST_SHAPES) if found.hotelling else times, min(times, 2) - 1, -1) if times else ():
+        shapes = time_shapes(times, count)[int(course) :]
+        result = wald_test((values @ shapes.T).ravel(), flat(shapes @ rows), found)
+        if not found.hotelling or result[2] + result[1] - 1 >= 3 * result[1]:
+            break
+    return result

@@ -74,16 +74,16 @@ def choose_levels(information: np.ndarray, score: np.ndarray, roughness: np.ndar
             break
     return Smoothing(levels, roughness)
 
-# %% ../../nbs/mixed/mean.ipynb #41b371f1
+# %% ../../nbs/mixed/mean.ipynb #347c73fe
 def roughnesses(basis: Basis, time: np.ndarray) -> list[np.ndarray]:
-    "The plain Ω and, if the spacing of the times varies by more than twofold, one that follows it."
+    "The plain Ω and, if the spacing of the times varies by more than twofold, some that follow it."
     distinct = np.unique(time[:: 1 + len(time) // 20_000])
     marks = np.quantile(distinct, np.linspace(0, 1, min(len(distinct), basis.size) + 1))
     h = np.clip(np.diff(marks) * (len(marks) - 1), 0.05, 20)
     if h.max() <= 2 * h.min():
         return [gram(basis, 2)]
     along: Callable = partial(np.interp, xp=(marks[1:] + marks[:-1]) / 2)
-    return [gram(basis, 2, partial(along, fp=h**power)) for power in (0, 3)]
+    return [gram(basis, 2, partial(along, fp=h**power)) for power in (0, 3, 4)[: 2 + (len(distinct) <= basis.size)]]
 
 # %% ../../nbs/mixed/mean.ipynb #c313a00a
 @dataclass(frozen=True)

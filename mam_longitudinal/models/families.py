@@ -8,7 +8,7 @@ __all__ = ['CLEARLY_BETTER', 'GROSS', 'family_sample', 'scored_families', 'famil
 
 # %% ../../nbs/models/families.ipynb #ff0a5256
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ import pandas as pd
 from scipy.stats import rankdata, skew
 
 from ..core.families import Family
+from ..core.observation import LeftOut
 from ..core.robust import robust_sd
 from ..core.transforms import make_transform
 from ..joint.noise import sound_on_some_scale
@@ -120,8 +121,10 @@ def advice_on_values(y: np.ndarray) -> str:
 # %% ../../nbs/models/families.ipynb #3c75e4ba
 CLEARLY_BETTER, GROSS = 0.05, 8.0
 
-# %% ../../nbs/models/families.ipynb #f53059b7
-def advice_on_errors(schema: Schema, raw: Visits, k: int, level: np.ndarray, error: np.ndarray, robust: bool) -> str:
+# %% ../../nbs/models/families.ipynb #b5c27099
+def advice_on_errors(schema: Schema, raw: Visits, k: int, level: np.ndarray, left: LeftOut, robust: bool) -> str:
+    "A visit is far off only if it also misses by half of the outcome's SD, so that noise-free data pass."
+    error = (miss := left.residual) / np.sqrt(left.variance)
     size, advice = abs(error) / robust_sd(error, floor=0.02), []
     trend = np.cov(rankdata(level), rankdata(size))[0, 1] * 12 / len(size) ** 1.5 if len(size) > 2 else 0
     if trend > 4 and raw.y[raw.outcome == k].min() >= 0 and size.max() > 3:
@@ -129,13 +132,13 @@ def advice_on_errors(schema: Schema, raw: Visits, k: int, level: np.ndarray, err
         gain = (scores[best := simplest_good(scores)].log_probabilities - scores["gaussian"].log_probabilities).mean()
         advice += [f"its spread grows with its level. Set family={best!r} or 'auto'"] * bool(gain > CLEARLY_BETTER)
     skewed = skew(np.clip(y := raw.y[raw.outcome == k], *np.quantile(y, [0.03, 0.97]))) > 1 if advice else False
-    if not robust and not skewed and (gross := np.sum(size > GROSS)) > max(1, len(size) / 200):
+    if not robust and not skewed and (gross := np.sum((size > GROSS) & (abs(miss) > 0.5))) > max(1, len(size) / 200):
         advice.append(
             f"{gross} visits are far from their subjects' others. If they may be wrong, use ModalTrajectoryModel"
         )
     return "; and ".join(advice)
 
-# %% ../../nbs/models/families.ipynb #3e02beb5
+# %% ../../nbs/models/families.ipynb #1a023b46
 def advise(schema: Schema, raw: Visits, curves: Curves, given: Mapping[str, Any]) -> None:
     "One warning, for the outcomes that were left Gaussian and without limits."
     raw, notes = tuning_sample(raw, TUNING_SUBJECTS, np.random.default_rng(0)), []
@@ -151,7 +154,7 @@ def advise(schema: Schema, raw: Visits, curves: Curves, given: Mapping[str, Any]
             and not raw.column("record", own := raw.outcome == k)[:, 0].any()
             and np.ptp(raw.y[own])
         ):
-            level, error = (visits.y - left.residual)[own], (left.residual / np.sqrt(left.variance))[own]
+            level, error = (visits.y - left.residual)[own], LeftOut(*(part[own] for part in astuple(left)))
             advice = advice_on_values(raw.y[own]) or advice_on_errors(schema, raw, k, level, error, given["robust"])
             notes += [f"Column {name!r} was fitted as Gaussian, but {advice}."] * bool(advice)
     if notes:

@@ -1,0 +1,58 @@
+"""CPU seconds against size: `python benchmarks/scaling.py [CASE ...]` prints a CSV."""
+
+import sys
+import time
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+import mam_longitudinal as ml
+from mam_longitudinal.datasets import make_cohort
+
+COLUMNS = ("id", "time", "y")
+
+
+def subjects(size: int) -> Callable[[], object]:
+    visits = make_cohort(size)
+    return lambda: ml.SplineMixedModel(*COLUMNS).fit(visits)
+
+
+def clustered_subjects(size: int) -> Callable[[], object]:
+    visits, rng = make_cohort(size), np.random.default_rng(0)
+    site = visits["id"] // 20
+    visits = visits.assign(site=site, arm=site % 2 == 0, y=visits["y"] + rng.normal(size=size)[site])
+    return lambda: ml.SplineMixedModel(*COLUMNS, covariates="arm", cluster="site").fit(visits).contrast("arm")
+
+
+def covariates(size: int) -> Callable[[], object]:
+    visits = make_cohort(500)
+    x = pd.DataFrame(np.random.default_rng(0).normal(size=(501, size))[visits["id"]]).add_prefix("x")
+    visits = visits.join(x).assign(y=visits["y"] + x["x0"] * visits["time"])
+    return lambda: ml.SplineMixedModel(*COLUMNS, covariates=list(x)).fit(visits).contrast("x0")
+
+
+def outcomes(size: int, model: type = ml.LowRankMixedModel) -> Callable[[], object]:
+    visits, rng = make_cohort(300), np.random.default_rng(0)
+    y = np.outer(visits["curve"], rng.uniform(0.5, 1.5, size)) + 0.4 * rng.normal(size=(len(visits), size))
+    visits = visits.join(names := pd.DataFrame(y).add_prefix("y"))
+    return lambda: model("id", "time", list(names)).fit(visits)
+
+
+CASES: dict[str, tuple[Callable[[int], Callable[[], object]], list[int]]] = {
+    "subjects": (subjects, [1000, 10_000, 100_000]),
+    "clustered subjects": (clustered_subjects, [1000, 10_000, 100_000]),
+    "covariates": (covariates, [10, 30, 100]),
+    "outcomes": (outcomes, [2, 6, 20]),
+    "soft-impute outcomes": (lambda size: outcomes(size, ml.SoftLongitudinalImpute), [2, 6, 20]),
+}
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", ml.TuningWarning)
+    print("case,size,seconds")
+    for case in sys.argv[1:] or CASES:
+        for size in CASES[case][1]:
+            fit, start = CASES[case][0](size), time.process_time()
+            fit()
+            print(f"{case},{size},{time.process_time() - start:.2f}", flush=True)
