@@ -16,7 +16,7 @@ from ..core.progress import progress
 from ..longitudinal.soft_impute import fixed_point
 from ..longitudinal.soft_svd import soft_svd
 from .batches import Cohort
-from .em import EMFit, cohort_moments, loadings_step
+from .em import MOST_UNKNOWNS, EMFit, cohort_moments, loadings_step
 from .posterior import Parameters, posteriors
 
 # %% ../../nbs/mixed/alternating.ipynb #15331acc
@@ -27,13 +27,18 @@ def balanced(second: np.ndarray, floor: float = 0.0) -> np.ndarray:
     kept = sizes > 1e-6 * max(sizes.max(initial=0), 1e-3)
     return root[:, kept] / np.sqrt(sizes[kept])
 
-# %% ../../nbs/mixed/alternating.ipynb #5f58ec61
+# %% ../../nbs/mixed/alternating.ipynb #9511ef4c
 def alternating_step(cohort: Cohort, current: Parameters) -> tuple[np.ndarray, float]:
-    "Solve for the scores, then the loadings. Gives the new W'W/N, and the objective per subject between the two."
-    moments, loadings = cohort_moments(cohort, current, current.rank, known=True), current.loadings
-    count, ridge = moments.subjects, np.einsum("jk,pq->jkpq", np.eye(cohort.basis.size), np.eye(current.rank))
+    """Solve for the scores, then the loadings. Gives the new W'W/N, and the objective per subject between the two.
+
+    With several outcomes only the largest loadings are solved for. Balancing alone moves the others, more slowly.
+    """
+    columns = current.rank if cohort.n_outcomes == 1 else min(current.rank, MOST_UNKNOWNS // cohort.basis.size, 20)
+    moments, loadings = cohort_moments(cohort, current, columns, known=True), current.loadings.copy()
+    count, ridge = moments.subjects, np.einsum("jk,pq->jkpq", np.eye(cohort.basis.size), np.eye(columns))
     objective = (moments.squares.sum() + np.trace(moments.scores)) / count + np.sum(loadings**2)
-    loadings = loadings + loadings_step(moments.system + count * ridge, moments.gradient - count * loadings)
+    gradient = moments.gradient - count * loadings[:, :columns]
+    loadings[:, :columns] += loadings_step(moments.system + count * ridge, gradient)
     return loadings @ moments.scores @ loadings.T / count, float(current.noise[0] * objective / 2)
 
 # %% ../../nbs/mixed/alternating.ipynb #ff9a8a13

@@ -57,20 +57,21 @@ def restricted_likelihood(information: np.ndarray, score: np.ndarray, smoothing:
 # %% ../../nbs/mixed/mean.ipynb #38f66328
 SPARE_FREEDOM = 0.5
 
-# %% ../../nbs/mixed/mean.ipynb #decb0c60
+# %% ../../nbs/mixed/mean.ipynb #8a2cd1ec
 def choose_levels(information: np.ndarray, score: np.ndarray, roughness: np.ndarray, count: int = 0) -> Smoothing:
     "`count` is the number of curves, if other columns follow them."
     size, rank = len(roughness), len(positive_eigenvalues(roughness))
     levels = np.full(count or len(score) // size, 1e-3)
-    spare = np.minimum(np.arange(len(levels)), SPARE_FREEDOM)
+    spare, freedom = np.minimum(np.arange(len(levels)), SPARE_FREEDOM), np.zeros(len(levels))
     for _ in range(30 if rank else 0):
         root = inverse_root(information + Smoothing(levels, roughness).penalty(len(score)))[0]
         blocks = root[: len(levels) * size].reshape(len(levels), size, -1)
-        curves = blocks @ (score @ root)
+        curves, earlier = blocks @ (score @ root), freedom
         freedom = np.maximum(rank - levels * np.sum(roughness @ blocks * blocks, axis=(1, 2)), 1e-6)
         bending = np.maximum(np.sum(curves @ roughness * curves, axis=1), 1e-12)
         levels, before = np.clip(freedom / (bending + spare / levels), 1e-9, 1e3), levels
-        if np.all(abs(levels - before) < 0.02 * before):
+        steady = len(levels) > 10 and abs(freedom - earlier).max() < 0.1  # among many, some level is always creeping
+        if steady or np.all(abs(levels - before) < 0.02 * before):
             break
     return Smoothing(levels, roughness)
 

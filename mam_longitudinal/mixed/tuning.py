@@ -46,17 +46,17 @@ class Folds:
         weight = np.concatenate([emphasis(test.visits) for test in self.test])
         return float(np.average(np.concatenate([left.residual for left in self.held_out(fits)]) ** 2, weights=weight))
 
-# %% ../../nbs/mixed/tuning.ipynb #7c3e8b0c
+# %% ../../nbs/mixed/tuning.ipynb #5f7912cd
 def make_folds(cohort: Cohort, order: np.ndarray) -> Folds:
     """Split by each subject's place in `order`: four folds, or two halves of a large cohort, or one once it is
-    very large.
+    very large. Many outcomes give many errors a subject, and so need fewer of the folds.
     """
     count = cohort.visits.n_subjects
     if count == 1:
         return Folds([cohort], [cohort])
     parts = min(count, 4 if count < 500 else 2)
     fold = order[cohort.visits.subject] % parts
-    used = range(parts if count < 1000 else 1)
+    used = range(max(1, parts // (1 + cohort.n_outcomes // 5)) if count < 1000 else 1)
     return Folds([cohort.take(fold != k) for k in used], [cohort.take(fold == k) for k in used])
 
 # %% ../../nbs/mixed/tuning.ipynb #8d5d151d
