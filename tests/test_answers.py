@@ -114,11 +114,11 @@ def test_a_missing_adjuster_keeps_the_subject(model):
     visits = trial().assign(age=lambda v: v["age"].where(v["id"] >= 20), sex=lambda v: v["sex"].where(v["id"] < 110))
     with pytest.warns(DataWarning, match="is missing for [12]0 subjects"):
         fit = armed(model, adjust=["age", "sex"]).fit(visits)
-    assert (fit.n_subjects_, list(fit.n_unadjusted_)) == (120, [20, 10])
+    assert (fit.n_subjects_, list(fit.n_gaps_)) == (120, [20, 10])
     assert holds(fit.contrast("age", level=0.999).iloc[0], 0.05)
     assert rmse(fit.predict(visits[["id", "time"]]), visits["curve"]) < 0.25
     with pytest.raises(ValueError, match="'age'.*adjust.*covariates"):
-        model(**COLUMNS, covariates="age").fit(visits)
+        model(**COLUMNS, **{"force" if model is ModalTrajectoryModel else "covariates": "age"}).fit(visits)
 
 
 @every_mixed_model

@@ -26,34 +26,37 @@ from ..mixed.tuning import basis_sizes, tuning_sample
 from ..modal.additive import Additive, additive
 from ..modal.groups import Selection, connected
 from ..modal.half_quadratic import Blocks
-from ..modal.inputs import Inputs, Warp
+from ..modal.inputs import Inputs, Warp, coded
 from ..structure.evidence import price, with_candidate
 from ..structure.moves import CURVE_SCALES
 from ..structure.rules import Rules
 from ..structure.search import search
 from ..structure.state import State, first_state
 
-# %% ../../nbs/joint/method.ipynb #e0433b91
+# %% ../../nbs/joint/method.ipynb #2d2173c8
 def synthetic_pool(inputs: Inputs, rng: np.random.Generator) -> np.ndarray:
     "Coded points spread evenly over the inputs' ranges, so that no unit is centred on a real subject."
-    points = qmc.Halton(len(inputs.codings), seed=rng).random(600)
-    parts = []
-    for coding, u in zip(inputs.codings, points.T, strict=True):
-        if isinstance(coding, Warp):
-            low, high = coding(np.array([coding.low, coding.high]))
+    points, parts = qmc.Halton(len(inputs.codings), seed=rng).random(600), []
+    for j, u in enumerate(points.T):
+        if isinstance(known := inputs.known(j), Warp):
+            low, high = known(np.array([known.low, known.high]))
             parts.append(low + (high - low) * u[:, None])
         else:
-            parts.append(np.eye(len(coding))[(u * len(coding)).astype(int)])
+            parts.append(np.eye(len(known))[(u * len(known)).astype(int)])
+        if known is not inputs.codings[j]:
+            gap = coded(inputs.codings[j], np.full(1, np.nan))
+            parts[-1] = np.where(rng.random((600, 1)) < 0.15, gap, np.pad(parts[-1], [(0, 0), (0, 1)]))
     return np.hstack(parts)
 
 # %% ../../nbs/joint/method.ipynb #8bf35f40
 SEARCH_SUBJECTS, LOOSE_VARIANCE = 2000, 30.0
 
-# %% ../../nbs/joint/method.ipynb #c5e2dd66
+# %% ../../nbs/joint/method.ipynb #7b7678c9
 def completed(state: State) -> State:
     fit, held = state.fit, state.terms
     lacking = [(j,) for group in state.groups for j in group if (j,) not in held and j not in state.rules.always]
-    for variables in lacking + [group for group in state.groups if len(group) > 1 and group not in connected(held)]:
+    bound = [g for g in state.groups if len(g) > 1 and g not in connected(held) and state.rules.allow([g])]
+    for variables in lacking + bound:
         candidate = price(fit, state.dictionary.fresh(variables, CURVE_SCALES[0]))
         fit = with_candidate(fit, replace(candidate, variance=max(candidate.variance, LOOSE_VARIANCE)))
     return replace(state, fit=fit)

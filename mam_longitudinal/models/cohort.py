@@ -32,7 +32,7 @@ from ..tables.visits import Subjects, in_family, read_records, read_subjects, re
 # %% ../../nbs/models/cohort.ipynb #0df31093
 MAX_BASIS, MAX_MEAN_CURVES, MAX_COEFFICIENTS = 60, 120, 2000
 
-# %% ../../nbs/models/cohort.ipynb #e8373699
+# %% ../../nbs/models/cohort.ipynb #220357f1
 def checked_design(schema: Schema, visits: Visits, n_basis: int | None, skip: int = 0) -> VaryingDesign:
     "Of all the covariates but the first `skip`."
     levels, adjusters = mean_levels(schema), len(schema.in_role("adjust"))
@@ -70,7 +70,7 @@ def visit_schedule(schema: Schema, seen: Subjects) -> pd.Index:
 
 
 def gap_counts(schema: Schema, seen: Subjects) -> dict[str, Any]:
-    "How many subjects lack each adjuster, with a warning. None may lack a cluster."
+    "How many subjects lack each covariate, with a warning for an adjuster. None may lack a cluster."
     v, names = seen.visits, [column.name for column in schema.covariates]
     if schema.cluster is not None:
         lacking = np.isin(np.arange(len(seen.table)), seen.rows[v.x[:, schema.cluster] < 0])
@@ -78,7 +78,10 @@ def gap_counts(schema: Schema, seen: Subjects) -> dict[str, Any]:
     counts = {names[j]: len(np.unique(v.subject[np.isnan(v.x[:, j])])) for j in schema.in_role("adjust")}
     for name in filter(counts.get, counts):
         warn(f"Column {name!r} is missing for {counts[name]} subjects. They are kept, with an indicator of the gap.")
-    return {"n_unadjusted": pd.Series(counts, name="subjects")} if counts else {}
+    counts |= {
+        names[j]: len(np.unique(v.subject[np.isnan(v.x[:, j])])) for j in schema.in_role("varying") if schema.gaps
+    }
+    return {"n_gaps": pd.Series(counts, name="subjects").loc[lambda gaps: gaps > 0]} if any(counts.values()) else {}
 
 # %% ../../nbs/models/cohort.ipynb #15a1c53c
 def tuning_table(tried: list[Tried]) -> pd.DataFrame:

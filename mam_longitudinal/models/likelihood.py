@@ -13,14 +13,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..mixed.contrasts import level_values
-from .answers import AnswersQuestions
-from .questions import compared, covariate_levels
 
 from ..core.progress import progress
 from ..mixed.bands import band_width, draw_parameters, draw_rows
 from ..mixed.batches import Visits
 from ..mixed.clusters import Clusters, cluster_sums
+from ..mixed.contrasts import level_values
 from ..mixed.curves import Curves
 from ..mixed.fit import MixedFit, Settings
 from ..mixed.inference import plan_inference, variances
@@ -30,8 +28,10 @@ from ..mixed.predictive import recorded_likelihood
 from ..mixed.reml import Profiled
 from ..mixed.tuning import TUNING_SUBJECTS, tuning_sample
 from ..mixed.unequal import MOST_STRATA, Dispersion
+from .answers import AnswersQuestions
 from .cohort import MAX_BASIS, tuning_table
 from .population import default_links, effect_curves, seen_effects, warn_unknown
+from .questions import compared, covariate_levels
 from .subjects import side_table
 from mam_longitudinal.tables.checks import (
     as_names,
@@ -46,7 +46,7 @@ from mam_longitudinal.tables.checks import (
 from ..tables.fits import TrajectoryFit
 from ..tables.schema import Schema
 
-# %% ../../nbs/models/likelihood.ipynb #eb162d6f
+# %% ../../nbs/models/likelihood.ipynb #3307b96c
 def spread_wishes(schema: Schema, visits: Visits, spread_by: Any, automatic: bool) -> Wishes:
     "The categories that may have variances of their own: those named or, by default, any baseline covariate."
     columns, named = dict(enumerate(schema.covariates)), as_names(spread_by)
@@ -56,6 +56,7 @@ def spread_wishes(schema: Schema, visits: Visits, spread_by: Any, automatic: boo
         else [j for j in columns if columns[j].name in named]
     )
     usable = {j: columns[j].n_levels for j in chosen if columns[j].levels and schema.baseline[j]}
+    usable = {j: count for j, count in usable.items() if named or not np.isnan(visits.x[:, j]).any()}
     if gaps := first_few(columns[j].name for j in usable if np.isnan(visits.x[:, j]).any()):
         raise ValueError(
             f"Column {gaps} has gaps, so it cannot make strata. Fill them in, or take it out of spread_by."

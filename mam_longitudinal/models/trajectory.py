@@ -36,20 +36,17 @@ def observation_notes(fit: TrajectoryFit) -> list[str]:
         notes += [f"{name} is fixed at {schema.time} {schema.clock.restore(np.array([time]))[0]}."] if time < 2 else []
     return [note for note in notes if note]
 
-# %% ../../nbs/models/trajectory.ipynb #2135468b
+# %% ../../nbs/models/trajectory.ipynb #aacc9b7e
 def design_notes(fit: TrajectoryFit) -> list[str]:
     "Sentences on adjusters and clusters."
     schema, notes = fit.schema, []
-    if len(gaps := fit.results.get("n_unadjusted", [])):
-        names = (
-            f"{name}" + f" (missing for {count:,} subjects, who are kept)" * bool(count) for name, count in gaps.items()
-        )
-        notes.append(f"Adjusted for {', '.join(names)}.")
+    if adjusters := [str(schema.covariates[j].name) for j in schema.in_role("adjust")]:
+        notes.append(f"Adjusted for {', '.join(adjusters)}.")
+    if len(gaps := fit.results.get("n_gaps", [])):
+        notes.append(f"Subjects with a gap were kept: {', '.join(f'{n:,} in {name}' for name, n in gaps.items())}.")
     if schema.cluster is not None:
-        column, sd = (
-            schema.covariates[schema.cluster],
-            ", ".join(map(short_number, np.ravel(fit.results["cluster_sd"]))),
-        )
+        column = schema.covariates[schema.cluster]
+        sd = ", ".join(map(short_number, np.ravel(fit.results["cluster_sd"])))
         notes.append(f"Subjects are in {column.n_levels:,} clusters of {column.name}, with SD {sd}.")
     return notes
 

@@ -2,6 +2,7 @@
 
 from .answers import plot_centiles, plot_dropout, plot_means
 from .structure import plot_density, plot_group, plot_path, plot_stability
+from .terms import plot_importance, plot_modes, plot_terms, plot_waterfall
 from .trajectories import (
     plot_calibration,
     plot_components,
@@ -21,12 +22,16 @@ __all__ = [
     "plot_dropout",
     "plot_effect",
     "plot_group",
+    "plot_importance",
     "plot_means",
+    "plot_modes",
     "plot_pairs",
     "plot_path",
     "plot_residuals",
     "plot_stability",
     "plot_subjects",
+    "plot_terms",
     "plot_tuning",
     "plot_visits",
+    "plot_waterfall",
 ]

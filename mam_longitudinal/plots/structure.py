@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from .terms import name_levels
 from matplotlib.axes import Axes
 from scipy.spatial import KDTree
 from sklearn.base import is_regressor
@@ -24,10 +25,10 @@ from ..tables.findings import label
 from ..tables.rows import as_table
 from ..tables.visits import spread_baselines
 
-# %% ../../nbs/plots/structure.ipynb #7880207f
+# %% ../../nbs/plots/structure.ipynb #f24c31a8
 def sweep(column: pd.Series, count: int) -> pd.Index:
     "Every level of a category, or `count` values across a number's or a time's range."
-    if (levels := describe_column(column).levels) is not None:
+    if column.dtype.kind not in "mM" and (levels := describe_column(column, np.inf).levels) is not None:
         return pd.Index(levels, dtype=object)
     return column.min() + (column.max() - column.min()) * pd.Index(np.linspace(0, 1, count))
 
@@ -36,10 +37,10 @@ def positions(values: Any, axis: pd.Index) -> np.ndarray:
     "Where values go on an axis made by `sweep`."
     return axis.get_indexer(pd.Index(values, dtype=object)) if axis.dtype == object else drawable(values)
 
-# %% ../../nbs/plots/structure.ipynb #354d1a18
+# %% ../../nbs/plots/structure.ipynb #d34ac96e
 def tick_levels(ticks: Any, axis: pd.Index) -> None:
     if axis.dtype == object:
-        ticks(range(len(axis)), [plain(level) for level in axis])
+        name_levels(ticks, axis)
 
 # %% ../../nbs/plots/structure.ipynb #6870736b
 def group_values(model: Any, table: pd.DataFrame, name: str, settings: dict) -> np.ndarray:
@@ -49,7 +50,7 @@ def group_values(model: Any, table: pd.DataFrame, name: str, settings: dict) -> 
         rows[column] = values
     return model.contributions(rows)[name].to_numpy()
 
-# %% ../../nbs/plots/structure.ipynb #f52e2efb
+# %% ../../nbs/plots/structure.ipynb #b26a676f
 def draw_curve(model: Any, table: pd.DataFrame, column: Any, partial: np.ndarray, ax: Axes) -> None:
     axis = sweep(table[column], 200)
     curve = group_values(model, table, label([column]), {column: axis})
@@ -61,7 +62,7 @@ def draw_curve(model: Any, table: pd.DataFrame, column: Any, partial: np.ndarray
     ax.set_ylim(
         min(curve.min() - room / 8, max(partial.min(), -room)), max(curve.max() + room / 8, min(partial.max(), room))
     )
-    tick_levels(ax.set_xticks, axis)
+    tick_levels(ax.xaxis, axis)
     name_axes(ax, column, "contribution")
 
 # %% ../../nbs/plots/structure.ipynb #54a0cd0f
@@ -82,18 +83,18 @@ def near_data(table: pd.DataFrame, grid: dict) -> np.ndarray:
         0.08, 1.5 * spacing, 1.5 / np.sqrt(len(table))
     )
 
-# %% ../../nbs/plots/structure.ipynb #2da489bb
+# %% ../../nbs/plots/structure.ipynb #a85e4422
 def slices_of(table: pd.DataFrame, group: tuple) -> list[tuple[dict, np.ndarray]]:
     "Settings of a group's later columns, and the rows near each. The third is sliced, and any others are held."
     if len(group) == 2:
         return [({}, np.ones(len(table), bool))]
-    third, is_label = table[group[2]], {c: describe_column(table[c]).levels for c in group[2:]}
+    third, is_label = table[group[2]], {c: sweep(table[c], 2).dtype == object for c in group[2:]}
     held = {c: table[c].mode().iloc[0] if is_label[c] else table[c].quantile(0.5, "nearest") for c in group[3:]}
     part = third if is_label[group[2]] else np.minimum(third.rank(pct=True) * 3, 2.9).astype(int)
-    masks = [(part == value).to_numpy() for value in sorted(part.value_counts().loc[lambda n: n > 0].index[:6])]
+    masks = [(part == value).to_numpy() for value in sorted(part.value_counts().loc[lambda n: n > 0].index)]
     return [({group[2]: third[mask].sort_values().iloc[mask.sum() // 2], **held}, mask) for mask in masks]
 
-# %% ../../nbs/plots/structure.ipynb #e340c369
+# %% ../../nbs/plots/structure.ipynb #5316f32a
 def draw_surfaces(model: Any, table: pd.DataFrame, group: tuple, partial: np.ndarray, ax: Any) -> list[Axes]:
     "The first two columns' surface, in a panel for each slice."
     (across, up), slices = (sweep(table[column], 120) for column in group[:2]), slices_of(table, group)
@@ -110,14 +111,14 @@ def draw_surfaces(model: Any, table: pd.DataFrame, group: tuple, partial: np.nda
         )
         points = positions(table[group[0]][mask], across), positions(table[group[1]][mask], up)
         panel.scatter(*points, 9, partial[mask], edgecolors="white", linewidths=0.3, **colours)
-        tick_levels(panel.set_xticks, across)
-        tick_levels(panel.set_yticks, up)
+        tick_levels(panel.xaxis, across)
+        tick_levels(panel.yaxis, up)
         title = "\n".join(f"{c} = {v:.3g}" if isinstance(v, float) else f"{c} = {v}" for c, v in fixed.items())
         name_axes(panel, group[0], group[1] if panel is axes[0] else "", title)
     axes[-1].figure.colorbar(mesh, ax=axes, label="contribution")
     return axes
 
-# %% ../../nbs/plots/structure.ipynb #0e5c5e93
+# %% ../../nbs/plots/structure.ipynb #187ea8f6
 def plot_group(model: Any, group: Any, X: Any = None, y: Any = None, ax: Any = None) -> list[Axes]:
     "A curve for one column, a surface for two, slices for more. Points are the data less everything but this group."
     wanted = as_names(group)
@@ -126,14 +127,18 @@ def plot_group(model: Any, group: Any, X: Any = None, y: Any = None, ax: Any = N
     if is_regressor(model):
         if X is None or y is None:
             raise ValueError("Pass the data as X and y: the regressor does not keep them.")
-        table, residual = as_table(X), np.ravel(y) - model.predict(X)
+        table, z = as_table(X), model._fit.family.transform(np.ravel(y).astype(float))
+        residual = z - model.intercept_ - model.contributions(X).sum(axis=1).to_numpy()
     else:
         table = model.visits_ if X is None else as_frame(X).dropna(subset=[model.outcome])
         seen, schema = model._subjects(None if X is None else table), model._fit.schema
         working = (seen.visits.y * schema.scale + schema.centre)[np.argsort(seen.rows)]
         residual = working - model.intercept_ - model.contributions(table).sum(axis=1).to_numpy()
-        table = spread_baselines(table, model.subject, model.covariates)
-    shown, members = slice(None, None, -(-len(table) // 1000)), matches[0]
+        table = spread_baselines(table, model.subject, [column.name for column in schema.covariates])
+    members = matches[0]
+    whole = table[list(members)].notna().all(axis=1).to_numpy()
+    firsts = np.any([~table[c].duplicated() & (sweep(table[c], 2).dtype == object) for c in members], axis=0)
+    shown = whole & (firsts | (np.arange(len(table)) % -(-len(table) // 1000) == 0))  # no level is thinned away
     table, partial = (
         table.iloc[shown],
         residual[shown] + model.contributions(table.iloc[shown])[label(members)].to_numpy(),

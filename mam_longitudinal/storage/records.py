@@ -28,17 +28,21 @@ from ..mixed.posterior import Parameters
 from ..mixed.unequal import Dispersion
 from ..modal.additive import Additive
 from ..modal.features import RidgeUnits
-from ..modal.inputs import Inputs, Warp
+from ..modal.inputs import Cycle, Gapped, Inputs, Warp
 from .values import decode, encode
-from ..structure.fitted import Surface
+from ..structure.branches import Branches
+from ..structure.fitted import Halves, Surface
+from ..structure.labels import Labels
 from ..structure.radial import RadialUnits
+from ..structure.terms import Part, Terms
 from ..tables.checks import Column
 from ..tables.clock import Clock
 from ..tables.fits import RegressionFit, RegressorFit, TrajectoryFit
+from ..tables.predictors import Variable
 from ..tables.schema import Schema
 from ..tables.visits import Subjects
 
-# %% ../../nbs/storage/records.ipynb #adfdbe47
+# %% ../../nbs/storage/records.ipynb #5072d74c
 RECORDS: dict[str, tuple[Any, str]] = {
     "trajectories": (TrajectoryFit, """
         table:schema            A `visit_columns`
@@ -49,6 +53,7 @@ RECORDS: dict[str, tuple[Any, str]] = {
         bad_records:bad         A `contamination`
         group_weights:by_group  The mean's coefficients, with a column for each group
         group_means:offsets     Each group's average contribution
+        terms                   A `terms`, for the modal model
         inference               An `inference`; without it bands use `mean_covariance`, and contrasts need a refit
         schedule                Some of the times at which people were seen
         estimates:stored        An `estimates`, if the subjects were not saved"""),
@@ -81,8 +86,48 @@ RECORDS: dict[str, tuple[Any, str]] = {
         columns                 A `column` for each predictor
         centre                  Taken off the outcome
         scale                   The outcome is then divided by this
-        function:surface        An `additive_function`
-        results                 Named results"""),
+        function:surface        An `additive_function`, which is the first branch if there are several
+        results                 Named results
+        variables:described     A `variable` for each column, then for each cycle of a date
+        family                  A `family`
+        floor                   No quantile is below this
+        branches:others         A `branches`
+        term_means:offsets      With branches: each term's average contribution
+        term_jumps:jumps        And its share of a change of branch"""),
+    "variable": (Variable, """
+        column                  Its position
+        type:kind               number, category, ordered, labels, identifier, duration, clock, date, or a cycle's
+        period                  Of a cycle, such as a date's year or day; its weekday is a category
+        zone                    A date's time zone
+        gap                     For labels: whether a gap is a level, after the others"""),
+    "branches": (Branches, """
+        functions:surfaces      An `additive_function` for each branch after the first
+        log_odds:odds           One for each branch, or for the first of two"""),
+    "halves": (Halves, """
+        common                  A `spread`
+        median                  Of the standardised errors
+        lower                   A `spread`, for those below it
+        upper                   And for those above"""),
+    "terms": (Terms, """
+        bases                   A `networks`, whose features follow the model's own
+        parts                   A `term` for each set of columns
+        details                 One for each set of variables, where a date has several"""),
+    "term": (Part, """
+        variables               Their positions
+        features:index          The positions of those that it uses
+        centre                  Taken off them
+        weights                 They are multiplied by these
+        covariance_root:root    Of those weights
+        offset                  Taken off the result"""),
+    "labels": (Labels, """
+        variable                Its position
+        effects                 Of each level, and last of a new one
+        variances               Of those"""),
+    "cycle": (Cycle, """
+        period                  A value goes to a circle of radius 1.5
+        marks                   Values over which a missing one is averaged"""),
+    "gapped": (Gapped, """
+        known                   The coding of the values that are there"""),
     "column": (Column, """
         name                    The user's
         levels                  Its levels in order, or null for a number"""),
@@ -108,6 +153,7 @@ RECORDS: dict[str, tuple[Any, str]] = {
         weight_unit             They are divided by this
         exposure                The name of the column of exposures
         roles                   Each covariate's; by default varying
+        gaps                    Whether covariates that are searched may be missing
         interactions            Pairs of covariates' positions"""),
     "family": (Family, """
         name                    gaussian, log, power, count or binary
@@ -199,16 +245,21 @@ RECORDS: dict[str, tuple[Any, str]] = {
         covariance_root:root    Of the output weights
         spread                  A `spread`
         noise                   The variance of a typical row
-        errors                  Quantiles of standardised errors"""),
+        errors                  Quantiles of standardised errors
+        halves                  A `halves`
+        terms                   A `terms`
+        labels                  A `labels` for each column with many
+        label_groups            The group of each"""),
     "inputs": (Inputs, """
-        codings                 For each variable, a `warp` or its levels' shares"""),
+        codings                 For each variable, a `warp`, a `cycle`, a `gapped` or its levels' shares"""),
     "warp": (Warp, """
         low                     Values are clipped to this
         high                    And to this
         pivot                   Then this is taken off
         bend                    If positive, asinh of this times the result is taken
         centre                  Then this is taken off
-        scale                   And the result divided by this"""),
+        scale                   And the result divided by this
+        marks                   Values over which a missing one is averaged"""),
     "networks": (Additive, """
         layers:units            A `radial_layer` or a `ridge_layer` for each network
         means                   Taken off each layer's outputs

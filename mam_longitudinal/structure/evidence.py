@@ -9,7 +9,6 @@ __all__ = ['FAINT', 'VARIANCES', 'Problem', 'Term', 'centred', 'make_term', 'Rid
 # %% ../../nbs/structure/evidence.ipynb #a5b74050
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -61,7 +60,7 @@ def make_term(problem: Problem, units: RadialUnits, variance: float) -> Term:
     axes = axes[:, sizes >= min(FAINT, 1e-3 * sizes[-1], sizes[-1])]
     return Term(units, root @ axes, features @ axes, variance)
 
-# %% ../../nbs/structure/evidence.ipynb #8ccc8f58
+# %% ../../nbs/structure/evidence.ipynb #0dc446d2
 @dataclass(frozen=True, eq=False)
 class Ridge:
     "The posterior and the log evidence of a set of terms."
@@ -78,10 +77,9 @@ class Ridge:
     residual: np.ndarray  # W(z - Φâ)
     evidence: float
 
-    @cached_property
-    def explained(self) -> np.ndarray:
-        "Q, such that the inverse covariance of z under this model is W - QQ'."
-        return self.weighted @ self.root
+    def explained(self, columns: np.ndarray) -> np.ndarray:
+        "Q' times these, where the inverse covariance of z under this model is W - QQ'."
+        return self.root.T @ (self.weighted.T @ columns)
 
 # %% ../../nbs/structure/evidence.ipynb #9f9d9104
 def cross_products(features: np.ndarray, terms: Sequence[Term], known: Ridge) -> tuple[np.ndarray, np.ndarray]:
@@ -122,11 +120,11 @@ class Candidate:
     gain: float
     freedom: float
 
-# %% ../../nbs/structure/evidence.ipynb #8616a41f
+# %% ../../nbs/structure/evidence.ipynb #bd2a735c
 def price(fit: Ridge, units: RadialUnits) -> Candidate:
     "What these units would add, with the other terms' prior variances held."
     values, root = centred(units(fit.problem.x)), inverse_root(units.overlap())[0]
-    shared = fit.explained.T @ values
+    shared = fit.explained(values)
     s, axes = np.linalg.eigh(root.T @ (values.T @ fit.problem.precision(values) - shared.T @ shared) @ root)
     q, signal = fit.residual @ values @ root @ axes, VARIANCES[:, None] * np.maximum(s, 0)
     gains = np.sum(VARIANCES[:, None] * q**2 / (1 + signal) - np.log1p(signal), axis=1) / 2

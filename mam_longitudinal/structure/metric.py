@@ -22,14 +22,14 @@ def scatter(points: np.ndarray, centres: np.ndarray, weight: np.ndarray) -> np.n
     cross = points.T @ weight @ centres
     return points.T * weight.sum(axis=1) @ points + centres.T * weight.sum(axis=0) @ centres - cross - cross.T
 
-# %% ../../nbs/structure/metric.ipynb #b791e069
+# %% ../../nbs/structure/metric.ipynb #3757d5c2
 def gain_and_gradient(rest: Ridge, units: RadialUnits, variance: float) -> tuple[float, np.ndarray, float]:
     "The evidence that the units add to `rest`, and its derivatives in their metric and in the log of their variance."
     x, centres, moved = rest.problem.x[:, units.columns], units.centres, units.centres @ units.metric
     far, near = squared_distances(x @ units.metric, moved), squared_distances(moved, moved)
     raw, overlap = profile(far, units.shape), profile(near, units.shape)
     u, prior = centred(raw), (overlap + JITTER * np.eye(len(moved))) / variance
-    cleared = rest.problem.precision(u) - rest.explained @ (rest.explained.T @ u)  # S⁻¹U
+    cleared = rest.problem.precision(u) - rest.weighted @ (rest.root @ rest.explained(u))  # S⁻¹U
     (root, half_logdet), (prior_root, prior_half_logdet) = inverse_root(u.T @ cleared + prior), inverse_root(prior)
     covariance, score = root @ root.T, rest.residual @ u
     a = covariance @ score

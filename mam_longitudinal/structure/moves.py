@@ -4,14 +4,17 @@
 
 # %% auto #0
 __all__ = ['CURVE_SCALES', 'PAIR_SCALES', 'SURFACE_SCALE', 'TOP_SCALES', 'Move', 'Proposal', 'without', 'propose', 'singles',
-           'entries', 'widened', 'merges', 'unions', 'cut', 'reductions']
+           'entries', 'widened', 'merges', 'unions', 'cut', 'drops', 'faces', 'reductions']
 
 # %% ../../nbs/structure/moves.ipynb #a878a7f3
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from ..modal.groups import Group, halves
+import numpy as np
+
+from ..core.linalg import inverse_root
+from ..modal.groups import Group, connected, halves
 from .dictionary import Dictionary, adapted
 from .evidence import Candidate, Ridge, Term, fit_ridge, price, with_candidate
 from .metric import refine
@@ -55,9 +58,10 @@ class Proposal:
 def without(fit: Ridge, terms: tuple[Term, ...]) -> Ridge:
     return fit_ridge(fit.problem, [term for term in fit.terms if term not in terms], fit)
 
-# %% ../../nbs/structure/moves.ipynb #5d88502c
-def propose(fit: Ridge, move: Move, rules: Rules) -> Proposal:
-    rest, last = without(fit, move.remove) if move.remove else fit, None
+# %% ../../nbs/structure/moves.ipynb #98ea5da5
+def propose(fit: Ridge, move: Move, rules: Rules, rest: Ridge | None = None) -> Proposal:
+    "`rest` is the fit without the terms that the move takes out, if that is at hand."
+    rest, last = rest or (without(fit, move.remove) if move.remove else fit), None
     for options in move.add:
         rest = rest if last is None else with_candidate(rest, last)
         last = max((price(rest, units) for units in options), key=lambda candidate: candidate.gain)
@@ -73,11 +77,12 @@ def singles(dictionary: Dictionary, variable: int) -> tuple[RadialUnits, ...]:
     "A nearly straight curve, a bent one and a wavy one."
     return tuple(dictionary.fresh((variable,), scale) for scale in CURVE_SCALES)
 
-# %% ../../nbs/structure/moves.ipynb #f9413fed
+# %% ../../nbs/structure/moves.ipynb #72e5483c
 def entries(dictionary: Dictionary, terms: tuple[Term, ...], rules: Rules) -> Iterator[Move]:
-    "Give a variable a curve of its own."
+    "Give a variable a curve of its own. A date's trend starts straight, or it would take over the date's cycles."
     held = {term.variables for term in terms} | {(j,) for j in rules.always}
-    return (Move("add", add=(singles(dictionary, j),)) for j in rules.variables if (j,) not in held)
+    for j in (j for j in rules.variables if (j,) not in held):
+        yield Move("add", add=(singles(dictionary, j)[: 1 if rules.column.count(j) > 1 else None],))
 
 # %% ../../nbs/structure/moves.ipynb #e4e01df3
 def widened(dictionary: Dictionary, terms: tuple[Term, ...], more: Group) -> Move:
@@ -94,7 +99,7 @@ def merges(dictionary: Dictionary, terms: tuple[Term, ...], leads: dict[Group, f
             if len(term.variables) > 1 and set(lead) & set(term.variables) and set(lead) - set(term.variables):
                 yield widened(dictionary, (term,), lead)
 
-# %% ../../nbs/structure/moves.ipynb #465295d2
+# %% ../../nbs/structure/moves.ipynb #cb565bb0
 def unions(dictionary: Dictionary, terms: tuple[Term, ...], rules: Rules) -> Iterator[Move]:
     "The coarse moves. In a wide table, only variables already in use are tried."
     used = tuple(sorted({j for term in terms for j in term.variables}))
@@ -105,7 +110,8 @@ def unions(dictionary: Dictionary, terms: tuple[Term, ...], rules: Rules) -> Ite
     for a, b in combinations(joint[:4], 2):
         if set(a.variables) & set(b.variables):
             yield widened(dictionary, (a, b), b.variables)
-    for top in rules.given or [used]:
+    within = [tuple(j for j in rules.variables if rules.columns([j])[0] in group) for group in rules.given or ()]
+    for top in within or [used]:
         if 3 < len(top) <= 20 or (rules.given and len(top) > 1):
             yield Move("merge", add=(tuple(dictionary.fresh(top, scale / len(top) ** 0.5) for scale in TOP_SCALES),))
 
@@ -125,12 +131,30 @@ def cut(dictionary: Dictionary, terms: tuple[Term, ...], side: Group, keep: bool
                 held.add(piece)
     return Move("split" if keep else "drop", crossing, tuple(pieces))
 
-# %% ../../nbs/structure/moves.ipynb #dbb228cd
+# %% ../../nbs/structure/moves.ipynb #cf22cc62
+def drops(fit: Ridge) -> Iterator[Move]:
+    "Take out a term. By Savage and Dickey's ratio, its gain follows from its weights' posterior, and most are spared."
+    for k, term in enumerate(fit.terms):
+        root, half_logdet = inverse_root(fit.root[own := fit.owner == k] @ fit.root[own].T)
+        if np.sum((fit.weights[own] @ root) ** 2) / 2 + half_logdet < 25 * len(term.variables):
+            yield Move("drop", (term,))
+
+
+def faces(dictionary: Dictionary, terms: tuple[Term, ...]) -> Iterator[Move]:
+    "For each pair in a term of three or four, the two smaller terms that keep that pair apart."
+    for term in (term for term in terms if 3 <= len(term.variables) <= 4):
+        for pair in combinations(term.variables, 2):
+            sides = (adapted(dictionary, term.units, set(term.variables) - {j}) for j in pair)
+            yield Move(
+                "split", (term,), tuple((u, replace(dictionary.fresh(u.variables, 1.2), shape=u.shape)) for u in sides)
+            )
+
+
 def reductions(
     dictionary: Dictionary, terms: tuple[Term, ...], rules: Rules, leads: dict[Group, float]
 ) -> Iterator[Move]:
     "Split a group, drop a variable from it, or move one of its variables to a partner that the screen suggests."
-    for group in rules.groups(term.variables for term in terms):
+    for group in connected(term.variables for term in terms):
         for side in halves(group):
             yield cut(dictionary, terms, side)
         for j in group if len(group) > 1 else ():

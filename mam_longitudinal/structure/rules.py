@@ -21,7 +21,7 @@ def term_cost(size: int) -> float:
     tilted = min(size, MOST_TILTED)
     return PER_SCALE * (1 + size) + PER_TILT * tilted * (tilted - 1)
 
-# %% ../../nbs/structure/rules.ipynb #f6fcafda
+# %% ../../nbs/structure/rules.ipynb #0c1281c7
 @dataclass(frozen=True)
 class Rules:
     "Which structures are allowed."
@@ -32,15 +32,25 @@ class Rules:
     apart: Structure = ()
     given: Structure | None = None  # groups fixed by the user
     always: Group = ()  # in the model whatever the terms, at no cost
+    largest_term: int | None = None
+    forced: Group = ()  # given a term whatever the search finds
+    alone: Group = ()  # in no term with another
+    column: Group = ()  # behind each variable, if some columns have several; the limits above are on columns
+
+    def columns(self, term: Iterable[int]) -> Group:
+        return tuple(sorted({self.column[j] for j in term} if self.column else term))
 
     def groups(self, terms: Iterable[Group]) -> Structure:
         if self.given is not None:
             return self.given
-        terms = [*terms, *((j,) for j in self.always)]
+        terms = [*map(self.columns, terms), *((j,) for j in self.always)]
         used = {j for term in terms for j in term}
         return connected([*terms, *(group for group in self.together if used & set(group))])
 
     def allow(self, terms: Iterable[Group]) -> bool:
+        terms = [self.columns(term) for term in terms]
+        if any(len(term) > (1 if set(term) & set(self.alone) else self.largest_term or len(term)) for term in terms):
+            return False
         if self.given is not None:
             return all(any(set(term) <= set(group) for group in self.given) for term in terms)
         return all(
@@ -48,10 +58,12 @@ class Rules:
             for group in self.groups(terms)
         )
 
-# %% ../../nbs/structure/rules.ipynb #d47e648f
+# %% ../../nbs/structure/rules.ipynb #4f756e39
 def prior_cost(rules: Rules, terms: Sequence[Group]) -> float:
     "Minus the log prior, in nats."
     cost, d, groups = sum(term_cost(len(term)) for term in terms), max(1, len(rules.variables)), rules.groups(terms)
+    held = {j for term in terms for j in term}
+    cost += (len(held) - len(rules.columns(held))) * (ENTRY + math.log(d))  # a date's cycles
     if rules.given is not None:
         return cost
     bound = sum(len(members) - 1 for members in rules.together if any(members[0] in group for group in groups))

@@ -17,7 +17,7 @@ from ..core.progress import progress
 from ..modal.groups import Group
 from .dictionary import polished
 from .evidence import Term, with_candidate
-from .moves import Move, entries, merges, reductions, unions, without
+from .moves import drops, entries, faces, merges, reductions, unions, without
 from .rules import ENTRY
 from .screen import shortlist
 from .state import State, advance, reweight
@@ -26,10 +26,11 @@ from .state import State, advance, reweight
 # How many nats short a move may be and still be refined, and how many of the nearest are. These limit cost alone.
 MARGIN, COARSE_MARGIN, TRIES = 10.0, 3.0, 3
 
-# %% ../../nbs/structure/search.ipynb #63bc8bff
+# %% ../../nbs/structure/search.ipynb #a692f02b
 def leads(state: State, count: int) -> dict[Group, float]:
     "The screen's best allowed pairs and triples. With clusters, a second screen looks at their totals."
-    rules, residual, largest = state.rules, state.fit.residual, state.rules.largest or 3
+    rules, residual = state.rules, state.fit.residual
+    largest = min(rules.largest or 3, rules.largest_term or 3)
     found = shortlist(state.functions, residual, largest)
     if state.clusters is not None:
         firsts = np.flatnonzero(np.diff(state.clusters, prepend=-1))
@@ -44,7 +45,7 @@ def leads(state: State, count: int) -> dict[Group, float]:
 def add_curves(state: State) -> State:
     return advance(state, entries(state.dictionary, state.fit.terms, state.rules))
 
-# %% ../../nbs/structure/search.ipynb #a3f29176
+# %% ../../nbs/structure/search.ipynb #4ad4bd45
 def grow(state: State, huber: bool = False, coarse: bool = False) -> tuple[State, bool]:
     "Add, merge and drop. Also says whether anything was added or merged."
     steps = len(state.path)
@@ -54,7 +55,7 @@ def grow(state: State, huber: bool = False, coarse: bool = False) -> tuple[State
     state = advance(state, moves, MARGIN, TRIES + 1)
     if coarse:
         state = advance(state, unions(state.dictionary, state.fit.terms, state.rules), COARSE_MARGIN, TRIES)
-    return advance(state, (Move("drop", (term,)) for term in state.fit.terms)), len(state.path) > steps
+    return advance(state, drops(state.fit)), len(state.path) > steps
 
 # %% ../../nbs/structure/search.ipynb #ca580bcf
 SEARCH_UNITS = 160  # the most that a term has during the search
@@ -67,11 +68,12 @@ def polish(state: State, most: int = SEARCH_UNITS, terms: Sequence[Term] = ()) -
         state = replace(state, fit=with_candidate(rest, polished(rest, term.units, state.dictionary, most)))
     return state
 
-# %% ../../nbs/structure/search.ipynb #6acfe531
+# %% ../../nbs/structure/search.ipynb #72445b5e
 def shrink(state: State, closely: bool = False) -> State:
     "Split a group or drop a variable. If `closely`, refine before judging, and try moving a variable too."
     moves = reductions(state.dictionary, state.fit.terms, state.rules, leads(state, 2) if closely else {})
-    return advance(state, moves, MARGIN, TRIES) if closely else advance(state, moves)
+    state = advance(state, moves, MARGIN, TRIES) if closely else advance(state, moves)
+    return advance(state, faces(state.dictionary, state.fit.terms), MARGIN, TRIES)
 
 # %% ../../nbs/structure/search.ipynb #f70815d5
 MOST_ROUNDS = 30

@@ -12,19 +12,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from ..structure.branches import Branches
+from ..structure.terms import Terms
+from .predictors import Variable
 
+from ..core.families import Family
 from ..core.observation import Contaminated
 from ..longitudinal.basis import Basis
 from ..mixed.batches import flat
 from ..mixed.curves import Curves
 from ..mixed.em import Shrinkage
 from ..mixed.inference import Estimates, Inference, estimate, tabled
+from ..modal.groups import Group
 from ..structure.fitted import Surface
 from .checks import Column
 from .schema import Schema
 from .visits import Subjects
 
-# %% ../../nbs/tables/fits.ipynb #9d2fbff0
+# %% ../../nbs/tables/fits.ipynb #497dcdd8
 @dataclass(frozen=True)
 class TrajectoryFit:
     schema: Schema
@@ -35,6 +40,7 @@ class TrajectoryFit:
     bad: Contaminated | None = None  # this and the rest are the modal model's
     by_group: np.ndarray | None = None
     offsets: np.ndarray | None = None
+    terms: Terms | None = None
     inference: Inference | None = None
     schedule: pd.Index | None = None  # up to 25 of the times at which people were seen
     stored: Estimates | None = None  # kept in place of the visits
@@ -65,11 +71,27 @@ class RegressionFit:
     def without_subjects(self) -> "RegressionFit":
         return replace(self, predictors=self.predictors.without_subjects())
 
-# %% ../../nbs/tables/fits.ipynb #5f8e3297
+# %% ../../nbs/tables/fits.ipynb #873c2a5b
 @dataclass(frozen=True)
 class RegressorFit:
     columns: tuple[Column, ...]
     centre: float
     scale: float
-    surface: Surface
+    surface: Surface  # the first branch, if there are several
     results: dict[str, Any]
+    described: tuple[Variable, ...] = ()
+    family: Family = Family()
+    floor: float = -np.inf  # no quantile is below this
+    others: Branches | None = None  # the further branches, and the shares of all
+    offsets: dict[Group, float] | None = None  # with branches: each term's average contribution
+    jumps: dict[Group, float] | None = None  # and its part in a change of branch
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        plain = (Variable(j, "category" if column.levels else "number") for j, column in enumerate(self.columns))
+        return self.described or tuple(plain)
+
+    @property
+    def branches(self) -> Branches:
+        others = self.others or Branches((), ())
+        return replace(others, surfaces=(self.surface, *others.surfaces))

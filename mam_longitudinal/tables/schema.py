@@ -58,7 +58,7 @@ def relevant(codes: np.ndarray, used: np.ndarray, baseline: bool) -> np.ndarray:
     "The rows whose value of a covariate matters: those used and, for a baseline one, their subjects' others."
     return np.bincount(codes, used)[codes] > 0 if baseline else used
 
-# %% ../../nbs/tables/schema.ipynb #537443f2
+# %% ../../nbs/tables/schema.ipynb #62f50661
 @dataclass(frozen=True)
 class Schema:
     "What fitting learnt about the table's columns, so that later tables are read in the same way."
@@ -80,6 +80,7 @@ class Schema:
     exposure: Any = None
     roles: tuple[str, ...] = ()  # of the covariates; by default each has an effect that varies with time
     interactions: tuple[tuple[int, int], ...] = ()
+    gaps: bool = False  # whether the varying covariates may have them, as in the modal model
 
     @property
     def scales(self) -> Scales:
@@ -214,7 +215,7 @@ def read_limits(outcomes: list, families: Sequence[Family], given: Mapping[str, 
             raise ValueError(f"{end}_limit does not apply to {name!r}, whose family is {family.name!r}. Leave it out.")
     return {end: values for end, values in limits.items() if any(limit is not None for limit in values)}
 
-# %% ../../nbs/tables/schema.ipynb #75c38638
+# %% ../../nbs/tables/schema.ipynb #a9d7ff8c
 def learn_schema(
     table: pd.DataFrame, subject: Any, time: Any, outcome: Any, covariates: Any = None, **given: Any
 ) -> Schema:
@@ -233,7 +234,7 @@ def learn_schema(
     clock, weight = Clock(float(times.min()), float(np.ptp(times)), kind, zone), given.get("weight")
     more: dict = read_limits(outcomes, families, given) | {"families": families, "roles": tuple(dict(roles).values())}
     more["interactions"] = tuple((names.index(a), names.index(b)) for a, b in pairs)
-    more |= {"weight": weight, "exposure": given.get("exposure")}
+    more |= {"weight": weight, "exposure": given.get("exposure"), "gaps": given.get("robust", False)}
     more["weight_unit"] = float(np.median(positive_column(table, weight, "weight", used)[used]))
     columns, baseline = (
         with_references([column for column, _ in read], given.get("reference")),

@@ -51,11 +51,11 @@ def subject_numbers(
     ranked = np.lexsort([*(subject_values(codes, column) for column in x.T), signature.round(9)])
     return np.argsort(ranked)[codes], ranked
 
-# %% ../../nbs/tables/visits.ipynb #6fb374dd
+# %% ../../nbs/tables/visits.ipynb #0f5bc407
 def read_covariates(schema: Schema, table: pd.DataFrame, needed: np.ndarray, known: list[Subjects]) -> np.ndarray:
     """The covariates of the `needed` rows. A baseline gap is filled from the subject's other rows, then from `known`.
 
-    An adjuster may stay missing. A subject with no cluster is in a new one.
+    An adjuster may stay missing, as may what the modal model searches. A subject with no cluster is in a new one.
     """
     x = np.full((len(table), len(schema.covariates)), np.nan)
     if not schema.covariates:
@@ -72,7 +72,7 @@ def read_covariates(schema: Schema, table: pd.DataFrame, needed: np.ndarray, kno
         gaps, fitted = np.isnan(x[:, j]) & needed, np.any([ids.isin(s.ids)[codes] for s in known], axis=0)
         if j == schema.cluster:
             x[gaps, j] = -1
-        elif j in schema.in_role("adjust"):
+        elif j in schema.in_role("adjust", *["varying"] * schema.gaps):
             refuse_gaps(schema, table, j, gaps & ~fitted & (column.name not in table))
         else:
             refuse_gaps(schema, table, j, gaps)
