@@ -10,6 +10,8 @@ __all__ = ['APART', 'BRANCH_GAIN', 'MIXTURE_ROWS', 'EVEN', 'Mixture', 'ridge_ste
 # %% ../../nbs/structure/branches.ipynb #2bbd42be
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -29,14 +31,14 @@ from .search import search
 from .state import first_state, reweight
 from .terms import make_terms
 
-# %% ../../nbs/structure/branches.ipynb #5847e8f8
+# %% ../../nbs/structure/branches.ipynb #856a320b
 @dataclass(frozen=True)
 class Mixture:
     means: np.ndarray  # (rows, branches), each row left out
     sds: np.ndarray
     shares: np.ndarray  # π
     member: np.ndarray  # each row's likeliest branch
-    score: float  # the log-likelihood of left-out rows, less a nat for each degree of freedom in π
+    score: float  # the log-likelihood of any rows that were held out
 
 
 def ridge_step(features: np.ndarray, z: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -45,10 +47,17 @@ def ridge_step(features: np.ndarray, z: np.ndarray, weight: np.ndarray) -> tuple
     return spread @ (weight * z @ spread), np.minimum(weight * np.sum(spread**2, axis=1), 0.99)
 
 
-def quick_mixture(features: np.ndarray, y: np.ndarray, start: np.ndarray, count: int, steps: int) -> Mixture:
-    belongs = np.eye(count)[((rankdata(start, "ordinal") - 0.5) / len(y) * count).astype(int)]
-    means, odds, sds, freedom = np.zeros(belongs.shape), np.zeros(belongs.shape), np.full(count, 0.3), np.zeros(count)
+def quick_mixture(
+    features: np.ndarray, y: np.ndarray, start: np.ndarray, count: int, steps: int, held: Any = False
+) -> Mixture:
+    "The rows in `held` are only scored."
+    belongs, used = (
+        np.eye(count)[((rankdata(start, "ordinal") - 0.5) / len(y) * count).astype(int)],
+        np.ones(len(y)) - held,
+    )
+    means, odds, sds = np.zeros(belongs.shape), np.zeros(belongs.shape), np.full(count, 0.3)
     for _ in range(steps):
+        belongs *= used[:, None]
         for k in range(count):
             fitted, leverage = ridge_step(features, y, belongs[:, k] / sds[k] ** 2)
             means[:, k] = y - (y - fitted) / (1 - leverage)
@@ -56,14 +65,12 @@ def quick_mixture(features: np.ndarray, y: np.ndarray, start: np.ndarray, count:
             share = softmax(odds, axis=1)[:, k]
             weight = (share * (1 - share)).clip(0.05)
             z = odds[:, k] + (belongs[:, k] - share * belongs.sum(axis=1)) / weight
-            odds[:, k], leverage = ridge_step(features, z, weight)
-            freedom[k] = leverage.sum()
+            odds[:, k] = ridge_step(features, z, weight * used)[0]
         joint = 0.97 * softmax(odds, axis=1) * gaussian((y[:, None] - means) / sds) / sds
         belongs = joint / (total := joint.sum(axis=1) + 0.03 / max(np.ptp(y), 1))[:, None]
-    score = np.log(total).sum() - freedom.sum() * (1 - 1 / count)
-    return Mixture(means, sds, softmax(odds, axis=1), joint.argmax(axis=1), float(score))
+    return Mixture(means, sds, softmax(odds, axis=1), joint.argmax(axis=1), float(np.log(total) @ (1 - used)))
 
-# %% ../../nbs/structure/branches.ipynb #3e406aa5
+# %% ../../nbs/structure/branches.ipynb #0f7b7c20
 APART, BRANCH_GAIN, MIXTURE_ROWS = 1.6, 10.0, 1500
 
 
@@ -92,10 +99,11 @@ def find_branches(table: Table, fitted: np.ndarray, expected: np.ndarray, scale:
     starts = y - expected, y - ridge_step(np.c_[features[:, 0], plain], y, np.ones(len(y)))[0]
     best, needed = None, single_score(y - expected, scale, max(np.ptp(y), 1)) + BRANCH_GAIN
     for count in (2, 3):
-        promising = (s for s in starts[count - 2 :] if distinct(quick_mixture(features, y, s, count, 8), 0.75 * APART))
-        found = [m for m in (quick_mixture(features, y, s, count, 30) for s in promising) if distinct(m, APART)]
-        if found and (top := max(found, key=lambda mixture: mixture.score)).score > needed:
-            best, needed = top, top.score + BRANCH_GAIN
+        for start in starts[count - 2 :]:
+            fit = partial(quick_mixture, features, y, start, count)
+            if distinct(fit(8), 0.75 * APART) and distinct(mixture := fit(30), APART):
+                score = sum(fit(20, np.arange(len(y)) % 3 == fold).score for fold in range(3))
+                best, needed = (mixture, score + BRANCH_GAIN) if score > needed else (best, needed)
     return best
 
 # %% ../../nbs/structure/branches.ipynb #20f2455d

@@ -18,6 +18,7 @@ from ..modal.groups import Group, Selection, Structure
 from .dictionary import Dictionary, adapted
 from .evidence import Problem, Ridge, Term, fit_ridge, make_term, retune
 from .moves import Move, Proposal, propose, without
+from .radial import RadialUnits
 from .rules import Rules, prior_cost
 from .screen import cosines
 
@@ -29,7 +30,7 @@ class Noise(Protocol):
 
     def updated(self, fit: Ridge, huber: bool) -> Self: ...
 
-# %% ../../nbs/structure/state.ipynb #b489dd31
+# %% ../../nbs/structure/state.ipynb #5e9419f3
 @dataclass(frozen=True)
 class State:
     rules: Rules
@@ -40,6 +41,7 @@ class State:
     fit: Ridge
     path: tuple[tuple[str, Structure, float], ...] = ()
     rivals: dict[Structure, float] = field(default_factory=dict)  # each tried since the last move, and its shortfall
+    settled: tuple[RadialUnits, ...] = ()  # those that polishing no longer improves
 
     @property
     def terms(self) -> list[Group]:
