@@ -20,6 +20,10 @@ setup(
     license_expression=settings["license"],
     python_requires=f">={settings['min_python']}",
     install_requires=lines("requirements"),
-    extras_require={"dev": lines("dev_requirements"), "benchmarks": lines("benchmark_requirements")},
+    extras_require={
+        "files": lines("files_requirements"),
+        "dev": lines("dev_requirements") + lines("files_requirements"),
+        "benchmarks": lines("benchmark_requirements"),
+    },
     entry_points={"console_scripts": lines("console_scripts")},
 )

@@ -3,6 +3,7 @@
 __version__ = "0.1.0"
 
 from .aliases import install_aliases
+from .core.progress import set_progress
 from .models.compare import compare
 from .models.loading import load
 from .models.mixed import LowRankMixedModel, SplineMixedModel
@@ -29,5 +30,6 @@ __all__ = [
     "compare",
     "load",
     "modal_scorer",
+    "set_progress",
     "visits_from_wide",
 ]

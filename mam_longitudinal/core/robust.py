@@ -25,7 +25,7 @@ def robust_sd(residual: np.ndarray, weight: np.ndarray | None = None, floor: flo
     "The median absolute residual, scaled to be the SD of Gaussian noise."
     return max(float(quantiles(abs(residual), [0.5], weight)[0]) / 0.6745, floor)
 
-# %% ../../nbs/core/robust.ipynb #074febb2
+# %% ../../nbs/core/robust.ipynb #6fcd3447
 def centre_and_scale(values: np.ndarray, robust: bool = False) -> tuple[float, float]:
     "The median and the standard deviation, which is one for a constant. If `robust`, far values are pulled in first."
     centre = float(np.median(values))
@@ -33,7 +33,8 @@ def centre_and_scale(values: np.ndarray, robust: bool = False) -> tuple[float, f
     if robust and np.ptp(values) > 0:
         reaches = np.quantile(abs(offsets), [0.5, 0.75, 0.9, 0.99, 1], method="lower")
         offsets = np.clip(offsets, *np.array([-8, 8]) * reaches[reaches > 1e-12 * abs(centre)].min(initial=np.inf))
-    return centre, float(np.std(offsets)) if np.ptp(values) > 0 else 1.0
+    unit = np.ldexp(1.0, np.frexp(abs(offsets).max())[1] - 1)  # a power of two, so that no square overflows
+    return centre, float(np.std(offsets / unit) * unit) if np.ptp(values) > 0 else 1.0
 
 # %% ../../nbs/core/robust.ipynb #d03536e1
 def snap(standardised: np.ndarray) -> np.ndarray:

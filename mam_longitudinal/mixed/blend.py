@@ -14,6 +14,7 @@ from scipy.linalg import block_diag
 from scipy.special import softmax
 
 from ..core.linalg import symmetric_root
+from ..core.progress import progress
 from .batches import Cohort, Visits
 from .covariates import VaryingDesign
 from .em import NOISE_FLOOR
@@ -75,7 +76,7 @@ def needed_extras(cohort: Cohort, mean: np.ndarray, form: Form) -> dict[str, flo
 # %% ../../nbs/mixed/blend.ipynb #341eb140
 ONE_SHAPE = 3.0  # nats: one for each parameter of its own
 
-# %% ../../nbs/mixed/blend.ipynb #e135c5ba
+# %% ../../nbs/mixed/blend.ipynb #e951a4c0
 def fit_blend(cohort: Cohort) -> Blend:
     "Fit every family to one outcome. Each starts from those before it, and the first also gives the mean."
     mean = fit_mean(cohort, level_model(cohort)).parameters.mean
@@ -83,7 +84,7 @@ def fit_blend(cohort: Cohort) -> Blend:
     mean = fit_mean(cohort, first.in_basis(cohort, mean)).parameters.mean
     extras, forms = needed_extras(cohort, mean, first), list[Form]()
     guess = first.values | extras
-    for names in FORMS.values():
+    for names in progress(FORMS.values(), "Fitting covariances", len(FORMS)):
         names = list(dict.fromkeys([*names, *extras]))
         forms.append(first if names == first.names else fit_form(cohort, mean, names, guess))
         guess |= forms[-1].values

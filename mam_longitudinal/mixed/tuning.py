@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..core.observation import LeftOut
+from ..core.progress import progress
 from .batches import Cohort, Visits
 from .blend import emphasis
 from .em import NOISE_FLOOR
@@ -69,11 +70,11 @@ class Tried:
     error: float
     fit: Any = None
 
-# %% ../../nbs/mixed/tuning.ipynb #189c844e
+# %% ../../nbs/mixed/tuning.ipynb #a3e2519d
 def walk(path: Iterable[Tried], slack: float = 0.0, patience: int = 1) -> tuple[Tried, list[Tried]]:
     "The best, and all that were tried. `path` is read only until `patience` in a row have gained nothing."
     tried, best = list[Tried](), 0
-    for place, step in enumerate(path):
+    for place, step in enumerate(progress(path, "Tuning")):
         tried.append(step)
         if step.error < tried[best].error * (1 - slack) - 10 * NOISE_FLOOR:
             best = place

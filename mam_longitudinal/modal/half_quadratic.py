@@ -13,6 +13,7 @@ import numpy as np
 
 from ..core.linalg import inverse_root
 from ..core.observation import HUBER
+from ..core.progress import progress
 from ..core.robust import robust_sd
 from .risk import Kernel
 
@@ -71,7 +72,7 @@ class ModalFit:
     objective: np.ndarray
     converged: bool
 
-# %% ../../nbs/modal/half_quadratic.ipynb #05d95345
+# %% ../../nbs/modal/half_quadratic.ipynb #df055ab0
 def half_quadratic(
     design: Blocks,
     y: np.ndarray,
@@ -89,7 +90,7 @@ def half_quadratic(
     if start is None:
         start = design @ robust_start(design, y, count * kernel.weight(np.zeros(1)) / bandwidth**3, 2 * ridge)
     residual, objective = y - start, []
-    for step in range(max_iter):
+    for step in progress(range(max_iter), "Half-quadratic optimisation"):
         weight = count * kernel.weight(residual / bandwidth) / bandwidth**3
         coefficients, root = weighted_ridge(design, y, weight, 2 * ridge)
         residual, before = y - design @ coefficients, residual

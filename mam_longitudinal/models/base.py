@@ -16,6 +16,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
+from ..core.progress import waiting
 from ..storage.archive import write_archive
 from ..tables.summary import Summary
 
@@ -27,7 +28,7 @@ Method = TypeVar("Method", bound=Callable)
 def thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
-# %% ../../nbs/models/base.ipynb #c2ce91a5
+# %% ../../nbs/models/base.ipynb #86dd192a
 def fitting(fit: Method) -> Method:
     "Run a `fit` method on one BLAS thread, and leave the model as it was if the method fails."
 
@@ -35,7 +36,7 @@ def fitting(fit: Method) -> Method:
     def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
         before = dict(vars(self))
         try:
-            with thread_pools().limit(limits=1, user_api="blas"):
+            with thread_pools().limit(limits=1, user_api="blas"), waiting():
                 return fit(self, *args, **kwargs)
         except BaseException:
             self.__dict__ = before
@@ -43,7 +44,7 @@ def fitting(fit: Method) -> Method:
 
     return cast(Method, guarded)
 
-# %% ../../nbs/models/base.ipynb #a8bebf28
+# %% ../../nbs/models/base.ipynb #26516fcf
 class Model(BaseEstimator):
     "What every estimator here adds to scikit-learn's: a summary, which is also its notebook repr, and saving."
 
@@ -60,11 +61,15 @@ class Model(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fit")
 
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_() if self.__sklearn_is_fitted__() else super()._repr_html_()
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        "A property, as in scikit-learn, so that it is absent where that shows only text."
+        return (lambda: self.summary()._repr_html_()) if self.__sklearn_is_fitted__() else super()._repr_html_
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+        if self.__sklearn_is_fitted__():
+            return {"text/plain": repr(self), "text/html": self._repr_html_()}
+        return super()._repr_mimebundle_(**kwargs)
 
     def _write(self, path: str | os.PathLike, subjects: bool = True) -> None:
         check_is_fitted(self)

@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from ..tables.mistakes import count_copies
 from sklearn.utils.validation import check_is_fitted
 
 from ..joint.weights import clipped, visit_weights
@@ -126,7 +127,7 @@ def finished(fit: TrajectoryFit, visits: Visits, pins: np.ndarray | None, rng: n
     scale = np.where(binary, curves.parameters.noise**-0.5, schema.scale)
     return replace(fit, curves=curves, schema=replace(schema, scale=scale))
 
-# %% ../../nbs/models/cohort.ipynb #f87f7b44
+# %% ../../nbs/models/cohort.ipynb #70c7086d
 class CohortModel(VisitModel):
     "Reads visits, and keeps a fit. A subclass turns checked visits into curves."
 
@@ -160,7 +161,8 @@ class CohortModel(VisitModel):
             raise ValueError(
                 f"{type(self).__name__} takes no counts or yes-or-no outcomes. Use a mixed model for those."
             )
-        gaps, (schema, pins, results) = gap_counts(schema, records), settle_schema(schema, records.visits, given)
+        gaps = gap_counts(schema, records) | {"n_duplicates": count_copies(records.table, schema.outcomes)}
+        schema, pins, results = settle_schema(schema, records.visits, given)
         seen = in_family(schema, records)
         free = seen.visits if pins is None else seen.visits.take(seen.visits.time != pins[seen.visits.outcome, 0])
         fit = finished(self._solve(schema, free, rng), seen.visits, pins, rng)

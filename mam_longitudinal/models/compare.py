@@ -6,14 +6,12 @@
 __all__ = ['mean_curve_errors', 'last_value_errors', 'fold_errors', 'named_models', 'error_summary', 'compare']
 
 # %% ../../nbs/models/compare.ipynb #d7291106
-import warnings
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from .trajectory import TrajectoryModel
 from sklearn.base import clone
 
 from ..core.progress import run_all
@@ -23,7 +21,8 @@ from ..mixed.mean import fit_mean, level_model
 from ..mixed.posterior import Parameters
 from ..mixed.tuning import basis_sizes
 from .splits import HOLD_OUT, VisitSplit
-from ..tables.checks import DataWarning, as_frame, as_names, numbers
+from .trajectory import TrajectoryModel
+from ..tables.checks import DataWarning, as_frame, as_names, numbers, silenced
 from ..tables.clock import read_times
 from ..tables.schema import learn_schema, read_ids
 from ..tables.visits import read_subjects, recorded_values, spread_baselines
@@ -46,10 +45,10 @@ def last_value_errors(table: pd.DataFrame, subject: Any, time: Any, outcome: Any
     before, after = values.ffill().groupby(level=0).shift(1), values.bfill().groupby(level=0).shift(-1)
     return y.to_numpy() - before.fillna(after).reindex(pd.MultiIndex.from_arrays(keys)).to_numpy()
 
-# %% ../../nbs/models/compare.ipynb #ae65f746
+# %% ../../nbs/models/compare.ipynb #9ef9b066
 def fold_errors(model: Any, train: pd.DataFrame, test: pd.DataFrame, baseline: bool) -> np.ndarray:
     "One fold's errors, a column per outcome, of the model or else of the mean curve."
-    with warnings.catch_warnings(action="ignore", category=DataWarning):
+    with silenced(DataWarning):
         if not baseline:
             return model.fit(train)._held_out(test)
         names = as_names(model.outcome)

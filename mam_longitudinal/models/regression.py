@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from ..tables.mistakes import count_copies
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -88,7 +89,7 @@ def predictor_scores(model: SoftLongitudinalImpute, ids: pd.Index, history: Any 
         )
     return np.c_[np.nan_to_num(scores[:, :20]), np.zeros(len(ids))]
 
-# %% ../../nbs/models/regression.ipynb #7a9d52a0
+# %% ../../nbs/models/regression.ipynb #d2b63c10
 class SoftLongitudinalRegression(VisitModel):
     "Predicts one process, for subjects in whom it was never measured, from the scores of others."
 
@@ -131,6 +132,7 @@ class SoftLongitudinalRegression(VisitModel):
         measured = table[predictors].notna().any(axis=1)
         model = self._completer().fit(table[measured])
         seen = read_subjects(schema, table[table[self.outcome].notna()], [])
+        count_copies(seen.table, schema.outcomes)
         if lost := int(np.sum(~measured & table[self.outcome].isna())):
             warn(f"Left out {lost} of {len(table)} rows, in which the outcome and every predictor are missing.")
         basis = make_basis("bspline", basis_sizes(seen.visits, self.n_basis, [8])[0], seen.visits.time)

@@ -6,7 +6,6 @@
 __all__ = ['refit_groups', 'co_grouping']
 
 # %% ../../nbs/models/stability.ipynb #37228be6
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,13 +14,12 @@ import pandas as pd
 from sklearn.base import clone
 
 from ..core.progress import run_all
-from ..tables.checks import check_number, generator
+from ..tables.checks import check_number, generator, silenced
 
-# %% ../../nbs/models/stability.ipynb #f3ba67c1
+# %% ../../nbs/models/stability.ipynb #be1720d5
 def refit_groups(model: Any, data: tuple, rows: np.ndarray) -> list[tuple]:
     "The groups that an unfitted model finds in these rows."
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)
+    with silenced():
         return model.fit(*(part.iloc[rows] if hasattr(part, "iloc") else part[rows] for part in data)).groups_
 
 # %% ../../nbs/models/stability.ipynb #624f22c1

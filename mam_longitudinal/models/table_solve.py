@@ -98,14 +98,14 @@ def solve_surface(table: Table, task: Task, codes: dict[int, np.ndarray]) -> Sol
     surface = replace(surface, labels=tuple(labels), label_groups=places, level=surface.level + float(sum(means)))
     return Solved(surface, replace(result, selection=replace(result.selection, groups=groups)), residual, penalty)
 
-# %% ../../nbs/models/table_solve.ipynb #36bc3e79
+# %% ../../nbs/models/table_solve.ipynb #ca0a85cc
 def solve_branches(
     table: Table, task: Task, single: Solved
 ) -> tuple[list[Solved], tuple[Surface, ...], np.ndarray] | None:
     "Step 5: the branches from low to high, their log odds, and each row's branch."
-    expected, first = (table.y - single.residual)[:MIXTURE_ROWS], table.head(MIXTURE_ROWS)
+    first = table.head(MIXTURE_ROWS)
     fitted = (table.y + single.result.shift - single.result.fit.residual)[:MIXTURE_ROWS]
-    if (mixture := find_branches(first, fitted, expected, single.surface.spread(first.x, expected))) is None:
+    if (mixture := find_branches(first, fitted, single.surface.spread(first.x, fitted))) is None:
         return None
     member, count = np.argsort(np.argsort(mixture.means.mean(axis=0)))[mixture.member], len(mixture.sds)
     while True:  # on the first rows and then, if there are more, on all

@@ -36,12 +36,14 @@ def observation_notes(fit: TrajectoryFit) -> list[str]:
         notes += [f"{name} is fixed at {schema.time} {schema.clock.restore(np.array([time]))[0]}."] if time < 2 else []
     return [note for note in notes if note]
 
-# %% ../../nbs/models/trajectory.ipynb #aacc9b7e
+# %% ../../nbs/models/trajectory.ipynb #90c852bb
 def design_notes(fit: TrajectoryFit) -> list[str]:
-    "Sentences on adjusters and clusters."
+    "Sentences on adjusters, copies, gaps and clusters."
     schema, notes = fit.schema, []
     if adjusters := [str(schema.covariates[j].name) for j in schema.in_role("adjust")]:
         notes.append(f"Adjusted for {', '.join(adjusters)}.")
+    if copies := fit.results.get("n_duplicates"):
+        notes.append(f"Rows that duplicate an earlier one, and were kept: {copies:,}.")
     if len(gaps := fit.results.get("n_gaps", [])):
         notes.append(f"Subjects with a gap were kept: {', '.join(f'{n:,} in {name}' for name, n in gaps.items())}.")
     if schema.cluster is not None:

@@ -18,14 +18,15 @@ import numpy as np
 from .records import NewerFile, from_record, to_record
 from .values import decode, encode
 from .version1 import convert_1
+from ..tables.files import put_in_place
 
 # %% ../../nbs/storage/archive.ipynb #c66842f1
 FORMAT, VERSION = "mam_longitudinal", 2
 
-# %% ../../nbs/storage/archive.ipynb #4532c715
+# %% ../../nbs/storage/archive.ipynb #8ab2b457
 def write_archive(path: str | os.PathLike, kind: str, arguments: dict[str, Any], fit: Any) -> None:
     "Write beside `path`, then rename, so that a failure leaves any earlier file as it was."
-    arrays, path = dict[str, Any](), Path(path)
+    arrays, path = dict[str, Any](), Path(os.path.realpath(path))
     model = {"kind": kind, "arguments": {name: encode(value, arrays) for name, value in arguments.items()}}
     document = {"format": FORMAT, "version": VERSION, **model, "fit": to_record(fit, arrays)}
     if not path.parent.is_dir():
@@ -38,7 +39,7 @@ def write_archive(path: str | os.PathLike, kind: str, arguments: dict[str, Any],
                 archive.writestr("model.json", json.dumps(document, allow_nan=False))
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        put_in_place(draft, path)
 
 # %% ../../nbs/storage/archive.ipynb #fc867df1
 def read_archive(file: Any) -> tuple[str, dict[str, Any], Any]:

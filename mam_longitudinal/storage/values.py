@@ -8,13 +8,15 @@ __all__ = ['SCALARS', 'encode_labels', 'encode', 'decode_labels', 'decode']
 # %% ../../nbs/storage/values.ipynb #f7dca8ab
 import datetime
 import decimal
-from collections.abc import Callable
+import fractions
+import uuid
+from collections.abc import Callable, KeysView, Mapping, ValuesView
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..tables.checks import zone_name
+from ..tables.checks import as_names, zone_name
 
 # %% ../../nbs/storage/values.ipynb #cc180579
 def encode_labels(values: pd.Index | pd.Series, arrays: dict[str, np.ndarray]) -> dict:
@@ -39,23 +41,35 @@ def encode_labels(values: pd.Index | pd.Series, arrays: dict[str, np.ndarray]) -
         "values": [None if v is pd.NA else encode(v, arrays) for v in values.tolist()],
     }
 
-# %% ../../nbs/storage/values.ipynb #184b36d9
+# %% ../../nbs/storage/values.ipynb #28170dc1
 # tag: the type, its plain form, and the way back. A subclass comes before its base.
 SCALARS: dict[str, tuple[Any, Callable, Callable]] = {
     "float": (float, str, float),
     "decimal": (decimal.Decimal, str, decimal.Decimal),
     "timestamp": (datetime.datetime, lambda value: value.isoformat(), pd.Timestamp),
     "date": (datetime.date, str, datetime.date.fromisoformat),
+    "time": (datetime.time, str, datetime.time.fromisoformat),
+    "duration": (datetime.timedelta, lambda value: pd.Timedelta(value).isoformat(), pd.Timedelta),
+    "period": (pd.Period, lambda value: [value.ordinal, value.freqstr], lambda p: pd.Period(ordinal=p[0], freq=p[1])),
+    "fraction": (fractions.Fraction, str, fractions.Fraction),
+    "uuid": (uuid.UUID, str, uuid.UUID),
+    "bytes": (bytes, bytes.hex, bytes.fromhex),
+    "set": (set, as_names, set),
+    "frozenset": (frozenset, as_names, frozenset),
     "interval": (pd.Interval, lambda value: [value.left, value.right, value.closed], lambda ends: pd.Interval(*ends)),
     "tuple": (tuple, list, tuple),
-    "dict": (dict, lambda value: list(map(list, value.items())), dict),
+    "dict": (Mapping, lambda value: list(map(list, value.items())), dict),
 }
 
-# %% ../../nbs/storage/values.ipynb #7d565f52
+# %% ../../nbs/storage/values.ipynb #8383ff05
 def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     "A value as JSON. Numeric arrays are put in `arrays`."
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         value = value.item()
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        value = pd.Index([value])[0]
+    if value is pd.NA or value is pd.NaT:
+        return None
     if value is None or isinstance(value, bool | int | str) or (isinstance(value, float) and np.isfinite(value)):
         return value
     if isinstance(value, list):
@@ -78,10 +92,12 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     for tag, (kind, simplify, _) in SCALARS.items():
         if isinstance(value, kind):
             return {tag: encode(simplify(value), arrays)}
+    if isinstance(value, range | KeysView | ValuesView | pd.api.extensions.ExtensionArray):
+        return encode(list(value), arrays)
     fix = "Convert ids, levels and column names to strings or numbers."
     raise TypeError(f"Cannot save {value!r}, a {type(value).__name__}. {fix}")
 
-# %% ../../nbs/storage/values.ipynb #a5c2129d
+# %% ../../nbs/storage/values.ipynb #c3119b09
 def decode_labels(node: dict, arrays: Any) -> pd.Index:
     if "categories" in node:
         return pd.Index(
@@ -89,7 +105,11 @@ def decode_labels(node: dict, arrays: Any) -> pd.Index:
                 decode(node["codes"], arrays), decode(node["categories"], arrays), node["ordered"]
             )
         )
-    labels = pd.Index(decode(node["values"], arrays), dtype=node.get("dtype"), tupleize_cols=False)
+    try:
+        dtype = node.get("dtype") and pd.api.types.pandas_dtype(node["dtype"])
+    except (TypeError, NotImplementedError, ImportError):  # an Arrow type that pandas can name but not read back
+        dtype = np.dtype(object)
+    labels = pd.Index(decode(node["values"], arrays), dtype=dtype, tupleize_cols=False)
     if "zone" in node:
         return labels.tz_localize("UTC").tz_convert(node["zone"])
     return labels.infer_objects() if labels.inferred_type == "string" else labels

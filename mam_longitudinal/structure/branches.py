@@ -70,7 +70,7 @@ def quick_mixture(
         belongs = joint / (total := joint.sum(axis=1) + 0.03 / max(np.ptp(y), 1))[:, None]
     return Mixture(means, sds, softmax(odds, axis=1), joint.argmax(axis=1), float(np.log(total) @ (1 - used)))
 
-# %% ../../nbs/structure/branches.ipynb #0f7b7c20
+# %% ../../nbs/structure/branches.ipynb #b1442d5c
 APART, BRANCH_GAIN, MIXTURE_ROWS = 1.6, 10.0, 1500
 
 
@@ -90,14 +90,14 @@ def single_score(residual: np.ndarray, scale: np.ndarray, spread: float) -> floa
     return max(float(np.log(0.97 * density / scale + 0.03 / spread).sum()) for density in laws)
 
 
-def find_branches(table: Table, fitted: np.ndarray, expected: np.ndarray, scale: np.ndarray) -> Mixture | None:
-    "The last three are the single fit's: its values, its predictions of left-out rows, and its spread."
+def find_branches(table: Table, fitted: np.ndarray, scale: np.ndarray) -> Mixture | None:
+    "`fitted` and `scale` are the single fit's. It has seen every row, and that favours both sides alike."
     if len(table.y) < 100 or len(np.unique(table.y)) <= 10:
         return None
     y, plain = table.y.clip(-20, 20), quick_features(table.x, table.owner, table.y, 24)
     features = np.c_[np.full(len(y), 3.0), fitted, plain]
-    starts = y - expected, y - ridge_step(np.c_[features[:, 0], plain], y, np.ones(len(y)))[0]
-    best, needed = None, single_score(y - expected, scale, max(np.ptp(y), 1)) + BRANCH_GAIN
+    starts = y - fitted, y - ridge_step(np.c_[features[:, 0], plain], y, np.ones(len(y)))[0]
+    best, needed = None, single_score(y - fitted, scale, max(np.ptp(y), 1)) + BRANCH_GAIN
     for count in (2, 3):
         for start in starts[count - 2 :]:
             fit = partial(quick_mixture, features, y, start, count)

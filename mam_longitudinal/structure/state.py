@@ -14,6 +14,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
+from ..core.progress import progress
 from ..modal.groups import Group, Selection, Structure
 from .dictionary import Dictionary, adapted
 from .evidence import Problem, Ridge, Term, fit_ridge, make_term, retune
@@ -128,7 +129,7 @@ def trimmed(state: State, proposal: Proposal) -> Proposal:
     other = other.refined(6) if other.score > proposal.score - 8 else other
     return trimmed(state, other) if other.score > proposal.score else proposal
 
-# %% ../../nbs/structure/state.ipynb #a2b437ac
+# %% ../../nbs/structure/state.ipynb #fa2d8e7d
 def advance(state: State, moves: Iterable[Move], margin: float = 0.0, tries: int = 1000) -> State:
     "Take the best moves in turn while they still help. At most `tries` of them are looked at closely."
     start = state
@@ -136,7 +137,7 @@ def advance(state: State, moves: Iterable[Move], margin: float = 0.0, tries: int
     rests = cache(lambda removed: without(start.fit, removed) if removed else start.fit)
     priced = [propose(state.fit, m, state.rules, rests(m.remove)) for m in distinct.values() if permitted(state, m)]
     state = noted(state, priced)
-    for proposal in sorted(priced, key=lambda proposal: -reachable(proposal, margin)):
+    for proposal in progress(sorted(priced, key=lambda proposal: -reachable(proposal, margin)), "Trying terms"):
         if tries == 0 or reachable(proposal, margin) <= start.score:
             break
         if state.fit is not start.fit:

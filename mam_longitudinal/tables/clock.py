@@ -15,16 +15,17 @@ from pandas.api import types
 from ..core.robust import snap
 from .checks import numbers, refuse_rows, warn, zone_name
 
-# %% ../../nbs/tables/clock.ipynb #939f1213
-DAY = pd.Timedelta(days=1)
+# %% ../../nbs/tables/clock.ipynb #9355a2e9
+DAY = pd.Timedelta(days=1).as_unit("s")
 
-# %% ../../nbs/tables/clock.ipynb #0a36c572
+# %% ../../nbs/tables/clock.ipynb #166077a8
 def read_times(column: pd.Series) -> tuple[np.ndarray, str, str | None]:
     "Times as floats, in days for dates and durations, with their kind and any time zone."
     refuse_rows(column, column.isna().to_numpy(), "is missing", "Every visit needs a time: fill it in or drop the row.")
     held = types.infer_dtype(column)
     if held in ("datetime64", "datetime", "date"):
-        dates = pd.to_datetime(column)
+        plain = column.dtype == object and getattr(next(iter(column), None), "tzinfo", None) is None
+        dates = column.astype("M8[us]") if plain else pd.to_datetime(column)
         zone = None if dates.dt.tz is None else zone_name(dates.dt.tz)
         days = ((dates if zone is None else dates.dt.tz_convert(None)) - pd.Timestamp(0).as_unit("s")) / DAY
         return days.to_numpy(float), "date" if zone is None else "date with a time zone", zone
@@ -33,7 +34,7 @@ def read_times(column: pd.Series) -> tuple[np.ndarray, str, str | None]:
     fix = "Correct those values or, if they are dates, convert them with pd.to_datetime."
     return numbers(column, fix), "number", None
 
-# %% ../../nbs/tables/clock.ipynb #204a2dd8
+# %% ../../nbs/tables/clock.ipynb #c8609354
 @dataclass(frozen=True)
 class Clock:
     "The map between the user's times and the unit interval."
@@ -65,8 +66,8 @@ class Clock:
         values = self.start + self.span * time
         if self.kind == "number":
             return pd.Index(values)
-        elapsed = pd.to_timedelta(np.round(values * 86_400e6), unit="us")
+        elapsed = pd.Index(np.round(values * 86_400e6).astype("m8[us]"))  # nanoseconds reach back only to 1677
         if self.kind == "duration":
             return elapsed
-        dates = pd.Timestamp(0) + elapsed
+        dates = pd.Timestamp(0).as_unit("us") + elapsed
         return dates if self.zone is None else dates.tz_localize("UTC").tz_convert(self.zone)

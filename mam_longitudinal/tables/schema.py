@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from .mistakes import check_ids, check_size, check_swap, check_times
 from pandas.api import types
 
 from ..core.families import FAMILIES, Family
@@ -120,7 +121,7 @@ def check_roles(table: pd.DataFrame, keys: list, outcomes: list, covariates: lis
         raise ValueError(f"Column {twice[0]!r} is named twice. Give it one role: {roles}.")
     refuse_empty(table, names)
 
-# %% ../../nbs/tables/schema.ipynb #355c6101
+# %% ../../nbs/tables/schema.ipynb #6f3892b3
 def check_outcomes(names: list, subject: Any, codes: np.ndarray, seen: np.ndarray) -> None:
     "`seen` says in which rows each was recorded. One that was measured once can lean on another that was repeated."
     if empty := [name for name, rows in zip(names, seen, strict=True) if not rows.any()]:
@@ -130,7 +131,7 @@ def check_outcomes(names: list, subject: Any, codes: np.ndarray, seen: np.ndarra
         raise ValueError(
             f"No subject in column {subject!r} has two visits with {first_few(names)} recorded. Curves cannot be "
             "learnt, because nothing separates a subject's own course from noise. Does the column identify subjects, "
-            "or visits?"
+            "or visits? Are subject and time swapped?"
         )
 
 # %% ../../nbs/tables/schema.ipynb #01b6cc75
@@ -215,7 +216,7 @@ def read_limits(outcomes: list, families: Sequence[Family], given: Mapping[str, 
             raise ValueError(f"{end}_limit does not apply to {name!r}, whose family is {family.name!r}. Leave it out.")
     return {end: values for end, values in limits.items() if any(limit is not None for limit in values)}
 
-# %% ../../nbs/tables/schema.ipynb #a9d7ff8c
+# %% ../../nbs/tables/schema.ipynb #f9987557
 def learn_schema(
     table: pd.DataFrame, subject: Any, time: Any, outcome: Any, covariates: Any = None, **given: Any
 ) -> Schema:
@@ -231,6 +232,11 @@ def learn_schema(
         raise ValueError(f"Column {time!r} has one distinct time, and a curve needs two. Is it the time of each visit?")
     read = [read_covariate(table, name, role, codes, used) for name, role in roles]
     centre, scale = np.array([centre_and_scale(y[~np.isnan(y)], given.get("robust", False)) for y in values]).T
+    check_ids(table[subject])
+    check_times(table[time][used], times)
+    check_swap(table[subject][used], table[time][used], values[0, used])
+    for name, y, size in zip(outcomes, values, scale, strict=True):
+        check_size(table[name], y, size)
     clock, weight = Clock(float(times.min()), float(np.ptp(times)), kind, zone), given.get("weight")
     more: dict = read_limits(outcomes, families, given) | {"families": families, "roles": tuple(dict(roles).values())}
     more["interactions"] = tuple((names.index(a), names.index(b)) for a, b in pairs)
