@@ -71,7 +71,7 @@ def write_effects(model: TrajectoryModel, folder: Path, dialect: Dialect) -> Non
     if tables:
         write_table(pd.concat(tables, ignore_index=True), folder / "contrasts.csv", dialect)
 
-# %% ../nbs/jobs.ipynb #0ec4da53
+# %% ../nbs/jobs.ipynb #9588b81a
 def visits_score(residuals: pd.DataFrame) -> str:
     parts = residuals.groupby("outcome", sort=False) if "outcome" in residuals else [("", residuals)]
     errors = (f"{name} {abs(rows['recorded'] - rows['expected']).mean():.4g}".strip() for name, rows in parts)
@@ -88,8 +88,8 @@ def table_score(model: ModalAdditiveRegressor, X: pd.DataFrame, y: pd.Series) ->
         other = clone(model).fit(X[~held], y[~held])
         error, band = abs(other.predict(X[held]) - y[held]).mean(), other.predict_interval(X[held])
     baseline, inside = abs(y[held] - y[~held].median()).mean(), y[held].between(band["lower"], band["upper"]).mean()
-    said = f"Held out, {held.sum():,} rows have a mean absolute error of {error:.4g}, against {baseline:.4g} for a constant."
-    return textwrap.fill(f"{said} The 95% bands hold {inside:.0%} of them.", 100)
+    said = f"Held out, {held.sum():,} rows have a mean absolute error of {error:.4g}, against {baseline:.4g}"
+    return textwrap.fill(f"{said} for a constant. The 95% bands hold {inside:.0%} of them.", 100)
 
 # %% ../nbs/jobs.ipynb #96f0d7a8
 def write_curves(model: TrajectoryModel, typed: pd.DataFrame, folder: Path, dialect: Dialect) -> None:

@@ -14,12 +14,6 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from .table_solve import Solved, Task, solve_branches, solve_surface
-from .table_values import credited, row_predictions, row_terms
-from ..structure.branches import Branches
-from ..structure.redundancy import stand_ins
-from ..structure.scale import choose_scale
-from ..tables.predictors import Variable, learn_variables, read_predictors, variable_inputs
 
 from ..core.robust import centre_and_scale, snap
 from ..modal.additive import Table
@@ -28,8 +22,13 @@ from ..modal.inputs import Inputs
 from ..modal.risk import KERNELS, SQUARED, relative_weight
 from ..modal.stepwise import check_exhaustive
 from .families import family_text
+from .table_solve import Solved, Task, solve_branches, solve_surface
+from .table_values import credited, row_predictions, row_terms
 from ..structure.automatic import FIRST_ROWS, MOST_ROWS
+from ..structure.branches import Branches
 from ..structure.fitted import Surface
+from ..structure.redundancy import stand_ins
+from ..structure.scale import choose_scale
 from mam_longitudinal.tables.checks import (
     Column,
     as_names,
@@ -47,8 +46,10 @@ from mam_longitudinal.tables.findings import (
     term_results,
     usable_variables,
     warn_unless_settled,
+    weighted_sd,
 )
 from ..tables.fits import RegressorFit
+from ..tables.predictors import Variable, learn_variables, read_predictors, variable_inputs
 from ..tables.rows import distinct_rows, read_vector, row_results
 
 # %% ../../nbs/models/table_fit.ipynb #56d4b684
@@ -134,7 +135,7 @@ def solve_table(
     warn_unless_converged(all(branch.result.fit.converged for branch in solved), task.given["max_iter"])
     return solved, odds, member
 
-# %% ../../nbs/models/table_fit.ipynb #52e4043b
+# %% ../../nbs/models/table_fit.ipynb #7c26f0dc
 def found_results(fit: RegressorFit, solved: list[Solved], task: Task, sample: Table, x: np.ndarray) -> dict[str, Any]:
     "What was found about the columns. `x` holds the sample's uncoded rows."
     names, terms = [column.name for column in fit.columns], row_terms(fit, x)
@@ -144,8 +145,10 @@ def found_results(fit: RegressorFit, solved: list[Solved], task: Task, sample: T
         [sum((v for t, v in terms.items() if t[0] in g), 0 * sample.y) for g in selection.groups], (-1, len(x))
     )
     used = [j for group in selection.groups for j in group]
-    spare = {names[j]: names[k] for j, k in stand_ins(sample, parts.sum(axis=0), used).items() if j < len(names)}
-    results = structure_results(selection, names, np.sqrt(np.average(parts**2, axis=1, weights=sample.count)))
+    spare = {
+        names[j]: names[k] for j, k in stand_ins(sample, parts.sum(axis=0) / fit.scale, used).items() if j < len(names)
+    }
+    results = structure_results(selection, names, weighted_sd(parts.T, sample.count))
     return (
         results
         | term_results(terms, names, sample.count)

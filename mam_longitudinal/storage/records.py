@@ -42,7 +42,7 @@ from ..tables.predictors import Variable
 from ..tables.schema import Schema
 from ..tables.visits import Subjects
 
-# %% ../../nbs/storage/records.ipynb #5072d74c
+# %% ../../nbs/storage/records.ipynb #4df65870
 RECORDS: dict[str, tuple[Any, str]] = {
     "trajectories": (TrajectoryFit, """
         table:schema            A `visit_columns`
@@ -105,7 +105,7 @@ RECORDS: dict[str, tuple[Any, str]] = {
         log_odds:odds           One for each branch, or for the first of two"""),
     "halves": (Halves, """
         common                  A `spread`
-        median                  Of the standardised errors
+        median                  Of the standardised errors: coefficients, on that spread's predictors
         lower                   A `spread`, for those below it
         upper                   And for those above"""),
     "terms": (Terms, """

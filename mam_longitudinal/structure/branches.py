@@ -70,7 +70,7 @@ def quick_mixture(
         belongs = joint / (total := joint.sum(axis=1) + 0.03 / max(np.ptp(y), 1))[:, None]
     return Mixture(means, sds, softmax(odds, axis=1), joint.argmax(axis=1), float(np.log(total) @ (1 - used)))
 
-# %% ../../nbs/structure/branches.ipynb #b1442d5c
+# %% ../../nbs/structure/branches.ipynb #b87349d6
 APART, BRANCH_GAIN, MIXTURE_ROWS = 1.6, 10.0, 1500
 
 
@@ -90,21 +90,21 @@ def single_score(residual: np.ndarray, scale: np.ndarray, spread: float) -> floa
     return max(float(np.log(0.97 * density / scale + 0.03 / spread).sum()) for density in laws)
 
 
-def find_branches(table: Table, fitted: np.ndarray, scale: np.ndarray) -> Mixture | None:
-    "`fitted` and `scale` are the single fit's. It has seen every row, and that favours both sides alike."
+def find_branches(table: Table, fitted: np.ndarray, scale: np.ndarray) -> list[Mixture]:
+    "Those that pass, the best first. `fitted` and `scale` are the single fit's, which favours both sides alike."
     if len(table.y) < 100 or len(np.unique(table.y)) <= 10:
-        return None
+        return []
     y, plain = table.y.clip(-20, 20), quick_features(table.x, table.owner, table.y, 24)
     features = np.c_[np.full(len(y), 3.0), fitted, plain]
     starts = y - fitted, y - ridge_step(np.c_[features[:, 0], plain], y, np.ones(len(y)))[0]
-    best, needed = None, single_score(y - fitted, scale, max(np.ptp(y), 1)) + BRANCH_GAIN
+    best, needed = dict[int, Mixture](), single_score(y - fitted, scale, max(np.ptp(y), 1)) + BRANCH_GAIN
     for count in (2, 3):
         for start in starts[count - 2 :]:
             fit = partial(quick_mixture, features, y, start, count)
             if distinct(fit(8), 0.75 * APART) and distinct(mixture := fit(30), APART):
                 score = sum(fit(20, np.arange(len(y)) % 3 == fold).score for fold in range(3))
-                best, needed = (mixture, score + BRANCH_GAIN) if score > needed else (best, needed)
-    return best
+                best, needed = ({**best, count: mixture}, score + BRANCH_GAIN) if score > needed else (best, needed)
+    return list(best.values())[::-1]
 
 # %% ../../nbs/structure/branches.ipynb #20f2455d
 @dataclass(frozen=True)

@@ -11,18 +11,25 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
-from .labels import Labels
-from .terms import Terms, feature_terms, make_terms
 
 from ..core.calibration import error_quantiles, error_table
-from ..core.robust import quantiles
-from ..core.spread import ROWS_PER_PREDICTOR, Spread, constant_spread, fit_spread
+from ..core.robust import quantiles, robust_sd
+from mam_longitudinal.core.spread import (
+    ROWS_PER_PREDICTOR,
+    Spread,
+    constant_spread,
+    fit_spread,
+    forward_selection,
+    spread_predictors,
+)
 from ..modal.additive import Additive, Table, with_intercept
 from ..modal.groups import Group, Structure
 from ..modal.half_quadratic import left_out_rows
 from ..modal.inputs import Inputs
 from ..modal.published import TableFit
+from .labels import Labels
 from .rules import Rules
+from .terms import Terms, feature_terms, make_terms
 
 # %% ../../nbs/structure/fitted.ipynb #26e76857
 @dataclass(frozen=True)
@@ -43,18 +50,19 @@ class Surface:
     labels: tuple[Labels, ...] = ()  # columns with many levels
     label_groups: tuple[int, ...] = ()  # the group of each
 
-# %% ../../nbs/structure/fitted.ipynb #4bb5c9be
+# %% ../../nbs/structure/fitted.ipynb #0fd5de86
 @dataclass(frozen=True)
 class Halves:
     common: Spread
-    median: float
+    median: np.ndarray  # coefficients, on the common spread's predictors
     lower: Spread
     upper: Spread
 
     def __call__(self, x: np.ndarray, level: np.ndarray, errors: np.ndarray) -> np.ndarray:
         "Quantiles of u, a row for each of x."
         sides = np.where(errors < 0, self.lower(x, level)[:, None], self.upper(x, level)[:, None])
-        return self.common(x, level)[:, None] * (self.median + sides * errors)
+        median = spread_predictors(x, level, self.common.marks) @ self.median
+        return self.common(x, level)[:, None] * (median[:, None] + sides * errors)
 
 
 def settled_spread(x: np.ndarray, level: np.ndarray, u: np.ndarray, count: np.ndarray) -> Spread:
@@ -68,8 +76,16 @@ def fit_halves(sample: Table, level: np.ndarray, u: np.ndarray) -> tuple[Halves,
     "And the table of e."
     x, count = sample.x, sample.count
     common = settled_spread(x, level, u - quantiles(u, [0.5], count), count)
-    u = u / common(x, level)
-    u = u - (median := float(quantiles(u, [0.5], count)[0]))
+    u, predictors = u / common(x, level), spread_predictors(x, level, common.marks)
+    median = np.zeros(predictors.shape[1])
+    for _ in range(4):  # Newton's steps, for which Gaussian noise has a density of 0.4 per SD at its median
+        median[0] += quantiles(u - predictors @ median, [0.5], count)[0]
+        left = u - predictors @ median
+        median = forward_selection(
+            predictors, predictors @ median + 1.25 * robust_sd(left, count) * np.sign(left), count
+        )
+    median[0] += quantiles(u - predictors @ median, [0.5], count)[0]
+    u = u - predictors @ median
     lower, upper = (settled_spread(x[side], level[side], u[side], count[side]) for side in (u < 0, u > 0))
     return Halves(common, median, lower, upper), error_table(
         u / np.where(u < 0, lower(x, level), upper(x, level)), count

@@ -64,7 +64,7 @@ def with_forced(state: State) -> State:
         )
     return state
 
-# %% ../../nbs/structure/weak.ipynb #abe573ea
+# %% ../../nbs/structure/weak.ipynb #5ec03751
 def shortest_step(g: np.ndarray, h: np.ndarray) -> np.ndarray:
     sizes = np.linalg.norm(g, axis=1) + 1e-300
     system, target = (np.c_[g, h] / sizes[:, None]).T, np.r_[np.zeros(g.shape[1]), 1.0]
@@ -77,12 +77,18 @@ def held_monotone(result: TableFit, table: Table, directions: Mapping[int, int])
     "`directions` maps variables to 1 or -1."
     rows, fit = [], result.fit
     for j in (j for j in directions if any(j in units.variables for units in result.networks.units)):
-        grid, first = np.zeros((600, table.x.shape[1])), np.flatnonzero(table.owner == j)[0]
-        grid[:, first] = np.linspace(table.x[:, first].min(), table.x[:, first].max(), 600)
+        first = np.arange(len(table.owner)) == np.argmax(table.owner == j)
+        grid = np.outer(np.linspace(table.x[:, first].min(), table.x[:, first].max(), 20_000), first)
         rows.append(directions[j] * np.diff(with_intercept(result.networks(grid)), axis=0))
     if not rows:
         return result
-    step = fit.root @ shortest_step(np.vstack(rows) @ fit.root, 1e-6 - np.vstack(rows) @ fit.coefficients)
+    d = np.vstack(rows)
+    active = np.arange(len(d)) % 100 == 0
+    for _ in range(12):
+        step = fit.root @ shortest_step(d[active] @ fit.root, 2e-7 - d[active] @ fit.coefficients)
+        if not (broken := np.flatnonzero(d @ (fit.coefficients + step) < 1e-7)).size:
+            break
+        active[broken[:: 1 + len(broken) // 200]] = True
     return replace(
         result, fit=replace(fit, coefficients=fit.coefficients + step, residual=fit.residual - result.design @ step)
     )

@@ -121,12 +121,13 @@ def read_typed(path: Path, dialect: Dialect) -> pd.DataFrame:
         table = pd.DataFrame([list(found.columns), *found.astype(object).to_numpy().tolist()], dtype=object)
     return table.map(lambda value: cell_text(value, dialect)).astype(str)
 
-# %% ../../nbs/tables/files.ipynb #e32e9b12
+# %% ../../nbs/tables/files.ipynb #ca480905
 def check_quotes(cells: pd.DataFrame, dialect: Dialect) -> None:
     for _, column in cells.items():
         lines, separators = (column.str.count(re.escape(mark)) for mark in ("\n", dialect.sep))
         for row in column.index[(lines > 0) & (separators >= lines * max(cells.shape[1] - 1, 1))][:1]:
-            said = f"A quote in row {row}, column {column.iloc[0]!r}, closes {int(lines[row])} lines later, and they look like rows."
+            said = f"A quote in row {row}, column {column.iloc[0]!r}, closes {int(lines[row])} lines later"
+            said += ", and they look like rows."
             if lines[row] >= 3:
                 raise ValueError(f"{said} Remove the stray quotes, or double them.")
             warn(f"{said} They were read as one cell: check them.")

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['read_sets', 'usable_variables', 'read_rules', 'read_held', 'warn_unless_settled', 'named', 'label', 'describe',
-           'split_cost', 'structure_results', 'term_results', 'by_term', 'by_column']
+           'split_cost', 'weighted_sd', 'variance_shares', 'structure_results', 'term_results', 'by_term', 'by_column']
 
 # %% ../../nbs/tables/findings.ipynb #c23aacee
 from collections.abc import Mapping, Sequence
@@ -115,7 +115,19 @@ def split_cost(selection: Selection, group: tuple[int, ...]) -> float:
     ]
     return min(falls, default=np.nan)
 
-# %% ../../nbs/tables/findings.ipynb #225480e2
+# %% ../../nbs/tables/findings.ipynb #4ff303aa
+def weighted_sd(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    "Of each column, in units of any size."
+    unit = abs(values).max(initial=0) or 1.0
+    centred = values / unit - weight @ (values / unit) / weight.sum()
+    return unit * np.sqrt(weight @ centred**2 / weight.sum())
+
+
+def variance_shares(sd: np.ndarray) -> np.ndarray:
+    squares = (sd / (sd.max(initial=0) or 1.0)) ** 2
+    return squares / (squares.sum() or 1.0)
+
+
 def structure_results(selection: Selection, names: Sequence, sd: np.ndarray, kept: Structure = ()) -> dict[str, Any]:
     """The groups, their importance, the runners-up and the path.
 
@@ -123,7 +135,7 @@ def structure_results(selection: Selection, names: Sequence, sd: np.ndarray, kep
     """
     groups = named((*selection.groups, *kept), names)
     costs = np.array([split_cost(selection, g) for g in (*selection.groups, *kept)], float)
-    index, shares = pd.Index(map(label, groups), name="group", dtype=object), sd**2 / (sd @ sd + 1e-300)
+    index, shares = pd.Index(map(label, groups), name="group", dtype=object), variance_shares(sd)
     rivals = sorted(((-behind, rival) for rival, behind in selection.rivals.items() if rival != selection.groups))[:10]
     steps = [(move, describe(structure, names), gain) for move, structure, gain in selection.path]
     return {
@@ -133,7 +145,7 @@ def structure_results(selection: Selection, names: Sequence, sd: np.ndarray, kep
         "path": pd.DataFrame(steps, columns=["move", "structure", "gain"]).rename_axis("step"),
     }
 
-# %% ../../nbs/tables/findings.ipynb #2e13b5ef
+# %% ../../nbs/tables/findings.ipynb #590e415d
 def term_results(terms: Mapping[Group, np.ndarray], names: Sequence, weight: np.ndarray) -> dict[str, Any]:
     "From each term's contribution to some rows. A column's is its own term and an equal share of those it is in."
     results: dict[str, Any] = {"terms": named(tuple(terms), names)}
@@ -141,8 +153,8 @@ def term_results(terms: Mapping[Group, np.ndarray], names: Sequence, weight: np.
         "term": by_term(terms, names, len(weight)),
         "column": by_column(terms, names, len(weight)),
     }.items():
-        sd = np.sqrt(weight @ (table - weight @ table.to_numpy() / weight.sum()).to_numpy() ** 2 / weight.sum())
-        results[f"{by}_importance"] = pd.DataFrame({"sd": sd, "share": sd**2 / (sd @ sd + 1e-300)}, table.columns)
+        sd = weighted_sd(table.to_numpy(), weight)
+        results[f"{by}_importance"] = pd.DataFrame({"sd": sd, "share": variance_shares(sd)}, table.columns)
     return results
 
 

@@ -23,12 +23,13 @@ def check_ids(column: pd.Series) -> None:
         fault = f"has the same id as a number and as text ({first_few(sorted(twins, key=str), 2)})"
         refuse_rows(column, column.isin(twins).to_numpy(), fault, "Convert the column to one type.")
 
-# %% ../../nbs/tables/mistakes.ipynb #1b8e4902
+# %% ../../nbs/tables/mistakes.ipynb #dc7d26e7
 def count_copies(table: pd.DataFrame, outcomes: Sequence) -> int:
     "`table` holds the rows and columns that are fitted."
     repeated, copies = table.duplicated(keep=False), table.duplicated()
     discrete, rows = table[list(outcomes)].nunique().max() <= 20, first_few(table.index[copies])
-    said = f"{copies.sum():,} of {len(table):,} rows (rows {rows}) duplicate an earlier one in {first_few(table.columns, 6)}."
+    said = f"{copies.sum():,} of {len(table):,} rows (rows {rows}) duplicate an earlier one"
+    said += f" in {first_few(table.columns, 6)}."
     if repeated.all() or (repeated.mean() > 0.5 and not discrete):
         raise ValueError(f"{said} Was the table stacked or merged twice? Use drop_duplicates().")
     if copies.mean() > 0.05 and not discrete:
@@ -49,17 +50,20 @@ def far_times(times: np.ndarray) -> np.ndarray:
 def check_times(column: pd.Series, times: np.ndarray) -> None:
     if (far := far_times(times)).any():
         warn(
-            f"Column {column.name!r} has {first_few(column[far].drop_duplicates())} in rows {first_few(column.index[far])}, "
-            "far from all its other times, which are then fitted coarsely. If that is a placeholder or a slip, correct it."
+            f"Column {column.name!r} has {first_few(column[far].drop_duplicates())} in rows "
+            f"{first_few(column.index[far])}, far from all its other times, which are then fitted coarsely. "
+            "If that is a placeholder or a slip, correct it."
         )
 
-# %% ../../nbs/tables/mistakes.ipynb #89406cdf
+# %% ../../nbs/tables/mistakes.ipynb #06c38ad0
 def check_swap(subject: pd.Series, time: pd.Series, y: np.ndarray) -> None:
     if (
         subject.dtype.kind not in "iufmM"
         or time.dtype.kind not in "iuf"
         or not 1 < subject.nunique() < time.nunique() / 2
     ):
+        return
+    if subject.groupby(time.to_numpy()).nunique().mean() < max(1.5, subject.nunique() / 3):  # there is no schedule
         return
     values = pd.Series(rankdata(y, nan_policy="omit"))
     by_time = (values - values.groupby(subject.to_numpy()).transform("mean")).groupby(time.to_numpy())

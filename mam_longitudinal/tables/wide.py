@@ -25,7 +25,7 @@ def column_times(columns: list, times: dict | None) -> pd.Series:
         raise ValueError(f"Cannot read a time from the column names {names}. {fix}")
     return when
 
-# %% ../../nbs/tables/wide.ipynb #0e8862e0
+# %% ../../nbs/tables/wide.ipynb #a9aca024
 def visits_from_wide(
     table: Any,  # one row per subject, and one column per time
     subject: Any = None,  # the column of ids; by default the index
@@ -52,9 +52,7 @@ def visits_from_wide(
     when, values = column_times(columns, times), np.column_stack([numbers(table[name]) for name in columns])
     row, column = np.nonzero(~np.isnan(values))
     if len(empty := table[subject][np.isnan(values).all(axis=1)]):
-        warn(
-            f"Left out {len(empty)} of {len(table)} subjects ({subject} {first_few(empty)}), who have no values at any time."
-        )
+        warn(f"Left out {len(empty)} of {len(table)} subjects ({subject} {first_few(empty)}), who have no values.")
     visits = table[kept].iloc[row].reset_index(drop=True)
     visits.insert(1, time, when.iloc[column].array)
     visits.insert(2, outcome, values[row, column])
