@@ -6,6 +6,20 @@ lme4_with <- function(random) function(train, test) {
   predict(fit, test, allow.new.levels = TRUE)
 }
 
+# An unstructured covariance between scheduled visits, and each held-out visit predicted from the subject's others.
+mmrm_visits <- function(train, test) {
+  rows <- transform(rbind(train, transform(test, y = NA)), visit = factor(time), id = factor(id))
+  fit <- mmrm::mmrm(y ~ visit + us(visit | id), rows[!is.na(rows$y), ])
+  tail(predict(fit, rows, conditional = TRUE), nrow(test))
+}
+
+# A quadratic mean and a random intercept.
+generalised <- function(train, test) {
+  formula <- y ~ time + I(time^2) + (1 | id)
+  fit <- if (max(train$y) == 1) lme4::glmer(formula, train, binomial) else glmmTMB::glmmTMB(formula, train, glmmTMB::nbinom2)
+  predict(fit, test, type = "response", allow.new.levels = TRUE)
+}
+
 # Ten time bins, centred on their means, with lambda chosen on a tenth of the cells.
 soft_impute <- function(train, test) {
   bin <- function(rows) factor(round(9 * rows$time), 0:9)
@@ -35,6 +49,9 @@ mgcv_with <- function(family) function(train, test) {
 methods <- list(
   "lme4 slope" = list("lme4", lme4_with("(time | id)")),
   "lme4 spline" = list("lme4", lme4_with("(0 + splines::bs(time, 4, intercept = TRUE, Boundary.knots = 0:1) | id)")),
+  "mmrm" = list("mmrm", mmrm_visits),
+  "glmer" = list("lme4", generalised),
+  "glmmTMB" = list("glmmTMB", generalised),
   "softImpute" = list("softImpute", soft_impute),
   "mgcv" = list("mgcv", mgcv_with(gaussian)),
   "mgcv scat" = list("mgcv", mgcv_with(function() mgcv::scat()))

@@ -17,7 +17,7 @@ Method = Callable[[pd.DataFrame, pd.DataFrame], np.ndarray]
 
 def trajectories(name: str, train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
     covariates = list(train.columns.drop(["id", "time", "y"]))
-    model = getattr(import_module("mam_longitudinal"), name)("id", "time", "y", covariates=covariates)
+    model = getattr(import_module("mam_longitudinal"), name)("id", "time", "y", covariates=covariates, family="auto")
     return model.fit(train).predict(test)
 
 
@@ -33,13 +33,21 @@ def random_slope(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
 def modal(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
     from mam_longitudinal import ModalAdditiveRegressor
 
-    return ModalAdditiveRegressor().fit(train.drop(columns="y"), train["y"]).predict(test)
+    return ModalAdditiveRegressor(family="auto").fit(train.drop(columns="y"), train["y"]).predict(test)
 
 
 def trees(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
     from sklearn.ensemble import HistGradientBoostingRegressor
 
     model = HistGradientBoostingRegressor(loss="absolute_error", max_iter=300, learning_rate=0.05, early_stopping=False)
+    return model.fit(train.drop(columns="y"), train["y"]).predict(test)
+
+
+def catboost(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
+    from catboost import CatBoostRegressor
+
+    labels, quiet = list(test.select_dtypes("category")), {"verbose": 0, "allow_writing_files": False}
+    model = CatBoostRegressor(500, 0.06, loss_function="MAE", cat_features=labels, thread_count=1, **quiet)
     return model.fit(train.drop(columns="y"), train["y"]).predict(test)
 
 
@@ -67,6 +75,7 @@ METHODS: dict[str, tuple[str, Method]] = {
     "statsmodels": ("statsmodels.formula.api", random_slope),
     "ModalAdditiveRegressor": ("mam_longitudinal", modal),
     "boosted trees": ("sklearn.ensemble", trees),
+    "CatBoost": ("catboost", catboost),
     "EBM": ("interpret.glassbox", ebm),
     "pyGAM": ("pygam", gam),
 }

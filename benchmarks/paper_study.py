@@ -35,8 +35,8 @@ def one_draw(model: str, noise: str, seed: int, rows: int, n_units: int) -> list
     x, case, results = X.to_numpy(), {"model": model, "noise": noise}, []
     inputs = fit_inputs(x, [0] * 6, np.ones(rows))
     table = Table(inputs(x), inputs.owner, (y - np.median(y)) / y.std(), np.ones(rows))
-    for method in ("MAM", "GASI"):
-        paper = PaperModel(table, PaperSettings(squared=method == "GASI", n_units=n_units, seed=seed))
+    for method in ("MAM", "squared"):
+        paper = PaperModel(table, PaperSettings(squared=method == "squared", n_units=n_units, seed=seed))
         errors: dict[Structure, float] = {}
         for mu, beta in GRID:
             groups = backward_stepwise(tuple(range(6)), paper.risk, mu, beta).groups
@@ -55,11 +55,12 @@ def one_draw(model: str, noise: str, seed: int, rows: int, n_units: int) -> list
 def study(
     draws: int, n_jobs: int, models: Sequence[str] = tuple(TRUTH), rows: int = 500, n_units: int = 100
 ) -> pd.DataFrame:
-    """MF, U and O as counts of draws; Size, TP and the MAE from the true mode as means."""
+    """MF as a count of draws; U and O as proportions; Size, TP and the MAE from the true mode as means, with its SD."""
     tasks = [(*case, rows, n_units) for case in product(models, ["gaussian", "gamma"], range(draws))]
     runs = pd.DataFrame([row for result in run_all(one_draw, tasks, n_jobs, "Study") for row in result])
     cells = runs.groupby(["model", "noise", "method", "mu", "beta"], dropna=False)
-    return cells.agg({"MF": "sum", "Size": "mean", "TP": "mean", "U": "sum", "O": "sum", "MAE": "mean"}).reset_index()
+    means = cells[["Size", "TP", "U", "O", "MAE"]].mean()
+    return means.assign(MF=cells["MF"].sum(), SD=cells["MAE"].std()).reset_index()
 
 
 if __name__ == "__main__":

@@ -14,9 +14,11 @@ from mam_longitudinal.datasets import make_cohort
 COLUMNS = ("id", "time", "y")
 
 
-def subjects(size: int) -> Callable[[], object]:
-    visits = make_cohort(size)
-    return lambda: ml.SplineMixedModel(*COLUMNS).fit(visits)
+def labelled_rows(size: int) -> Callable[[], object]:
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"shop": (shop := rng.integers(size // 10, size=size)).astype(str), "a": rng.random(size)})
+    y = rng.normal(size=size)[shop] + np.sin(6 * X["a"]) + 0.5 * rng.normal(size=size)
+    return lambda: ml.ModalAdditiveRegressor().fit(X, y)
 
 
 def clustered_subjects(size: int) -> Callable[[], object]:
@@ -41,11 +43,11 @@ def outcomes(size: int, model: type = ml.LowRankMixedModel) -> Callable[[], obje
 
 
 CASES: dict[str, tuple[Callable[[int], Callable[[], object]], list[int]]] = {
-    "subjects": (subjects, [1000, 10_000, 100_000]),
-    "clustered subjects": (clustered_subjects, [1000, 10_000, 100_000]),
-    "covariates": (covariates, [10, 30, 100]),
-    "outcomes": (outcomes, [2, 6, 20]),
-    "soft-impute outcomes": (lambda size: outcomes(size, ml.SoftLongitudinalImpute), [2, 6, 20]),
+    "clustered subjects": (clustered_subjects, [1000, 10_000, 30_000]),
+    "rows, ten to a label": (labelled_rows, [3000, 30_000, 300_000]),
+    "covariates": (covariates, [10, 100]),
+    "outcomes": (outcomes, [2, 20]),
+    "soft-impute outcomes": (lambda size: outcomes(size, ml.SoftLongitudinalImpute), [2, 20]),
 }
 
 if __name__ == "__main__":

@@ -16,8 +16,15 @@ import numpy as np
 
 from ..longitudinal.basis import Basis
 
-# %% ../../nbs/mixed/batches.ipynb #6a8ec093
-NEUTRAL = {"precision": 1.0, "record": np.zeros(3), "extra": 0.0, "scale": 1.0, "amplitude": 1.0, "shared": 0.0}
+# %% ../../nbs/mixed/batches.ipynb #f2d758d9
+NEUTRAL: dict[str, Any] = {
+    "precision": 1.0,
+    "record": np.zeros(3),
+    "extra": 0.0,
+    "scale": 1.0,
+    "amplitude": 1.0,
+    "shared": 0.0,
+}
 
 # %% ../../nbs/mixed/batches.ipynb #fadf1b47
 @dataclass(frozen=True)

@@ -10,13 +10,14 @@ __all__ = ['NUMBER', 'GAP', 'FLAT', 'MARGIN', 'VaryingDesign', 'varying_design',
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from ..longitudinal.basis import Basis
 from .batches import Visits
 
-# %% ../../nbs/mixed/covariates.ipynb #c057d733
+# %% ../../nbs/mixed/covariates.ipynb #89b38cd4
 NUMBER, GAP = -1, -2
 FLAT = 1e3
 
@@ -53,7 +54,7 @@ class VaryingDesign:
     def __call__(self, b: np.ndarray, time: np.ndarray, x: np.ndarray) -> np.ndarray:
         if not len(self.source):
             return b
-        measured = b.reshape(*b.shape[:-1], self.outcomes, b.shape[-1] // self.outcomes).any(axis=-1)
+        measured: Any = b.reshape(*b.shape[:-1], self.outcomes, b.shape[-1] // self.outcomes).any(axis=-1)
         parts = (c[..., :, None] * f[..., None, :] for c, f in zip(self.columns(x), (b, FLAT * measured), strict=True))
         return np.concatenate([b, *(p.reshape(*b.shape[:-1], p.shape[-2] * p.shape[-1]) for p in parts)], axis=-1)
 

@@ -23,7 +23,7 @@ def leaving_times(visits: Visits) -> np.ndarray:
     margin = np.median(gaps[gaps > 0]) / 2 if (gaps > 0).any() else 0
     return visits.time[np.cumsum(np.bincount(visits.subject)) - 1] + margin
 
-# %% ../../nbs/mixed/dropout.ipynb #bca38bb3
+# %% ../../nbs/mixed/dropout.ipynb #40d65208
 @dataclass(frozen=True)
 class Arm:
     "One level's subjects at some times, for one outcome, on the family's scale."
@@ -36,6 +36,7 @@ class Arm:
 
     def moved(self, delta: float, link: str, weights: np.ndarray) -> tuple[float, float]:
         "The change in Σ w link(M), and its variance."
+        back: Callable
         if self.family.latent:
             parts = self.family.expected(self.mean + delta * self.gone, self.variance)
             parts, start, back = parts - self.family.expected(self.mean, self.variance), self.curve, np.positive

@@ -9,13 +9,13 @@ __all__ = ['whitened', 'whitened_units', 'Leverages', 'sandwich']
 from dataclasses import dataclass
 
 import numpy as np
-from .clusters import Clusters, batch_rows
 
 from ..core.linalg import inverse_root
 from .batches import Cohort, flat, padded_rows
+from .clusters import Clusters, batch_rows
 from .posterior import Parameters, posteriors
 
-# %% ../../nbs/mixed/sandwich.ipynb #19d39b6a
+# %% ../../nbs/mixed/sandwich.ipynb #220a788c
 def whitened(columns: np.ndarray, z: np.ndarray) -> np.ndarray:
     "A stack W with W'W = columns' (I + zz')⁻¹ columns."
     zt = z.transpose(0, 2, 1)
@@ -23,7 +23,7 @@ def whitened(columns: np.ndarray, z: np.ndarray) -> np.ndarray:
         values, vectors = np.linalg.eigh(z @ zt)
         return vectors.transpose(0, 2, 1) @ columns / np.sqrt(1 + values.clip(0))[..., None]
     scores = np.linalg.solve(zt @ z + np.eye(z.shape[2]), zt @ columns)
-    return np.linalg.qr(np.concatenate([columns - z @ scores, scores], axis=1), mode="r")
+    return np.asarray(np.linalg.qr(np.concatenate([columns - z @ scores, scores], axis=1), mode="r"))
 
 
 def whitened_units(cohort: Cohort, parameters: Parameters, clusters: Clusters | None) -> list[np.ndarray]:

@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from .clusters import Clusters, cluster_sums
-from .reml import Criterion, profiled, with_uncertainty
 
 from ..core.progress import progress
 from .batches import Cohort
+from .clusters import Clusters, cluster_sums
 from .em import cohort_moments
 from .posterior import Parameters
+from .reml import Criterion, profiled, with_uncertainty
 
 # %% ../../nbs/mixed/satterthwaite.ipynb #4cd1ecc9
 def restricted_gradient(
@@ -32,7 +32,7 @@ def restricted_gradient(
     gradient = np.r_[moments.gradient.ravel(), (moments.squares - moments.counts) / 2, found.gradient.ravel()]
     return gradient, found.covariance
 
-# %% ../../nbs/mixed/satterthwaite.ipynb #1e5107b3
+# %% ../../nbs/mixed/satterthwaite.ipynb #a69b96da
 @dataclass(frozen=True)
 class Satterthwaite:
     covariance: np.ndarray  # C
@@ -46,7 +46,10 @@ class Satterthwaite:
 def satterthwaite(
     cohort: Cohort, parameters: Parameters, clusters: Clusters | None, penalty: np.ndarray
 ) -> Satterthwaite:
-    root, criterion = clusters.root if clusters else np.eye(0), Criterion(True, penalty, clusters and clusters.column)
+    root, criterion = (
+        clusters.root if clusters else np.eye(0),
+        Criterion(True, penalty, clusters.column if clusters else None),
+    )
     phi = np.r_[parameters.loadings.ravel(), np.log(parameters.noise), root.ravel()]
     at = partial(restricted_gradient, cohort.changed(shared=None), parameters, len(root), criterion)
     pairs = ((at(phi + step), at(phi - step)) for step in 1e-5 * np.eye(len(phi)))

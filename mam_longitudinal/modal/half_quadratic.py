@@ -72,7 +72,7 @@ class ModalFit:
     objective: np.ndarray
     converged: bool
 
-# %% ../../nbs/modal/half_quadratic.ipynb #df055ab0
+# %% ../../nbs/modal/half_quadratic.ipynb #44c7b08c
 def half_quadratic(
     design: Blocks,
     y: np.ndarray,
@@ -84,6 +84,7 @@ def half_quadratic(
     update: Callable[[np.ndarray], float] | None = None,  # a new σ from the residuals; λσ³ is then held fixed
     tol: float = 1e-4,  # stop when fitted values move by less than this share of σ
     max_iter: int = 200,
+    fixed_ridge: bool = False,  # hold λ itself when σ changes, as the paper does
 ) -> ModalFit:
     "Algorithm 1: maximise Σ count φ(residual/σ)/σ - Σ λ a²."
     count = np.full(len(y), 1 / len(y)) if count is None else count
@@ -99,7 +100,7 @@ def half_quadratic(
             break
         if update is not None and step < 10:
             bandwidth, old = update(residual), bandwidth
-            ridge = ridge * (old / bandwidth) ** 3
+            ridge = ridge if fixed_ridge else ridge * (old / bandwidth) ** 3
     return ModalFit(coefficients, residual, bandwidth, weight, root, np.array(objective), converged)
 
 # %% ../../nbs/modal/half_quadratic.ipynb #ec8d911e

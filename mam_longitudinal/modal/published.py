@@ -24,7 +24,7 @@ from .risk import KERNELS, SQUARED, Kernel
 RIDGE = 0.1  # the default penalty on the output weights, when every row has full weight
 NARROWEST_SEARCHED = 1.2  # σ in robust SDs. These residuals are in sample, so a narrower kernel would fit their luck
 
-# %% ../../nbs/modal/published.ipynb #5510176a
+# %% ../../nbs/modal/published.ipynb #f61f4807
 @dataclass(frozen=True)
 class PaperSettings:
     "The inputs of the paper's algorithms. None means our choice, above."
@@ -36,6 +36,7 @@ class PaperSettings:
     activation: str = "cosine"
     n_units: int = 100
     seed: int = 0
+    fixed_ridge: bool = False
 
     @property
     def phi(self) -> Kernel:
@@ -48,7 +49,7 @@ def group_network(table: Table, group: Group, settings: PaperSettings) -> Additi
     sizes, axes = np.linalg.eigh(np.atleast_2d(np.cov(units(x).T, bias=True)))
     return additive([units], [axes[:, sizes >= 1e-6 * abs(sizes[-1])]], x)
 
-# %% ../../nbs/modal/published.ipynb #7f476f56
+# %% ../../nbs/modal/published.ipynb #5bcc2cd0
 class PaperModel:
     "The paper's networks on one table. `risk` scores any structure at one σ and λ, chosen for the structure `first`."
 
@@ -79,7 +80,19 @@ class PaperModel:
         table, settings = self.table, self.settings
         update = self.bandwidth_for if adapt and not (settings.bandwidth or settings.squared) else None
         ridge, share = np.r_[1e-6, np.ones(design.width - 1)] * self.ridge, table.count / table.count.sum()
-        return half_quadratic(design, table.y, settings.phi, self.bandwidth, ridge, share, None, update, 1e-3, max_iter)
+        return half_quadratic(
+            design,
+            table.y,
+            settings.phi,
+            self.bandwidth,
+            ridge,
+            share,
+            None,
+            update,
+            1e-3,
+            max_iter,
+            settings.fixed_ridge,
+        )
 
 # %% ../../nbs/modal/published.ipynb #9e1f9222
 @dataclass(frozen=True)
@@ -98,11 +111,13 @@ class TableFit:
     shift: np.ndarray  # added to the outcome so that the kernel's peak is at the mode
     settled: bool = True  # whether the search stopped for want of a better move
 
-# %% ../../nbs/modal/published.ipynb #4ac4c853
+# %% ../../nbs/modal/published.ipynb #acf2b236
 def fit_as_published(model: PaperModel, selection: Selection, max_iter: int = 200) -> TableFit:
     networks, design, table = model.networks(selection.groups), model.design(selection.groups), model.table
     fit = model.fit(design, adapt=True, max_iter=max_iter)
     noise, bandwidth = robust_sd(fit.residual, table.count, FLOOR) ** 2, float(np.mean(fit.bandwidth))
     dispersion, spread = noise * fit.weight.sum() / table.count.sum(), constant_spread(table.x)
-    ridge = np.full(len(selection.groups), model.ridge * (model.bandwidth / bandwidth) ** 3)
+    ridge = np.full(
+        len(selection.groups), model.ridge * (model.bandwidth / bandwidth) ** (0 if model.settings.fixed_ridge else 3)
+    )
     return TableFit(networks, selection, design, fit, spread, noise, dispersion, bandwidth, ridge, 0 * table.y)

@@ -13,7 +13,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from ..tables.mistakes import count_copies
 from sklearn.utils.validation import check_is_fitted
 
 from ..joint.weights import clipped, visit_weights
@@ -27,13 +26,14 @@ from .base import VisitModel, fitting
 from .families import advise, settle_schema
 from ..tables.checks import as_frame, check_choice, check_number, first_few, generator, warn
 from ..tables.fits import TrajectoryFit
+from ..tables.mistakes import count_copies
 from ..tables.schema import Schema, learn_schema, mean_levels
 from ..tables.visits import Subjects, in_family, read_records, read_subjects, refuse_gaps
 
 # %% ../../nbs/models/cohort.ipynb #0df31093
 MAX_BASIS, MAX_MEAN_CURVES, MAX_COEFFICIENTS = 60, 120, 2000
 
-# %% ../../nbs/models/cohort.ipynb #220357f1
+# %% ../../nbs/models/cohort.ipynb #e0fa3fc0
 def checked_design(schema: Schema, visits: Visits, n_basis: int | None, skip: int = 0) -> VaryingDesign:
     "Of all the covariates but the first `skip`."
     levels, adjusters = mean_levels(schema), len(schema.in_role("adjust"))
@@ -54,7 +54,7 @@ def checked_design(schema: Schema, visits: Visits, n_basis: int | None, skip: in
 
 def aliased_names(schema: Schema, curves: Curves, visits: Visits) -> list[int]:
     "The positions of any covariates that cannot be told apart, with a warning."
-    design = getattr(curves.design, "linear", curves.design)
+    design: Any = getattr(curves.design, "linear", curves.design)
     if aliased := aliased_covariates(design, visits.x[:: 1 + len(visits) // 2_000_000]):
         warn(
             f"Columns {first_few((schema.covariates[j].name for j in aliased), 8)} cannot be told apart, so their "

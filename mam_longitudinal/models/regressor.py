@@ -11,17 +11,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from mam_longitudinal.models.table_values import (
-    part_band,
-    row_bands,
-    row_densities,
-    row_modes,
-    row_predictions,
-    row_terms,
-    surface_parts,
-    variable_grid,
-)
-from ..tables.predictors import read_predictors
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -32,6 +21,16 @@ from .base import Model, fitting
 from .stability import co_grouping
 from .subjects import read_shares
 from .table_fit import check_arguments, fit_table
+from mam_longitudinal.models.table_values import (
+    part_band,
+    row_bands,
+    row_densities,
+    row_modes,
+    row_predictions,
+    row_terms,
+    surface_parts,
+    variable_grid,
+)
 from ..structure.fitted import evaluate
 from mam_longitudinal.tables.checks import (
     as_frame,
@@ -45,6 +44,7 @@ from mam_longitudinal.tables.checks import (
 )
 from ..tables.findings import by_column, by_term, label
 from ..tables.fits import RegressorFit
+from ..tables.predictors import read_predictors
 from ..tables.rows import as_table, read_vector
 from ..tables.summary import Summary
 
@@ -81,7 +81,7 @@ def structure_notes(fit: RegressorFit) -> list[str]:
     unused = [column.name for column in fit.columns if column.name not in used and column.name not in spare]
     return notes + [f"No effect was found for {first_few(unused, 12)}."] * bool(unused and used)
 
-# %% ../../nbs/models/regressor.ipynb #e04f8b6b
+# %% ../../nbs/models/regressor.ipynb #fbe99721
 class ModalAdditiveRegressor(RegressorMixin, Model):
     "Predicts the most likely outcome as a sum of one function per group of columns, and finds the groups."
 
@@ -107,7 +107,8 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         search: str = "evidence",  # 'stepwise' is the paper's procedure, and 'exhaustive' tries every partition
         activation: str | None = None,  # the paper's ψ: 'sigmoid', 'tanh', 'relu' or, by default, 'cosine'
         n_units: int | None = None,  # the paper's hidden units per group; by default 100
-        ridge: float | None = None,  # the paper's λ, for a standardised outcome
+        ridge: float | None = None,  # λ at the first σ, for a standardised outcome; λσ³ is then held as σ changes
+        fixed_ridge: bool | None = None,  # True holds λ itself, as the paper does
         mu: float | None = None,  # the paper's μ, for a standardised outcome
         beta: float | None = None,  # the paper's β; by default 3
         max_iter: int = 200,  # most steps of half-quadratic optimisation
@@ -118,7 +119,7 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         self.activation, self.n_units, self.ridge, self.mu, self.beta = activation, n_units, ridge, mu, beta
         self.weight_kind, self.max_iter, self.random_state = weight_kind, max_iter, random_state
         self.max_term_size, self.force, self.monotone = max_term_size, force, monotone
-        self.cyclic, self.family = cyclic, family
+        self.cyclic, self.family, self.fixed_ridge = cyclic, family, fixed_ridge
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -244,7 +245,7 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         loss = f"Bandwidth {self.bandwidth_:.3g}; {len(self.outliers_):,} rows were treated as outliers."
         size = f"{len(self.weights_):,} rows and {self.n_features_in_} columns. Intercept {self.intercept_:.4g}."
         first = f"{size} {'Squared loss.' if self.loss == 'squared' else loss}"
-        table = getattr(self, "term_importance_", self.importance_).sort_values("sd", ascending=False)
+        table = self._fit.results.get("term_importance", self.importance_).sort_values("sd", ascending=False)
         parts = [first, *reading_notes(self._fit), *structure_notes(self._fit), *[table] * bool(len(table))]
         return Summary(type(self).__name__, parts)
 

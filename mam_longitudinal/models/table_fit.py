@@ -52,10 +52,10 @@ from ..tables.fits import RegressorFit
 from ..tables.predictors import Variable, learn_variables, read_predictors, variable_inputs
 from ..tables.rows import distinct_rows, read_vector, row_results
 
-# %% ../../nbs/models/table_fit.ipynb #56d4b684
+# %% ../../nbs/models/table_fit.ipynb #680d6207
 MAX_COLUMNS, MAX_CODED, MAX_STEPWISE, MAX_UNITS = 1000, 2000, 30, 1000
 IDLE = {
-    "evidence": ("activation", "n_units", "ridge", "mu", "beta"),
+    "evidence": ("activation", "n_units", "ridge", "fixed_ridge", "mu", "beta"),
     "stepwise": ("max_group_size", "max_term_size", "together", "apart", "force", "monotone"),
 }
 

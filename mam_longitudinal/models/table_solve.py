@@ -60,12 +60,18 @@ class Solved:
     residual: np.ndarray  # each row left out
     penalty: dict[str, float]  # of the paper's searches
 
-# %% ../../nbs/models/table_solve.ipynb #afd447da
+# %% ../../nbs/models/table_solve.ipynb #c5ec5ac1
 def solve_networks(table: Table, task: Task) -> tuple[TableFit, dict[str, float]]:
     given, rules, bandwidth = task.given, task.rules, task.given["bandwidth"] and task.given["bandwidth"] / task.scale
     if given["search"] == "evidence":
         return fit_by_evidence(table, rules, given["kernel"], bandwidth, task.squared, given["max_iter"]), {}
-    networks = given["ridge"], given["activation"] or "cosine", given["n_units"] or 100, task.seed
+    networks = (
+        given["ridge"],
+        given["activation"] or "cosine",
+        given["n_units"] or 100,
+        task.seed,
+        bool(given["fixed_ridge"]),
+    )
     first = tuple((j,) for j in rules.variables) if rules.given is None else rules.given
     model = PaperModel(table, PaperSettings(given["kernel"], bandwidth, task.squared, *networks), first)
     mu, beta = 3 * model.step if given["mu"] is None else given["mu"], 3.0 if given["beta"] is None else given["beta"]

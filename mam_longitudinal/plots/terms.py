@@ -50,7 +50,7 @@ def seen_positions(fit: RegressorFit, j: int, x: np.ndarray) -> np.ndarray:
         return drawable(Clock(0.0, 1.0, variable.kind, None).restore(values))
     return values % variable.period * (24 if variable.kind == "day" else 1) if variable.period else values
 
-# %% ../../nbs/plots/terms.ipynb #7f1dc955
+# %% ../../nbs/plots/terms.ipynb #f3bbd9cc
 def draw_effect(fit: RegressorFit, shown: pd.Index, band: dict, j: int, colour: str, ax: Axes) -> None:
     if fit.variables[j].kind == "labels":
         order = np.argsort(band["effect"])
@@ -81,7 +81,7 @@ def draw_interaction(fit: RegressorFit, surface: Surface, part: Part, x: np.ndar
             spots[-1] = spots[-1] + np.random.default_rng(j).uniform(-0.3, 0.3, len(x))
             name_levels(axis, levels.dropna())
     reach = np.quantile(abs(values), 0.98) if len(x) else 1
-    ax.figure.colorbar(ax.scatter(*spots, 8, values, cmap="coolwarm", vmin=-reach, vmax=reach, lw=0), ax=ax)
+    ax.figure.colorbar(ax.scatter(spots[0], spots[1], 8, values, cmap="coolwarm", vmin=-reach, vmax=reach, lw=0), ax=ax)
     others = ", ".join(variable_name(fit, j) for j in part.variables[2:])
     name_axes(ax, variable_name(fit, a), variable_name(fit, b), textwrap.fill(f"and {others}", 34) if others else "")
 

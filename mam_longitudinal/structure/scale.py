@@ -24,7 +24,7 @@ def scale_scores(features: np.ndarray, y: np.ndarray, count: np.ndarray, transfo
     width = np.diff(quantiles(y, [0.005, 0.995]))[0] or np.ptp(y)
     return np.log(0.9 * np.where(y == y.min(), student.cdf(residual / sd, 8), density * width) + 0.1)
 
-# %% ../../nbs/structure/scale.ipynb #2f739c0c
+# %% ../../nbs/structure/scale.ipynb #989f4a52
 def choose_scale(table: Table, everyone: np.ndarray, family: str) -> tuple[Family, str]:
     "The family, and why. `table.y` holds a sample of the raw outcomes in `everyone`."
     powers = np.linspace(-1, 2, 13) if family == "power" else [1.0, 0.0, 0.5]
@@ -36,7 +36,7 @@ def choose_scale(table: Table, everyone: np.ndarray, family: str) -> tuple[Famil
     gaps = scores[scores.sum(axis=1).argmax()] - scores
     allowed = 2 + gaps.std(axis=1) * np.sqrt(gaps.shape[1]) if family == "auto" else 0
     chosen = transforms[np.argmax(gaps.sum(axis=1) <= allowed)]
-    name = "power" if family == "power" else {1: "gaussian", 0: "log"}.get(chosen.power, "power")
+    name = "power" if family == "power" else {1.0: "gaussian", 0.0: "log"}.get(chosen.power, "power")
     behind = ", ".join(
         f"{n} {gap:.0f}" for n, gap in zip(["gaussian", "log", "square root"], gaps.sum(axis=1), strict=False)
     )

@@ -44,7 +44,7 @@ def leads(state: State, count: int) -> dict[Group, float]:
 def add_curves(state: State) -> State:
     return advance(state, entries(state.dictionary, state.fit.terms, state.rules))
 
-# %% ../../nbs/structure/search.ipynb #9eb31fab
+# %% ../../nbs/structure/search.ipynb #ff1d9a98
 LARGE_MODEL = 200  # features. Every step costs in proportion to them, so beyond this the search is less thorough
 
 
@@ -54,7 +54,7 @@ def grow(state: State, huber: bool = False, coarse: bool = False) -> tuple[State
     if len((state := add_curves(state)).path) > steps:
         state = reweight(state, huber=huber)
     found, before, large = leads(state, 15 if coarse else 8), len(state.path), len(state.fit.owner) > LARGE_MODEL
-    pairs = {lead: strength for lead, strength in found.items() if len(lead) == 2}
+    pairs: dict[Group, float] = {lead: strength for lead, strength in found.items() if len(lead) == 2}
     state = advance(state, merges(state.dictionary, (), pairs), MARGIN, TRIES + 1)
     if len(state.path) < before + 2 - large:  # while pairs come readily, larger terms wait
         larger = (

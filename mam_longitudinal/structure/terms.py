@@ -73,7 +73,7 @@ def centred_weights(
             found[spare[k - width]][k] = found[spare[k - width]].get(k, 0) + gamma
     return {term: (np.array(list(rows)), np.array(list(rows.values()))) for term, rows in found.items()}
 
-# %% ../../nbs/structure/terms.ipynb #d4add259
+# %% ../../nbs/structure/terms.ipynb #fa9ed13f
 def feature_terms(networks: Additive) -> list[Group]:
     return [units.variables for units, mixing in zip(networks.units, networks.mixings, strict=True) for _ in mixing.T]
 
@@ -88,7 +88,7 @@ def make_terms(networks: Additive, weights: np.ndarray, means: np.ndarray, sampl
 
     def part(name: Group, terms: list[Group]) -> Part:
         index, rows = (np.concatenate(pieces) for pieces in zip(*(found[term] for term in terms), strict=True))
-        root = np.linalg.qr(rows[:, 1:].T, mode="r").T
+        root = np.transpose(np.linalg.qr(rows[:, 1:].T, mode="r"))
         return Part(name, index, centre[index], rows[:, 0], root, float(beyond[index] @ rows[:, 0]))
 
     named = sorted({rules.columns(term) for term in found}, key=lambda term: (len(term), term))

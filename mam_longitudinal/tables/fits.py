@@ -12,9 +12,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..structure.branches import Branches
-from ..structure.terms import Terms
-from .predictors import Variable
 
 from ..core.families import Family
 from ..core.observation import Contaminated
@@ -24,12 +21,15 @@ from ..mixed.curves import Curves
 from ..mixed.em import Shrinkage
 from ..mixed.inference import Estimates, Inference, estimate, tabled
 from ..modal.groups import Group
+from ..structure.branches import Branches
 from ..structure.fitted import Surface
+from ..structure.terms import Terms
 from .checks import Column
+from .predictors import Variable
 from .schema import Schema
 from .visits import Subjects
 
-# %% ../../nbs/tables/fits.ipynb #497dcdd8
+# %% ../../nbs/tables/fits.ipynb #58f4c4b0
 @dataclass(frozen=True)
 class TrajectoryFit:
     schema: Schema
@@ -48,7 +48,7 @@ class TrajectoryFit:
     @cached_property
     def estimates(self) -> Estimates:
         "Worked out when first needed, so that a fit that only predicts does not pay for them."
-        return self.stored or estimate(self.curves, self.seen and self.seen.visits, self.inference)
+        return self.stored or estimate(self.curves, self.seen.visits if self.seen else None, self.inference)
 
     def without_subjects(self) -> "TrajectoryFit":
         if self.inference is None or self.seen is None:

@@ -16,7 +16,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .mistakes import check_ids, check_size, check_swap, check_times
 from pandas.api import types
 
 from ..core.families import FAMILIES, Family
@@ -33,6 +32,7 @@ from mam_longitudinal.tables.checks import (
     require_columns,
 )
 from .clock import Clock, read_times
+from .mistakes import check_ids, check_size, check_swap, check_times
 from .outcomes import binary_labels, outcome_values, per_outcome, positive_column
 
 # %% ../../nbs/tables/schema.ipynb #86865cef
@@ -134,7 +134,7 @@ def check_outcomes(names: list, subject: Any, codes: np.ndarray, seen: np.ndarra
             "or visits? Are subject and time swapped?"
         )
 
-# %% ../../nbs/tables/schema.ipynb #01b6cc75
+# %% ../../nbs/tables/schema.ipynb #cddc47a6
 def read_covariate(
     table: pd.DataFrame, name: Any, role: str, codes: np.ndarray, used: np.ndarray
 ) -> tuple[Column, bool]:
@@ -167,7 +167,7 @@ def with_references(columns: Sequence[Column], reference: Any) -> tuple[Column, 
         if level not in (levels := found[name].levels or ()):
             known = f"Its levels are {first_few(levels, 12)}." if levels else "It holds numbers: make it a category."
             raise ValueError(f"Column {name!r} has no level {level!r} to be the reference. {known}")
-        found[name] = Column(name, tuple(sorted(levels, key=lambda other, first=level: other != first)))
+        found[name] = Column(name, (levels[levels.index(level)], *(other for other in levels if other != level)))
     return tuple(found.values())
 
 
