@@ -1665,6 +1665,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                            'mam_longitudinal/structure/screen.py')},
             'mam_longitudinal.structure.search': { 'mam_longitudinal.structure.search.add_curves': ( 'structure/search.html#add_curves',
                                                                                                      'mam_longitudinal/structure/search.py'),
+                                                   'mam_longitudinal.structure.search.add_pairs': ( 'structure/search.html#add_pairs',
+                                                                                                    'mam_longitudinal/structure/search.py'),
                                                    'mam_longitudinal.structure.search.grow': ( 'structure/search.html#grow',
                                                                                                'mam_longitudinal/structure/search.py'),
                                                    'mam_longitudinal.structure.search.leads': ( 'structure/search.html#leads',

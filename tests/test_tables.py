@@ -148,8 +148,8 @@ def test_one_wild_value(clean, where):
 
 def test_bad_cells_are_named(clean):
     X, y, _ = table()
-    with pytest.raises(ValueError, match="'b' is missing \\(NaN\\) in 2 rows \\(rows 3, 8\\)"):
-        fit(X.assign(b=X["b"].drop([3, 8])), y)
+    with pytest.raises(ValueError, match="'y' is missing \\(NaN\\) in 2 rows \\(rows 3, 8\\)"):
+        fit(X, np.where(X.index.isin([3, 8]), np.nan, y))
     with pytest.raises(ValueError, match="'b' should be numeric but has text \\('n.d.'\\) in 1 row"):
         fit(X.assign(b=X["b"].astype(object).where(X.index != 3, "n.d.")), y)
     with pytest.raises(ValueError, match="'y' has an infinity"):
@@ -170,7 +170,7 @@ def test_limits():
     with pytest.raises(ValueError, match="1001 columns"):
         fit(np.ones((9, 1001)), np.ones(9))
     with pytest.raises(ValueError, match="'id' has 600 levels"):
-        fit(pd.DataFrame({"id": np.arange(600).astype(str)}), np.ones(600))
+        fit(pd.DataFrame({"id": np.arange(600).astype(str)}), np.ones(600), search="stepwise")
 
 
 def test_whole_weights_are_repeated_rows():

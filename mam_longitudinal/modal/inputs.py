@@ -49,7 +49,7 @@ def fenced_range(x: np.ndarray) -> tuple[float, float]:
 BENDS = (3, 10, 30, 100, 300)  # c, times the width of the column
 CLEARLY_STRAIGHTER = 0.02  # the gain in correlation with Gaussian quantiles. No bend gains this on a uniform column
 
-# %% ../../nbs/modal/inputs.ipynb #01b15ea7
+# %% ../../nbs/modal/inputs.ipynb #6629565f
 def marks_of(x: np.ndarray) -> np.ndarray:
     "Each is the average of a fifteenth of the percentiles, so that none is a real row's value."
     return quantiles(x, (np.arange(105) + 0.5) / 105).reshape(15, 7).mean(axis=1)
@@ -61,9 +61,9 @@ def fit_warp(x: np.ndarray) -> Warp:
     warp = Warp(low, high, float(marks[49]), 0.0)
     if len(np.unique(marks)) > 2:
         bent = (Warp(low, high, float(at), float(c / np.ptp(marks))) for at in marks[[0, 49, -1]] for c in BENDS)
-        warp = max(
-            [warp, *bent], key=lambda w: np.corrcoef(w(marks), ndtri(shares))[0, 1] - CLEARLY_STRAIGHTER * bool(w.bend)
-        )
+        options = [warp, *bent]
+        straight = np.corrcoef([ndtri(shares), *(w(marks) for w in options)])[0, 1:]
+        warp = options[np.argmax(straight - CLEARLY_STRAIGHTER * (np.arange(len(options)) > 0))]
     centre, scale = float(warp(x).mean()), float(warp(x).std()) if high > low else 1.0
     return replace(warp, centre=centre, scale=scale, marks=marks_of(x))
 

@@ -98,7 +98,7 @@ def solve_joint(
     results |= term_results(terms, names[: 1 + len(mean_levels(schema))], np.ones(len(sample)))
     return with_observation(plain, mixed, dispersion, found, settings)
 
-# %% ../../nbs/models/modal_trajectory.ipynb #84c9aa49
+# %% ../../nbs/models/modal_trajectory.ipynb #7033aae2
 class ModalTrajectoryModel(LikelihoodModel):
     "A mixed model that resists bad records, and finds which covariates change the course and which only shift it."
 
@@ -202,6 +202,8 @@ class ModalTrajectoryModel(LikelihoodModel):
             self._fit.seen,
             as_names(self.force) + as_names(self.adjust),
         )
+        order = [self.time, *as_names(self.covariates), *kept]
+        terms = sorted(terms, key=lambda term: [order.index(name) for name in term])
         largest = [t for t in terms if t[0] not in kept and not any(set(t) < set(other) for other in terms)]
         course, level = (
             [t[1:] for t in largest if t[0] == self.time and t[1:]],

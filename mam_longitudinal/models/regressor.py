@@ -81,7 +81,7 @@ def structure_notes(fit: RegressorFit) -> list[str]:
     unused = [column.name for column in fit.columns if column.name not in used and column.name not in spare]
     return notes + [f"No effect was found for {first_few(unused, 12)}."] * bool(unused and used)
 
-# %% ../../nbs/models/regressor.ipynb #fbe99721
+# %% ../../nbs/models/regressor.ipynb #d27f6d3b
 class ModalAdditiveRegressor(RegressorMixin, Model):
     "Predicts the most likely outcome as a sum of one function per group of columns, and finds the groups."
 
@@ -226,9 +226,8 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
                     rows.rename(columns=lambda name, ours=band: f"{name}_" if name in ours else name).assign(**band)
                 )
         if not tables:
-            raise ValueError(
-                f"{label(wanted)} has no effect of its own here. The terms are {first_few(self.terms_, 12)}."
-            )
+            why = "only moves the branches' shares: see modes()" if key in (fit.jumps or {}) else "is not a term"
+            raise ValueError(f"{label(wanted)} {why}. The terms are {first_few(self.terms_, 12)}.")
         return pd.concat(tables)
 
     def stability(

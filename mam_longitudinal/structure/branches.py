@@ -70,7 +70,7 @@ def quick_mixture(
         belongs = joint / (total := joint.sum(axis=1) + 0.03 / max(np.ptp(y), 1))[:, None]
     return Mixture(means, sds, softmax(odds, axis=1), joint.argmax(axis=1), float(np.log(total) @ (1 - used)))
 
-# %% ../../nbs/structure/branches.ipynb #c6d5b8e0
+# %% ../../nbs/structure/branches.ipynb #b2516fae
 APART, BRANCH_GAIN, MIXTURE_ROWS = 1.6, 10.0, 1500
 
 
@@ -79,7 +79,8 @@ def distinct(mixture: Mixture, apart: float) -> bool:
     both = (gaps > apart) & (np.minimum(mixture.shares[:, :, None], mixture.shares[:, None]) > 0.1)
     sizes = np.bincount(mixture.member, minlength=len(mixture.sds))
     large = sizes.min() >= max(30, sizes.sum() / 10) and mixture.sds.max() < 3 * mixture.sds.min()
-    three = len(sizes) < 3 or np.median(gaps, axis=0)[np.triu_indices(3, 1)].min() > apart
+    likely = (mixture.shares[:, :, None] > 0.05) & (mixture.shares[:, None] > 0.05) & ~np.eye(len(sizes), dtype=bool)
+    three = len(sizes) < 3 or np.sum(likely & (gaps <= apart)) < 0.15 * likely.sum()
     return bool(large and three and both.any(axis=2).mean(axis=0).min() > 0.1)
 
 

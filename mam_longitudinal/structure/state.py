@@ -129,16 +129,16 @@ def trimmed(state: State, proposal: Proposal) -> Proposal:
     other = other.refined(6) if other.score > proposal.score - 8 else other
     return trimmed(state, other) if other.score > proposal.score else proposal
 
-# %% ../../nbs/structure/state.ipynb #fa2d8e7d
-def advance(state: State, moves: Iterable[Move], margin: float = 0.0, tries: int = 1000) -> State:
-    "Take the best moves in turn while they still help. At most `tries` of them are looked at closely."
+# %% ../../nbs/structure/state.ipynb #f7c74f10
+def advance(state: State, moves: Iterable[Move], margin: float = 0.0, tries: int = 1000, most: int = 1000) -> State:
+    "Take up to `most` of the best moves in turn, while they still help. Only `tries` are looked at closely."
     start = state
     distinct = {(move.remove, tuple(options[0].variables for options in move.add)): move for move in moves}
     rests = cache(lambda removed: without(start.fit, removed) if removed else start.fit)
     priced = [propose(state.fit, m, state.rules, rests(m.remove)) for m in distinct.values() if permitted(state, m)]
     state = noted(state, priced)
     for proposal in progress(sorted(priced, key=lambda proposal: -reachable(proposal, margin)), "Trying terms"):
-        if tries == 0 or reachable(proposal, margin) <= start.score:
+        if tries == 0 or len(state.path) == len(start.path) + most or reachable(proposal, margin) <= start.score:
             break
         if state.fit is not start.fit:
             if not permitted(state, proposal.move):
