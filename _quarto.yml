@@ -8,7 +8,7 @@ website:
     background: primary
     left:
       - text: Tutorials
-        href: tutorials/your_own_table.ipynb
+        href: tutorials/trial.ipynb
       - text: Which model?
         href: guide/choosing.ipynb
       - text: Reference

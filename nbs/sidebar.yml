@@ -7,11 +7,14 @@ website:
         href: index.ipynb
       - section: Tutorials
         contents:
-          - tutorials/your_own_table.ipynb
-          - tutorials/forecasting.ipynb
+          - tutorials/trial.ipynb
+          - tutorials/lab_value.ipynb
+          - tutorials/yes_or_no.ipynb
+          - tutorials/growth_chart.ipynb
           - tutorials/several_outcomes.ipynb
-          - tutorials/interactions.ipynb
           - tutorials/bad_records.ipynb
+          - tutorials/messy_table.ipynb
+          - tutorials/two_modes.ipynb
       - section: Guide
         contents:
           - guide/choosing.ipynb
@@ -28,6 +31,11 @@ website:
           - core/kernels.ipynb
           - core/robust.ipynb
           - core/observation.ipynb
+          - core/transforms.ipynb
+          - core/censoring.ipynb
+          - core/binary.ipynb
+          - core/counts.ipynb
+          - core/families.ipynb
           - core/spread.ipynb
           - core/calibration.ipynb
           - core/progress.ipynb
@@ -50,6 +58,7 @@ website:
           - longitudinal/soft_svd.ipynb
           - longitudinal/soft_impute.ipynb
           - longitudinal/regression.ipynb
+          - longitudinal/study.ipynb
       - section: Finding structure, with no tuning
         contents:
           - structure/overview.ipynb
@@ -64,8 +73,14 @@ website:
           - structure/moves.ipynb
           - structure/state.ipynb
           - structure/search.ipynb
+          - structure/weak.ipynb
           - structure/automatic.ipynb
+          - structure/terms.ipynb
+          - structure/labels.ipynb
+          - structure/scale.ipynb
           - structure/fitted.ipynb
+          - structure/branches.ipynb
+          - structure/redundancy.ipynb
       - section: Mixed models
         contents:
           - mixed/overview.ipynb
@@ -82,6 +97,25 @@ website:
           - mixed/bands.ipynb
           - mixed/alternating.ipynb
           - mixed/completion.ipynb
+      - section: Other outcomes
+        contents:
+          - mixed/sites.ipynb
+          - mixed/unequal.ipynb
+          - mixed/observed_fit.ipynb
+          - mixed/family_choice.ipynb
+          - mixed/predictive.ipynb
+          - mixed/averages.ipynb
+      - section: Inference
+        contents:
+          - mixed/clusters.ipynb
+          - mixed/reml.ipynb
+          - mixed/satterthwaite.ipynb
+          - mixed/sandwich.ipynb
+          - mixed/inference.ipynb
+          - mixed/contrasts.ipynb
+          - mixed/features.ipynb
+          - mixed/centiles.ipynb
+          - mixed/dropout.ipynb
       - section: The two joined
         contents:
           - joint/method.ipynb
@@ -92,10 +126,13 @@ website:
         contents:
           - tables/checks.ipynb
           - tables/clock.ipynb
+          - tables/outcomes.ipynb
+          - tables/mistakes.ipynb
           - tables/schema.ipynb
           - tables/visits.ipynb
           - tables/wide.ipynb
           - tables/rows.ipynb
+          - tables/predictors.ipynb
           - tables/findings.ipynb
           - tables/fits.ipynb
           - tables/summary.ipynb
@@ -109,14 +146,21 @@ website:
       - section: The estimators
         contents:
           - models/base.ipynb
+          - models/families.ipynb
           - models/cohort.ipynb
           - models/subjects.ipynb
           - models/population.ipynb
+          - models/norms.ipynb
+          - models/trajectory.ipynb
+          - models/questions.ipynb
+          - models/answers.ipynb
           - models/likelihood.ipynb
           - models/mixed.ipynb
           - models/soft_impute.ipynb
           - models/regression.ipynb
           - models/modal_trajectory.ipynb
+          - models/table_solve.ipynb
+          - models/table_values.ipynb
           - models/table_fit.ipynb
           - models/regressor.ipynb
           - models/stability.ipynb
@@ -127,6 +171,8 @@ website:
         contents:
           - plots/style.ipynb
           - plots/trajectories.ipynb
+          - plots/answers.ipynb
+          - plots/terms.ipynb
           - plots/structure.ipynb
           - datasets.ipynb
           - jobs.ipynb

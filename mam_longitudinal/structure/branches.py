@@ -70,7 +70,7 @@ def quick_mixture(
         belongs = joint / (total := joint.sum(axis=1) + 0.03 / max(np.ptp(y), 1))[:, None]
     return Mixture(means, sds, softmax(odds, axis=1), joint.argmax(axis=1), float(np.log(total) @ (1 - used)))
 
-# %% ../../nbs/structure/branches.ipynb #b2516fae
+# %% ../../nbs/structure/branches.ipynb #c8d160bf
 APART, BRANCH_GAIN, MIXTURE_ROWS = 1.6, 10.0, 1500
 
 
@@ -78,7 +78,8 @@ def distinct(mixture: Mixture, apart: float) -> bool:
     gaps = abs(mixture.means[:, :, None] - mixture.means[:, None]) / np.add.outer(mixture.sds, mixture.sds)
     both = (gaps > apart) & (np.minimum(mixture.shares[:, :, None], mixture.shares[:, None]) > 0.1)
     sizes = np.bincount(mixture.member, minlength=len(mixture.sds))
-    large = sizes.min() >= max(30, sizes.sum() / 10) and mixture.sds.max() < 3 * mixture.sds.min()
+    narrow = mixture.sds.max() < 3 * mixture.sds.min() or np.mean(mixture.shares[:, mixture.sds.argmax()] > 0.6) > 0.2
+    large = sizes.min() >= max(30, sizes.sum() / 10) and narrow
     likely = (mixture.shares[:, :, None] > 0.05) & (mixture.shares[:, None] > 0.05) & ~np.eye(len(sizes), dtype=bool)
     three = len(sizes) < 3 or np.sum(likely & (gaps <= apart)) < 0.15 * likely.sum()
     return bool(large and three and both.any(axis=2).mean(axis=0).min() > 0.1)
