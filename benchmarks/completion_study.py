@@ -1,4 +1,4 @@
-"""A simulation study after Kidziński and Hastie (2024): python benchmarks/completion_study.py [--draws 5]."""
+"""A simulation study after Kidziński and Hastie (2024): python benchmarks/completion_study.py [--draws 3]."""
 
 import argparse
 import time
@@ -57,7 +57,7 @@ def one_draw(subjects: int, visits: int, seed: int) -> list[dict]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=5)
+    parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--n-jobs", type=int, default=-1)
     args = parser.parse_args()
     runs = run_all(one_draw, [(*case, seed) for case in CASES for seed in range(args.draws)], args.n_jobs, "Study")

@@ -1,4 +1,4 @@
-"""Coverage and false alarms in simulated trials with no effect: python benchmarks/error_rates.py [--draws 100]."""
+"""Coverage and false alarms in simulated trials with no effect: python benchmarks/error_rates.py [--draws 200]."""
 
 import argparse
 from pathlib import Path
@@ -15,7 +15,7 @@ DESIGNS = ["irregular visits", "counts", "yes or no", "bad records"]
 
 def one_draw(design: str, seed: int) -> dict:
     """Forty subjects an arm, each seen five times. Those who are high tend to leave."""
-    rng, who = np.random.default_rng(seed), np.repeat(np.arange(80), 5)
+    rng, who = np.random.default_rng([seed, DESIGNS.index(design)]), np.repeat(np.arange(80), 5)
     time = np.sort(rng.random((80, 5))).ravel() if design == "irregular visits" else np.tile(np.linspace(0, 1, 5), 80)
     own = rng.normal(size=(80, 2))[who]
     z, options = np.sin(3 * time) - 0.5 + 0.7 * own[:, 0] + 0.5 * own[:, 1] * time + 0.4 * rng.normal(size=400), {}
@@ -42,7 +42,7 @@ def one_draw(design: str, seed: int) -> dict:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=100)
+    parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("--n-jobs", type=int, default=-1)
     args = parser.parse_args()
     runs = run_all(

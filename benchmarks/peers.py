@@ -56,10 +56,6 @@ def visits() -> Iterator[Case]:
 def discrete() -> Iterator[Case]:
     cohorts = {
         "ohio": ("glmer", data("geepack", "ohio")[["id", "age", "resp"]]),
-        "toenail": (
-            "glmer",
-            data("HSAUR", "toenail").eval("y = outcome != 'none or mild'")[["patientID", "time", "y"]],
-        ),
         "Fatalities": ("glmmTMB", data("AER", "Fatalities")[["state", "year", "nfatal1517"]]),
     }
     for name, (peer, cohort) in cohorts.items():

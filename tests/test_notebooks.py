@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pytest
 from common import ROOT
 
@@ -23,11 +25,15 @@ def cells(notebook, kind):
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.relative_to(ROOT / "nbs").as_posix())
-def test_a_notebook_runs(notebook, tmp_path):
-    """The cells are plain Python, so a fresh interpreter can run them without a kernel."""
+@pytest.mark.filterwarnings("ignore")  # several show a warning on purpose
+def test_a_notebook_runs(notebook, tmp_path, monkeypatch):
+    """The cells are plain Python, so they run without a kernel, each notebook in a fresh namespace."""
     (script := tmp_path / "cells.py").write_text("\n\n".join(cells(notebook, "code")), encoding="utf-8")
-    done = subprocess.run([sys.executable, script], cwd=notebook.parent, capture_output=True)
-    assert done.returncode == 0, done.stderr.decode()
+    monkeypatch.chdir(notebook.parent)
+    try:
+        runpy.run_path(str(script), run_name="__main__")
+    finally:
+        plt.close("all")
 
 
 def test_the_package_equals_a_fresh_export(tmp_path):

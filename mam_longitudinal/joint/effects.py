@@ -7,7 +7,6 @@ __all__ = ['average_curve', 'average_effects', 'joint_curves', 'group_parts', 'j
 
 # %% ../../nbs/joint/effects.ipynb #f129d8ff
 import numpy as np
-from ..structure.terms import Terms, feature_terms, make_terms
 
 from ..core.calibration import variance_factor
 from ..core.linalg import symmetric_root
@@ -20,6 +19,7 @@ from ..mixed.tuning import tuning_sample
 from ..modal.additive import Table
 from ..modal.inputs import Warp
 from ..structure.rules import Rules
+from ..structure.terms import Terms, feature_terms, make_terms
 
 # %% ../../nbs/joint/effects.ipynb #7f71fb53
 def average_curve(design: NetworkDesign, basis: Basis, x: np.ndarray) -> np.ndarray:

@@ -42,7 +42,7 @@ from ..tables.predictors import Variable
 from ..tables.schema import Schema
 from ..tables.visits import Subjects
 
-# %% ../../nbs/storage/records.ipynb #4df65870
+# %% ../../nbs/storage/records.ipynb #a2983407
 RECORDS: dict[str, tuple[Any, str]] = {
     "trajectories": (TrajectoryFit, """
         table:schema            A `visit_columns`
@@ -190,6 +190,7 @@ RECORDS: dict[str, tuple[Any, str]] = {
         record                  Its kind (0 exact, -1 below, 1 above, 2 count), its limit or count, and its log offset
         site_variance:extra     Added to its noise variance
         noise_scale:scale       Multiplies its noise variance
+        cluster_curve:shared    Its cluster's curve, if that was taken off
         amplitude               Multiplies its subject's own curve"""),
     "curves": (Curves, """
         basis                   A `basis`

@@ -98,16 +98,16 @@ def accept(state: State, proposal: Proposal) -> State:
     name = proposal.move.name if after.groups != state.groups else "refine"
     return replace(after, path=(*state.path, (name, after.groups, proposal.score - state.score)))
 
-# %% ../../nbs/structure/state.ipynb #7fd8b2fc
+# %% ../../nbs/structure/state.ipynb #6c620036
 WORTHWHILE = 0.004  # nats a row, which is 0.4% off the noise's SD
 
 
 def least_gain(state: State, move: Move) -> float:
-    "A simpler model need only be as good. One more surface inside a group must be worth reading, and waiting for."
+    "A group that could not get in may not stay. One more surface inside a group must be worth waiting for."
+    same = state.rules.groups(move.result(state.fit.terms)) == state.groups
     if move.name in ("split", "drop"):
-        return 0.0
-    inside = move.name != "add" and state.rules.groups(move.result(state.fit.terms)) == state.groups
-    return max(1.0, WORTHWHILE * len(state.fit.residual) * inside)
+        return 0.0 if same else -1.0
+    return max(1.0, WORTHWHILE * len(state.fit.residual) * (same and move.name != "add"))
 
 
 def reachable(proposal: Proposal, margin: float) -> float:
@@ -129,7 +129,7 @@ def trimmed(state: State, proposal: Proposal) -> Proposal:
     other = other.refined(6) if other.score > proposal.score - 8 else other
     return trimmed(state, other) if other.score > proposal.score else proposal
 
-# %% ../../nbs/structure/state.ipynb #f7c74f10
+# %% ../../nbs/structure/state.ipynb #5bfcf059
 def advance(state: State, moves: Iterable[Move], margin: float = 0.0, tries: int = 1000, most: int = 1000) -> State:
     "Take up to `most` of the best moves in turn, while they still help. Only `tries` are looked at closely."
     start = state
@@ -138,17 +138,18 @@ def advance(state: State, moves: Iterable[Move], margin: float = 0.0, tries: int
     priced = [propose(state.fit, m, state.rules, rests(m.remove)) for m in distinct.values() if permitted(state, m)]
     state = noted(state, priced)
     for proposal in progress(sorted(priced, key=lambda proposal: -reachable(proposal, margin)), "Trying terms"):
-        if tries == 0 or len(state.path) == len(start.path) + most or reachable(proposal, margin) <= start.score:
+        if tries == 0 or len(state.path) == len(start.path) + most or reachable(proposal, margin) <= start.score - 1:
             break
         if state.fit is not start.fit:
             if not permitted(state, proposal.move):
                 continue
             state = noted(state, [proposal := propose(state.fit, proposal.move, state.rules)])
-        if reachable(proposal, margin) > state.score + least_gain(state, proposal.move) - 1:
+        least = least_gain(state, proposal.move)
+        if reachable(proposal, margin) > state.score + least - (least > 0):
             if margin:
                 state = noted(state, [proposal := proposal.refined()])
                 proposal = trimmed(state, proposal) if proposal.score > state.score else proposal
-            if proposal.score > state.score + least_gain(state, proposal.move):
+            if proposal.score > state.score + least:
                 state = accept(state, proposal)
             tries -= 1
     return state
