@@ -20,7 +20,7 @@ CASES = [(100, 2), (100, 3), (100, 5), (100, 10), (30, 3), (300, 3), (1000, 3)] 
 
 def draw(subjects: int, visits: int, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Visits of three processes that share three scores, and the outcome's true curve on the whole grid."""
-    rng, basis = np.random.default_rng(seed), make_basis("bspline", 7, GRID)(GRID)
+    rng, basis = np.random.default_rng(seed), make_basis("polynomial", 7, GRID)(GRID)
     scores, curves = rng.normal(size=(subjects, 3)) * [1, 0.6, 0.3], {}
     for name in ("y", "x1", "x2"):
         shapes = np.linalg.qr(rng.normal(size=(7, 3)) * 0.5 ** np.arange(7)[:, None] + np.eye(7, 3))[0]

@@ -19,7 +19,8 @@ def one_draw(design: str, seed: int) -> dict:
     time = np.sort(rng.random((80, 5))).ravel() if design == "irregular visits" else np.tile(np.linspace(0, 1, 5), 80)
     own = rng.normal(size=(80, 2))[who]
     z, options = np.sin(3 * time) - 0.5 + 0.7 * own[:, 0] + 0.5 * own[:, 1] * time + 0.4 * rng.normal(size=400), {}
-    y, truth = z, np.sin(1.5) - 0.5
+    y: np.ndarray = z
+    truth = np.sin(1.5) - 0.5
     if design == "counts":
         y, truth, options = rng.poisson(np.exp(z)), np.exp(truth + (0.49 + 0.0625 + 0.16) / 2), {"family": "count"}
     elif design == "yes or no":

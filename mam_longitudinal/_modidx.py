@@ -1725,6 +1725,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                       'mam_longitudinal/structure/terms.py'),
                                                   'mam_longitudinal.structure.terms.make_terms': ( 'structure/terms.html#make_terms',
                                                                                                    'mam_longitudinal/structure/terms.py'),
+                                                  'mam_longitudinal.structure.terms.ridge_weights': ( 'structure/terms.html#ridge_weights',
+                                                                                                      'mam_longitudinal/structure/terms.py'),
                                                   'mam_longitudinal.structure.terms.sub_term_bases': ( 'structure/terms.html#sub_term_bases',
                                                                                                        'mam_longitudinal/structure/terms.py'),
                                                   'mam_longitudinal.structure.terms.sub_terms': ( 'structure/terms.html#sub_terms',

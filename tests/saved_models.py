@@ -1,6 +1,6 @@
 """Small models of every kind, and all that they say.
 
-`python tests/saved_models.py FOLDER` writes them to a new folder of tests/saved, as fixtures for a format version.
+`python tests/saved_models.py FOLDER [NAME ...]` writes them to a new folder of tests/saved, as fixtures for a format version.
 """
 
 import json
@@ -36,6 +36,12 @@ MODELS = {
     ),
     "low_rank_dates": ml.LowRankMixedModel(**ON_DATES, outcome=["y", "z"], covariates=["arm", "dose"]),
     "modal_bad_records": ml.ModalTrajectoryModel(**ON_DATES, outcome="spoilt", covariates=["arm", "dose"], rank=2),
+    "clustered_counts": ml.SplineMixedModel(
+        **COLUMNS, outcome="events", family="count", covariates="arm", adjust="dose", cluster="site"
+    ),
+    "forced_with_a_limit": ml.ModalTrajectoryModel(
+        **COLUMNS, outcome="y", force="arm", lower_limit=-0.5, spread_by="arm"
+    ),
     "regression_fixed": ml.SoftLongitudinalRegression(**ON_DATES, outcome="z", predictors=["y", "dose"], penalty=0.1),
 }
 ROWS = pd.DataFrame(
@@ -54,6 +60,7 @@ def visits():
     y = table["y"] + 3 * table["time"] * (table["id"] % 2)
     arm, z = np.where(table["id"] % 2, "b", "a"), 2 * y + np.sin(table.index) / 2
     spoilt = y + 12 * (table.index % 29 == 3)
+    table = table.assign(events=np.exp(y / 2).round(), site=table["id"] % 5)
     return with_clocks(table.assign(id=table["id"].astype(str).str.zfill(3), arm=arm, y=y, z=z, spoilt=spoilt))
 
 
@@ -105,7 +112,7 @@ def everything(model):
 
 if __name__ == "__main__":
     (folder := FOLDER / sys.argv[1]).mkdir()
-    for name in MODELS:
+    for name in sys.argv[2:] or MODELS:
         (model := fit(name)).save(folder / f"{name}.mam")
         if hasattr(model, "subject"):
             model.save(folder / f"{name}_alone.mam", subjects=False)

@@ -214,3 +214,12 @@ def test_bad_arguments_are_named(options, message):
 def test_an_older_file_asks_for_a_refit():
     with pytest.raises(ValueError, match="Refit"):
         load(ROOT / "tests/saved/v1/regressor.mam").effect("time")
+
+
+@pytest.mark.parametrize("branches", [False, True])
+def test_released_files_of_messy_tables(branches):
+    """`messy(branches)` saved, with what it said about the first rows."""
+    path, X = ROOT / f"tests/saved/v2_tables/{'branches' if branches else 'labels'}.mam", messy(branches)[1][:12]
+    model = load(path)
+    said = np.c_[model.predict(X), model.predict_interval(X), model.contributions(X, "term")]
+    assert_allclose(said, np.loadtxt(path.with_suffix(".txt")), rtol=1e-6, atol=1e-7)

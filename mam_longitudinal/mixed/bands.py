@@ -10,7 +10,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from .reml import square_roots
 from scipy.special import ndtr
 from scipy.stats import t as student
 
@@ -19,6 +18,7 @@ from .batches import Visits
 from .curves import Curves, curve_rows, score_places, subject_scores
 from .em import Shrinkage, run_em
 from .predictive import Rows, Scales
+from .reml import square_roots
 
 # %% ../../nbs/mixed/bands.ipynb #9756164b
 def band_width(

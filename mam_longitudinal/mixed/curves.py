@@ -10,11 +10,11 @@ __all__ = ['Curves', 'Scores', 'subject_scores', 'score_places', 'with_cluster',
 from dataclasses import dataclass, replace
 
 import numpy as np
-from .clusters import Clusters, batch_rows, cluster_rows, subjects_clusters, with_shared
 
 from ..longitudinal.basis import Basis, gram
 from ..longitudinal.grid import nearest
 from .batches import Cohort, Design, Visits, freedom, stacked_basis
+from .clusters import Clusters, batch_rows, cluster_rows, subjects_clusters, with_shared
 from .observed_fit import Tails
 from .posterior import Parameters, posteriors
 from .unequal import Dispersion

@@ -11,6 +11,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize
+
+from ..core.linalg import inverse_root, symmetric_root
+from ..core.progress import progress
+from .batches import Batch, Cohort, Visits, flat
 from mam_longitudinal.mixed.clusters import (
     CLUSTER_SIZE,
     Clusters,
@@ -20,11 +25,6 @@ from mam_longitudinal.mixed.clusters import (
     cluster_sums,
     with_shared,
 )
-from scipy.optimize import minimize
-
-from ..core.linalg import inverse_root, symmetric_root
-from ..core.progress import progress
-from .batches import Batch, Cohort, Visits, flat
 from .em import EMFit, accelerated_step, prior_moments
 from .fit import MixedFit, Settings
 from .mean import MeanFit

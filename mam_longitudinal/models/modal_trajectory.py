@@ -98,7 +98,7 @@ def solve_joint(
     results |= term_results(terms, names[: 1 + len(mean_levels(schema))], np.ones(len(sample)))
     return with_observation(plain, mixed, dispersion, found, settings)
 
-# %% ../../nbs/models/modal_trajectory.ipynb #7033aae2
+# %% ../../nbs/models/modal_trajectory.ipynb #6126c02b
 class ModalTrajectoryModel(LikelihoodModel):
     "A mixed model that resists bad records, and finds which covariates change the course and which only shift it."
 
@@ -198,7 +198,7 @@ class ModalTrajectoryModel(LikelihoodModel):
 
     def _findings(self) -> list[str | pd.DataFrame]:
         terms, seen, kept = (
-            self._fit.results.get("terms", self.groups_),
+            self.terms_ if self._fit.terms else self.groups_,
             self._fit.seen,
             as_names(self.force) + as_names(self.adjust),
         )

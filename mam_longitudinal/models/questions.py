@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..mixed.contrasts import Levels, Linear, average_at, level_pairs, level_values, period_weights
-from .norms import first_rows, read_period
 from pandas.api import types
 
 from ..mixed.averages import LINKS, Average, level_averages
 from ..mixed.batches import Visits
+from ..mixed.contrasts import Levels, Linear, average_at, level_pairs, level_values, period_weights
 from ..mixed.covariates import seen_range
+from .norms import first_rows, read_period
 from .population import default_links, unit_times
 from ..tables.checks import check_choice
 from ..tables.fits import TrajectoryFit

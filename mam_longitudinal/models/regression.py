@@ -11,7 +11,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from ..tables.mistakes import count_copies
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -36,6 +35,7 @@ from mam_longitudinal.tables.checks import (
     warn_at_edges,
 )
 from ..tables.fits import RegressionFit
+from ..tables.mistakes import count_copies
 from ..tables.schema import learn_schema, read_ids
 from ..tables.summary import Summary
 from ..tables.visits import read_subjects

@@ -81,7 +81,7 @@ def structure_notes(fit: RegressorFit) -> list[str]:
     unused = [column.name for column in fit.columns if column.name not in used and column.name not in spare]
     return notes + [f"No effect was found for {first_few(unused, 12)}."] * bool(unused and used)
 
-# %% ../../nbs/models/regressor.ipynb #d27f6d3b
+# %% ../../nbs/models/regressor.ipynb #9ccfe736
 class ModalAdditiveRegressor(RegressorMixin, Model):
     "Predicts the most likely outcome as a sum of one function per group of columns, and finds the groups."
 
@@ -244,7 +244,8 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         loss = f"Bandwidth {self.bandwidth_:.3g}; {len(self.outliers_):,} rows were treated as outliers."
         size = f"{len(self.weights_):,} rows and {self.n_features_in_} columns. Intercept {self.intercept_:.4g}."
         first = f"{size} {'Squared loss.' if self.loss == 'squared' else loss}"
-        table = self._fit.results.get("term_importance", self.importance_).sort_values("sd", ascending=False)
+        table = self.term_importance_ if self._fit.surface.terms else self.importance_
+        table = table.sort_values("sd", ascending=False)
         parts = [first, *reading_notes(self._fit), *structure_notes(self._fit), *[table] * bool(len(table))]
         return Summary(type(self).__name__, parts)
 

@@ -10,11 +10,11 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
-from .trajectory import TrajectoryModel
 
 from ..mixed.batches import Visits
 from ..mixed.completion import CompletionSettings, fit_completion
 from .cohort import checked_design, tuning_table
+from .trajectory import TrajectoryModel
 from ..tables.checks import check_choice, check_number, warn_at_edges, warn_unless_converged
 from ..tables.fits import TrajectoryFit
 from ..tables.schema import Schema

@@ -13,19 +13,19 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from ..structure.branches import EVEN, mixture_density, mixture_quantiles
-from ..structure.labels import Labels
-from ..structure.scale import outcome_mode
-from ..structure.terms import Part, Terms
-from ..tables.predictors import cycle_values
 from scipy.special import ndtri
 
 from ..core.families import Family
 from ..modal.groups import Group
 from ..modal.inputs import Gapped
+from ..structure.branches import EVEN, mixture_density, mixture_quantiles
 from ..structure.fitted import Surface, evaluate, label_codes, term_features, term_values
+from ..structure.labels import Labels
+from ..structure.scale import outcome_mode
+from ..structure.terms import Part, Terms
 from ..tables.clock import Clock
 from ..tables.fits import RegressorFit
+from ..tables.predictors import cycle_values
 
 # %% ../../nbs/models/table_values.ipynb #8997daf5
 def row_modes(fit: RegressorFit, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -10,11 +10,11 @@ from itertools import cycle
 from typing import Any
 
 import pandas as pd
+from matplotlib.axes import Axes
+
 from ..models.answers import AnswersQuestions
 from ..models.norms import category_position
 from ..models.trajectory import TrajectoryModel
-from matplotlib.axes import Axes
-
 from .style import BLUE, PALETTE, drawable, name_axes, panels, plain
 from .trajectories import one_outcome, shown_subjects
 from ..tables.checks import as_names, require_columns, silenced

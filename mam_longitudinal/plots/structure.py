@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .terms import name_levels
 from matplotlib.axes import Axes
 from scipy.spatial import KDTree
 from sklearn.base import is_regressor
@@ -19,6 +18,7 @@ from sklearn.base import is_regressor
 from ..core.robust import gaussian, robust_sd
 from ..models.regressor import ModalAdditiveRegressor
 from .style import BLUE, GREEN, GREY, ORANGE, drawable, name_axes, panels, plain
+from .terms import name_levels
 from ..tables.checks import as_frame, as_names, describe_column, first_few
 from ..tables.clock import read_times
 from ..tables.findings import label

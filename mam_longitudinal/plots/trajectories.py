@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..models.trajectory import TrajectoryModel
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from scipy.special import ndtri
@@ -20,6 +19,7 @@ from ..core.calibration import error_quantiles
 from ..mixed.curves import principal_components
 from ..models.likelihood import LikelihoodModel
 from ..models.population import default_links
+from ..models.trajectory import TrajectoryModel
 from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain
 from ..tables.checks import as_frame, as_names, first_few, require_columns
 from ..tables.clock import read_times

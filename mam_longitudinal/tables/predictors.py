@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..structure.labels import MANY_LEVELS
 from pandas.api import types
 
 from ..modal.inputs import Inputs, fit_inputs
+from ..structure.labels import MANY_LEVELS
 from mam_longitudinal.tables.checks import (
     MAX_LEVELS,
     Column,
