@@ -100,7 +100,7 @@ def covariates() -> Iterator[Case]:
 def rows() -> Iterator[Case]:
     for size in (1000, 10_000, 100_000):
         X, y, mode = make_table("M2", "outliers", size + 2000)
-        methods = ["ModalAdditiveRegressor", "boosted trees", "CatBoost", *["EBM"] * (size <= 10_000)]
+        methods = ["ModalAdditiveRegressor", "boosted trees", "CatBoost", *["EBM"] * (size <= 1000)]
         yield f"{size:,}", methods, X.assign(y=y, truth=mode, fold=(X.index >= size) - 1)
 
 

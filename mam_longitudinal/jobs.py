@@ -10,6 +10,7 @@ __all__ = ['save_figure', 'side_by_side', 'write_model', 'contrast_rows', 'write
 # %% ../nbs/jobs.ipynb #c2991b65
 import textwrap
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -157,9 +158,9 @@ def known_times(text: pd.Series, kind: str, zone: str | None, dialect: Dialect, 
         zone
     )
 
-# %% ../nbs/jobs.ipynb #b53de76a
+# %% ../nbs/jobs.ipynb #bdb7013d
 def predicted_cases(model: ModalAdditiveRegressor, typed: pd.DataFrame, dialect: Dialect, date_format: str) -> list:
-    "A column in no group may be absent."
+    "A column in no group may be absent, or unreadable."
     require_columns(typed.columns, [str(name) for group in model.groups_ for name in group])
     X = pd.DataFrame(np.nan, typed.index, pd.Index([column.name for column in model._fit.columns]))
     for column, variable in zip(model._fit.columns, model._fit.variables, strict=False):
@@ -170,7 +171,8 @@ def predicted_cases(model: ModalAdditiveRegressor, typed: pd.DataFrame, dialect:
                 if column.levels
                 else (text, variable.kind, variable.zone, dialect, date_format)
             )
-            X[column.name] = cast(Callable, known_labels if column.levels else known_times)(*read)
+            with suppress(*[ValueError] * (not any(column.name in group for group in model.groups_))):
+                X[column.name] = cast(Callable, known_labels if column.levels else known_times)(*read)
     return [pd.Series(model.predict(X), X.index, name="predicted"), model.predict_interval(X)]
 
 

@@ -1,6 +1,6 @@
 """Small models of every kind, and all that they say.
 
-`python tests/saved_models.py FOLDER [NAME ...]` writes them to a new folder of tests/saved, as fixtures for a format version.
+`python tests/saved_models.py FOLDER [NAME ...]` writes them to a new folder of tests/saved, as fixtures.
 """
 
 import json

@@ -254,3 +254,20 @@ def test_bad_questions_are_named(question, message):
 def test_irregular_times_are_too_many_for_a_function_each():
     with pytest.raises(ValueError, match="distinct times"):
         SplineMixedModel(**COLUMNS, basis="visits").fit(cohort())
+
+
+def test_an_average_on_an_uneven_schedule_lies_among_the_visits():
+    fit = SplineMixedModel("ID", "week", "y", family="binary", covariates="trt").fit(data("MASS", "bacteria"))
+    visits = np.log(fit.contrast("trt", at=[2, 4, 6, 11]).loc["placebo", "estimate"])
+    assert np.log(fit.contrast("trt", over=(2, 11)).loc["placebo", "estimate"]) == pytest.approx(
+        visits @ np.array([1, 2, 3.5, 2.5]) / 9, abs=0.05
+    )
+
+
+def test_warnings_point_at_the_caller_and_features_stay_in_range():
+    with (
+        pytest.warns(DataWarning, match="outside the fitted range") as caught,
+        pytest.raises(ValueError, match="well past"),
+    ):
+        fitted(SplineMixedModel).features(over=(0, 3))
+    assert caught[0].filename == __file__

@@ -16,6 +16,7 @@ from scipy.special import fdtrc
 from scipy.stats import studentized_range
 from scipy.stats import t as student
 
+from ..longitudinal.basis import Basis
 from .batches import Visits, flat
 from .curves import Curves
 from .fit import MixedFit, Settings
@@ -23,7 +24,7 @@ from .mean import FAINT_RIDGE
 from .sandwich import sandwich, whitened_units
 from .satterthwaite import satterthwaite
 
-# %% ../../nbs/mixed/inference.ipynb #930ce268
+# %% ../../nbs/mixed/inference.ipynb #bc568b83
 UNDERSMOOTHING = 30.0
 
 
@@ -33,17 +34,26 @@ class Inference:
 
     method: str
     penalty: np.ndarray
+    joined: np.ndarray | None = None  # the times between which estimates are straight lines
+
+    def seen_through(self, curves: Curves) -> Curves:
+        "The same values at those times, in a basis of straight lines."
+        if (times := self.joined) is None:
+            return curves
+        return replace(curves, basis=Basis("bspline", np.r_[times[0], times, times[-1]], curves.basis(times)))
 
 
 def plan_inference(fit: MixedFit, settings: Settings, gaussian: bool) -> Inference:
     "`gaussian` says that no visit has a weight, site or variance that was itself estimated."
-    smoothing, saturated = fit.mean.smoothing, fit.cohort.basis.size >= len(np.unique(fit.cohort.visits.time))
+    smoothing, times = fit.mean.smoothing, np.unique(fit.cohort.visits.time)
+    saturated = fit.cohort.basis.size >= len(times)
+    joined = times if settings.smoothing is None and fit.cohort.basis.size == len(times) > 2 else None
     if settings.smoothing is None:
         smoothing = replace(smoothing, levels=smoothing.levels * (not saturated) / UNDERSMOOTHING)
     method = "sandwich"
     if settings.smoothing == settings.shrinkage == 0:
         method = "normal" if settings.method != "reml" else "satterthwaite" if gaussian else method
-    return Inference(method, smoothing.penalty(len(fit.mean.covariance)))
+    return Inference(method, smoothing.penalty(len(fit.mean.covariance)), joined)
 
 # %% ../../nbs/mixed/inference.ipynb #2f218ae7
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ from .trajectory import TrajectoryModel, shown_times
 from ..tables.checks import check_choice, check_level
 from ..tables.fits import TrajectoryFit
 
-# %% ../../nbs/models/answers.ipynb #9100f9af
+# %% ../../nbs/models/answers.ipynb #e5103910
 def test_rows(fit: TrajectoryFit, psi: Linear, course: bool) -> pd.DataFrame:
     "A row per outcome, each tested over the times at which all of its curves are known."
     rows = []
@@ -48,7 +48,7 @@ def test_rows(fit: TrajectoryFit, psi: Linear, course: bool) -> pd.DataFrame:
 
 def mean_columns(fit: TrajectoryFit, levels: Levels, time: np.ndarray, level: float) -> dict[str, np.ndarray]:
     "Each level's curve in the outcome's units. Its interval is made on the fitted scale, so it stays in range."
-    curves, scales, found, parts = fit.curves, fit.schema.scales, fit.estimates, []
+    curves, scales, found, parts = fit.estimated, fit.schema.scales, fit.estimates, []
     shown = level_values(curves, scales, levels, time, found.mean, ["difference"] * curves.n_outcomes)
     for average, value, extra in zip(levels.averages, shown.value, shown.extra, strict=True):
         rows = curves.rows(time) @ average.matrix
@@ -59,7 +59,7 @@ def mean_columns(fit: TrajectoryFit, levels: Levels, time: np.ndarray, level: fl
     columns = {name: np.array([part[name] for part in parts]) for name in parts[0]}
     return columns | {"se": columns["se"] + np.sqrt(variances(shown.rows, found.covariance) + shown.extra)}
 
-# %% ../../nbs/models/answers.ipynb #fdf7d1dc
+# %% ../../nbs/models/answers.ipynb #8f9bb1dc
 def mean_contrast(
     fit: TrajectoryFit, time: np.ndarray, weights: np.ndarray, when: Any, links: list[str], level: float
 ) -> tuple[pd.DataFrame, Any, str]:
@@ -73,18 +73,18 @@ def mean_contrast(
     if weights.shape[0] == weights.shape[1]:
         columns = mean_columns(fit, levels, time, level)
     else:
-        psi = level_values(fit.curves, fit.schema.scales, levels, time, fit.estimates.mean, links)
+        psi = level_values(fit.estimated, fit.schema.scales, levels, time, fit.estimates.mean, links)
         columns = wald_columns(psi.combined(weights, 1), fit.estimates, level)
     table = answer_table(fit, columns if changes else columns | {"p": np.nan * columns["se"]}, links, rows, when)
     return table, fit.schema.outcomes[0], scale_name(fit, links).replace("difference of ", "", 0 if changes else -1)
 
-# %% ../../nbs/models/answers.ipynb #eee66a20
+# %% ../../nbs/models/answers.ipynb #51b78bef
 def arm_at(fit: TrajectoryFit, visits: Visits, average: Average, time: np.ndarray, k: int) -> Arm:
     "`visits` are those of one level's subjects."
     curves, scales, count = fit.curves, fit.schema.scales, visits.n_subjects
     rows = Rows(who := np.repeat(np.arange(count), len(time)), np.tile(time, count), first_rows(visits)[who])
     mean, variance, noise = (part[:, k].reshape(count, -1) for part in hidden_values(curves, visits, rows))
-    curve = average.at(scales, time, curves.rows(time) @ average.matrix @ fit.estimates.mean)[:, k]
+    curve = average.at(scales, time, fit.estimated.rows(time) @ average.matrix @ fit.estimates.mean)[:, k]
     hidden = mean * scales.scale[k] + scales.centre[k], (variance + noise) * scales.scale[k] ** 2
     return Arm(scales.families[k], curve, np.zeros(mean.shape, bool), *hidden)
 
@@ -99,7 +99,7 @@ def tipping_row(arm: Arm, sign: int, link: str, weights: np.ndarray, answer: Map
     estimate = shift if np.isnan(shift) else moved(shift)[0]
     return [arm.gone[:, -1].mean(), shift, shift / sd, estimate if link == "difference" else np.exp(estimate)]
 
-# %% ../../nbs/models/answers.ipynb #9c85e01d
+# %% ../../nbs/models/answers.ipynb #b0af66f4
 class AnswersQuestions(TrajectoryModel):
     def _asked(self, covariate: Any) -> int | None:
         "The covariate's position, once it is clear that this model can answer."
@@ -165,6 +165,7 @@ class AnswersQuestions(TrajectoryModel):
         """`F`, `df1`, `df2` and `p`, for any effect at any time or, with `of='course'`, for one that varies with time.
 
         A pair of covariates tests their interaction, and none whether the mean changes. Several outcomes get rows.
+        With few subjects or clusters, only the effect's level, slope and first bends are tested, so `df1` is smaller.
         """
         check_choice("of", of, ("any", "course"))
         name, by = covariate if isinstance(covariate, tuple | list) and len(covariate) == 2 else (covariate, None)
@@ -179,7 +180,9 @@ class AnswersQuestions(TrajectoryModel):
                 f"{name!r} is an adjuster, with one effect for all times. Move it to covariates, and refit."
             )
         if j is None:
-            psi = level_values(fit.curves, fit.schema.scales, covariate_levels(fit, j), time, fit.estimates.mean, links)
+            psi = level_values(
+                fit.estimated, fit.schema.scales, covariate_levels(fit, j), time, fit.estimates.mean, links
+            )
         else:
             first, *others = (compared(fit, j, levels, time, links)[0] for levels in self._within(j, by).values())
             gaps = [(other.value - first.value, other.rows - first.rows, first.extra) for other in others]
@@ -240,6 +243,13 @@ class AnswersQuestions(TrajectoryModel):
             rows[names[code], names[who]] = tipping_row(arms[who], sign, links[k], weights[0], answer, level)
         index = pd.MultiIndex.from_tuples(rows, names=[covariate, "leavers"])
         return pd.DataFrame(rows.values(), index, ["left", "shift", "in_sds", "estimate"])
+
+    def _mean_table(self, times: pd.Index) -> dict[str, pd.DataFrame]:
+        if self._fit.inference is None:
+            return super()._mean_table(times)
+        table, names = self.contrast(at=times), {"mean": "estimate", "lower": "lower", "upper": "upper"}
+        columns = {name: table[column].to_numpy().reshape(-1, len(times)).T for name, column in names.items()}
+        return {name: pd.DataFrame(values, times.rename(self.time)) for name, values in columns.items()}
 
     def _findings(self) -> list[str | pd.DataFrame]:
         fit = self._fit

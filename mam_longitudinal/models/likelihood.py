@@ -141,7 +141,7 @@ def count_widening(fit: TrajectoryFit, time: np.ndarray, variance: np.ndarray) -
     extra = level_values(fit.curves, fit.schema.scales, levels, time, fit.estimates.mean, links).extra[0]
     return np.sqrt(1 + extra / (variance + 1e-300))
 
-# %% ../../nbs/models/likelihood.ipynb #d289f440
+# %% ../../nbs/models/likelihood.ipynb #294dd9fc
 class LikelihoodModel(AnswersQuestions):
     "A trajectory model with a likelihood."
 
@@ -177,21 +177,18 @@ class LikelihoodModel(AnswersQuestions):
     def _settings(self) -> str:
         return f"rank {self.rank_}, shrinkage {self.shrinkage_:g}, log-likelihood {self.log_likelihood_:.1f}"
 
-    def _mean_table(self, times: pd.Index) -> dict[str, pd.DataFrame]:
-        band = self.mean_interval(times)
-        return super()._mean_table(times) | {end: pd.DataFrame(band[end]) for end in ("lower", "upper")}
-
     def mean_interval(self, times: Any = None, level: float = 0.95, simultaneous: bool = False) -> pd.DataFrame:
         "A confidence band for `mean_curve`: at each time alone or, if `simultaneous`, at all of `times` at once."
         check_level(level)
         (time, index), curves = self._times(times), self._fit.curves
-        rows, found = curves.rows(time) @ curves.population, self._fit.estimates
+        rows, found = self._fit.estimated.rows(time) @ curves.population, self._fit.estimates
         eta, half = rows @ found.mean, band_width(rows, found.covariance, level, simultaneous, found.df(rows))
         if self._fit.inference is not None and curves.departures:
             half *= count_widening(self._fit, time, variances(rows, found.covariance))
         if np.isnan(half := np.where(found.unknown(rows) & bool(curves.supports), np.nan, half)).any():
             warn_unknown(self._fit.schema.outcomes[0])
-        smoothed, known = rows @ curves.parameters.mean, np.nan_to_num(half)  # the band holds `mean_curve` too
+        smoothed = curves.rows(time) @ curves.population @ curves.parameters.mean  # the band holds `mean_curve` too
+        known = np.nan_to_num(half)
         ends = {"lower": np.minimum(eta - known, smoothed), "upper": np.maximum(eta + known, smoothed)}
         return side_table(
             {k: self._population(time, end) + 0 * half for k, end in ends.items()}, index, self._fit.schema

@@ -18,7 +18,7 @@ from scipy.special import ndtr
 from ..core.progress import progress
 from ..mixed.batches import Visits
 from ..mixed.centiles import centile_curves, earlier_visits, normal_scores
-from ..mixed.covariates import supported
+from ..mixed.covariates import MARGIN, supported
 from ..mixed.dropout import leaving_times
 from ..mixed.features import curve_features, first_crossing, posterior_curves
 from ..mixed.sites import first_sites
@@ -85,7 +85,7 @@ def visit_scores(fit: TrajectoryFit, subjects: Subjects, earlier: bool) -> np.nd
         found.append(normal_scores(fit.curves, v.take(rows), known, who))
     return np.concatenate(found)
 
-# %% ../../nbs/models/norms.ipynb #48b00c41
+# %% ../../nbs/models/norms.ipynb #4c48fff6
 class ComparesSubjects(ChecksSubjects, DescribesPopulation):
     def features(
         self,
@@ -111,6 +111,8 @@ class ComparesSubjects(ChecksSubjects, DescribesPopulation):
             {"above": above, "below": below, "level": level},
         )
         time, k = np.linspace(*read_period(schema, over), 101), outcome_position(schema, outcome)
+        if time[0] < -MARGIN or time[-1] > 1 + MARGIN:
+            raise ValueError(f"over={over!r} runs well past the fitted times, where no curve is known. Shorten it.")
         order = pd.unique(subjects.visits.subject[np.argsort(subjects.rows, kind="stable")])
         blocks = progress(chunks := np.array_split(order, 1 + len(order) // 50), "Features", len(chunks))
         table = pd.concat(pd.DataFrame(feature_columns(self._fit, subjects.visits.of(b), time, k, ask)) for b in blocks)

@@ -64,10 +64,10 @@ def default_links(fit: TrajectoryFit, chosen: Any) -> list[str]:
     pairs = zip(fit.schema.scales.families, asked, strict=True)
     return ["difference" if name == "auto" and not f.latent else DEFAULT_SCALE[f.name] for f, name in pairs]
 
-# %% ../../nbs/models/population.ipynb #2a6c6b71
+# %% ../../nbs/models/population.ipynb #e0c5199a
 def effect_curves(fit: TrajectoryFit, j: int, time: np.ndarray, theta: np.ndarray, links: list[str]) -> tuple:
     "Covariate j's contrasts on the links' scales, (times, outcomes, contrasts), and their gradients in θ."
-    curves, scales = fit.curves, fit.schema.scales
+    curves, scales = fit.estimated, fit.schema.scales
     if set(links) == {"difference"} and {family.name for family in scales.families} == {"gaussian"}:
         rows = np.einsum("tok,ckp->tocp", curves.rows(time) * scales.scale[:, None], curves.effects[j], optimize=True)
         return rows @ theta, rows

@@ -87,7 +87,7 @@ def levels_within(fit: TrajectoryFit, visits: Visits, j: int, k: int) -> dict[An
         found[name] = Levels(averages, ranges, whole.subjects)
     return found
 
-# %% ../../nbs/models/questions.ipynb #0cbedcb2
+# %% ../../nbs/models/questions.ipynb #dcfdab50
 def compared(
     fit: TrajectoryFit, j: int, levels: Levels, time: np.ndarray, links: Sequence[str], every: bool = False
 ) -> tuple[Linear, list]:
@@ -96,7 +96,7 @@ def compared(
     plain = [f.name == "gaussian" and link == "difference" for f, link in zip(scales.families, links, strict=True)]
     scales = replace(scales, centre=np.where(plain, 0, scales.centre))  # it would cost a difference its digits
     values, eye = (
-        level_values(fit.curves, scales, levels, time, fit.estimates.mean, links),
+        level_values(fit.estimated, scales, levels, time, fit.estimates.mean, links),
         np.eye(len(levels.averages)),
     )
     if not (pairs := level_pairs(len(eye), every)):

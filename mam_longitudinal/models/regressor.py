@@ -81,7 +81,7 @@ def structure_notes(fit: RegressorFit) -> list[str]:
     unused = [column.name for column in fit.columns if column.name not in used and column.name not in spare]
     return notes + [f"No effect was found for {first_few(unused, 12)}."] * bool(unused and used)
 
-# %% ../../nbs/models/regressor.ipynb #9ccfe736
+# %% ../../nbs/models/regressor.ipynb #85ad82d2
 class ModalAdditiveRegressor(RegressorMixin, Model):
     "Predicts the most likely outcome as a sum of one function per group of columns, and finds the groups."
 
@@ -201,7 +201,7 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         return pd.DataFrame(row_densities(self._fit, x, points), index, points)
 
     def effect(self, term: Any, at: Any = None, level: float = 0.95) -> pd.DataFrame:
-        """One of `terms_` on a grid, or `at` some values of its columns: `effect`, `lower` and `upper`.
+        """One of `terms_` on a grid, or `at` a list or table of values: `effect`, `lower` and `upper`.
 
         It is on the fitted scale, and the band takes the structure as given. Several branches get rows each.
         """
@@ -215,7 +215,8 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
             x, shown = variable_grid(fit, key, {1: 100, 2: 30}.get(len(key), 8))
             rows = pd.DataFrame({names[j]: values for j, values in zip(key, shown, strict=True)})
         else:
-            require_columns((at := as_frame(at)).columns, wanted)
+            at = as_frame(at) if hasattr(at, "columns") else pd.DataFrame({wanted[0]: as_names(at)})
+            require_columns(at.columns, wanted)
             x = read_predictors(
                 fit.columns, fit.variables, (rows := at[[names[j] for j in key]]).reindex(columns=names)
             )

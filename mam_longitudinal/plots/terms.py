@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ..core.families import Family
 from ..modal.groups import Group
 from ..models.regressor import ModalAdditiveRegressor
 from ..models.table_values import part_band, surface_parts, variable_axis, variable_grid
@@ -85,7 +86,7 @@ def draw_interaction(fit: RegressorFit, surface: Surface, part: Part, x: np.ndar
     others = ", ".join(variable_name(fit, j) for j in part.variables[2:])
     name_axes(ax, variable_name(fit, a), variable_name(fit, b), textwrap.fill(f"and {others}", 34) if others else "")
 
-# %% ../../nbs/plots/terms.ipynb #b848c1d8
+# %% ../../nbs/plots/terms.ipynb #e33077ab
 def drawn_parts(fit: RegressorFit, x: np.ndarray) -> list[tuple[int, Group, Any]]:
     "Each branch's terms, with a date's cycles apart, the most important first."
     found = []
@@ -117,7 +118,12 @@ def plot_terms(
             rug = seen_positions(fit, key[0], x)
             panel.plot(rug, np.full(len(rug), 0.02), "|", color=GREY, alpha=0.3, transform=panel.get_xaxis_transform())
         panel.axhline(0, color=GREY, lw=0.6)
-        name_axes(panel, variable_name(fit, key[0]), "effect", f"branch {k}" * bool(fit.others))
+        name_axes(
+            panel,
+            variable_name(fit, key[0]),
+            "effect" + f", {fit.family.name} scale" * (fit.family != Family()),
+            f"branch {k}" * bool(fit.others),
+        )
     if len(parts) > most and ax is None:
         axes[0].figure.suptitle(f"The {most} largest of {len(parts)} terms", fontsize="medium")
     return axes

@@ -42,7 +42,7 @@ from ..tables.predictors import Variable
 from ..tables.schema import Schema
 from ..tables.visits import Subjects
 
-# %% ../../nbs/storage/records.ipynb #a2983407
+# %% ../../nbs/storage/records.ipynb #715e03dc
 RECORDS: dict[str, tuple[Any, str]] = {
     "trajectories": (TrajectoryFit, """
         table:schema            A `visit_columns`
@@ -59,7 +59,8 @@ RECORDS: dict[str, tuple[Any, str]] = {
         estimates:stored        An `estimates`, if the subjects were not saved"""),
     "inference": (Inference, """
         method                  sandwich, satterthwaite or normal
-        penalty                 On the mean's coefficients, p by p"""),
+        penalty                 On the mean's coefficients, p by p
+        joined                  Times between which estimates are straight lines"""),
     "estimates": (Estimates, """
         mean                    The mean's coefficients, as smoothed for inference
         covariance              Theirs, for intervals

@@ -35,7 +35,7 @@ class DataWarning(UserWarning):
 class TuningWarning(UserWarning):
     "A tuning value was chosen at the edge of the range searched."
 
-# %% ../../nbs/tables/checks.ipynb #1599ad28
+# %% ../../nbs/tables/checks.ipynb #2b6f3364
 SILENCED: ContextVar[tuple[type[Warning], ...]] = ContextVar("silenced", default=())
 
 
@@ -53,7 +53,7 @@ def warn(message: str, category: type[Warning] = DataWarning) -> None:
     "Warn at the first caller outside this package."
     if issubclass(category, SILENCED.get()):
         return
-    frame, level, package = inspect.currentframe(), 1, str(Path(inspect.getfile(warn)).parent)
+    frame, level, package = inspect.currentframe(), 1, str(Path(inspect.getfile(warn)).parents[1])
     while frame is not None and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)

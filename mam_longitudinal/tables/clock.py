@@ -34,7 +34,7 @@ def read_times(column: pd.Series) -> tuple[np.ndarray, str, str | None]:
     fix = "Correct those values or, if they are dates, convert them with pd.to_datetime."
     return numbers(column, fix), "number", None
 
-# %% ../../nbs/tables/clock.ipynb #c8609354
+# %% ../../nbs/tables/clock.ipynb #de97aa88
 @dataclass(frozen=True)
 class Clock:
     "The map between the user's times and the unit interval."
@@ -57,7 +57,7 @@ class Clock:
             first, last = self.restore(np.array([0.0, 1.0]))
             warn(
                 f"{outside} of the times in column {column.name!r} lie outside the fitted range, {first} to {last}. "
-                "Curves are held at their value at its nearer end."
+                "Curves are held at their value at its nearer end, and bands there are no forecast."
             )
         return snap(time)
 

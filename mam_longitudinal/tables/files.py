@@ -190,7 +190,7 @@ def label_column(text: pd.Series) -> pd.Series:
         warn(f"Column {text.name!r} has {first_few(twins.iloc[0])}, kept apart. If they are one, spell them alike.")
     return text.where(text != "")
 
-# %% ../../nbs/tables/files.ipynb #f7cced39
+# %% ../../nbs/tables/files.ipynb #f5d37799
 def predictor_column(
     text: pd.Series, dialect: Dialect, categorical: list[str], date_format: str | None = None
 ) -> pd.Series:
@@ -203,7 +203,10 @@ def predictor_column(
         return time_column(text, dialect, date_format)
     numeric = parse_numbers(distinct, dialect).notna()
     if (numeric | distinct.str.fullmatch(NUMBER_LIKE)).sum() + numeric.any() > len(distinct) / 2:
-        return number_column(text, dialect, ", or name the column in --categorical, or leave it out of the model")
+        dates = "" if date_format is None else ", or --date-format for dates"
+        return number_column(
+            text, dialect, f"{dates}, or name the column in --categorical, or leave it out of the model"
+        )
     return label_column(present)
 
 # %% ../../nbs/tables/files.ipynb #9b3fad56

@@ -29,7 +29,7 @@ from .predictors import Variable
 from .schema import Schema
 from .visits import Subjects
 
-# %% ../../nbs/tables/fits.ipynb #58f4c4b0
+# %% ../../nbs/tables/fits.ipynb #b3569f02
 @dataclass(frozen=True)
 class TrajectoryFit:
     schema: Schema
@@ -50,13 +50,18 @@ class TrajectoryFit:
         "Worked out when first needed, so that a fit that only predicts does not pay for them."
         return self.stored or estimate(self.curves, self.seen.visits if self.seen else None, self.inference)
 
+    @property
+    def estimated(self) -> Curves:
+        "The curves through which `estimates` are read."
+        return self.inference.seen_through(self.curves) if self.inference else self.curves
+
     def without_subjects(self) -> "TrajectoryFit":
         if self.inference is None or self.seen is None:
             return replace(self, seen=None)
         matrices = np.concatenate([self.curves.population[None], *self.curves.effects])
         time = np.linspace(0, 1, 101 if matrices.size < 10_000 else 2)
         time = np.r_[time, self.schema.clock.unit(pd.Series(self.schedule))[:: 1 if len(time) > 2 else 6]]
-        return replace(self, seen=None, stored=tabled(self.estimates, flat(flat(self.curves.rows(time)) @ matrices)))
+        return replace(self, seen=None, stored=tabled(self.estimates, flat(flat(self.estimated.rows(time)) @ matrices)))
 
 # %% ../../nbs/tables/fits.ipynb #2cdf57dd
 @dataclass(frozen=True)
