@@ -76,7 +76,9 @@ def test_the_answers_agree_with_each_other_and_are_saved(model, family, tmp_path
     assert max(map(len, str(fit.summary()).splitlines())) <= 100
     for subjects in (True, False):
         fit.save(tmp_path / "model", subjects)
-        pd.testing.assert_frame_equal(load(tmp_path / "model").contrast("arm", at=WEEKS), table, rtol=1e-5)
+        tabled = family == "binary" and not subjects  # an odds ratio's degrees of freedom are the nearest tabled ones
+        again = load(tmp_path / "model").contrast("arm", at=WEEKS)
+        assert_allclose(again, table, rtol=1e-2 if tabled else 1e-5, atol=1e-3 * tabled)
         pd.testing.assert_frame_equal(load(tmp_path / "model").mean_interval(), fit.mean_interval(), rtol=1e-5)
 
 

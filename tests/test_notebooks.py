@@ -25,7 +25,7 @@ def cells(notebook, kind):
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.relative_to(ROOT / "nbs").as_posix())
-@pytest.mark.filterwarnings("ignore")  # several show a warning on purpose
+@pytest.mark.filterwarnings("always")  # several show a warning on purpose
 def test_a_notebook_runs(notebook, tmp_path, monkeypatch):
     """The cells are plain Python, so they run without a kernel, each notebook in a fresh namespace."""
     (script := tmp_path / "cells.py").write_text("\n\n".join(cells(notebook, "code")), encoding="utf-8")

@@ -278,7 +278,8 @@ def test_baseline_covariates(model):
     assert_allclose(fit.predict(visits[["id", "time"]]), clone(fit).fit(visits).predict(visits))
     assert fit.effect("sex", [0.5])["m - f"].item() == pytest.approx(4, abs=1)
     with pytest.raises(ValueError, match="'sex' is missing for every row of id 7"):
-        clone(fit).fit(once.assign(sex=once["sex"].where(once["id"] != 7)))
+        strict = clone(fit).set_params(force="sex") if hasattr(fit, "force") else clone(fit)  # a search takes gaps
+        strict.fit(once.assign(sex=once["sex"].where(once["id"] != 7)))
     with pytest.warns(DataWarning, match="levels not seen in fitting \\('x'\\)"):
         other, female, male = fit.predict(pd.DataFrame({"id": 1, "time": 0.5, "sex": ["x", "f", "m"]}))
     assert female < other < male

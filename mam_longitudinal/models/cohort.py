@@ -127,7 +127,7 @@ def finished(fit: TrajectoryFit, visits: Visits, pins: np.ndarray | None, rng: n
     scale = np.where(binary, curves.parameters.noise**-0.5, schema.scale)
     return replace(fit, curves=curves, schema=replace(schema, scale=scale))
 
-# %% ../../nbs/models/cohort.ipynb #70c7086d
+# %% ../../nbs/models/cohort.ipynb #bf9e8528
 class CohortModel(VisitModel):
     "Reads visits, and keeps a fit. A subclass turns checked visits into curves."
 
@@ -162,6 +162,8 @@ class CohortModel(VisitModel):
                 f"{type(self).__name__} takes no counts or yes-or-no outcomes. Use a mixed model for those."
             )
         gaps = gap_counts(schema, records) | {"n_duplicates": count_copies(records.table, schema.outcomes)}
+        if schema.lower or schema.upper:
+            gaps["n_at_limits"] = int(np.count_nonzero(records.visits.column("record")[:, 0]))
         schema, pins, results = settle_schema(schema, records.visits, given)
         seen = in_family(schema, records)
         free = seen.visits if pins is None else seen.visits.take(seen.visits.time != pins[seen.visits.outcome, 0])

@@ -21,7 +21,15 @@ from ..mixed.posterior import leave_one_out
 from ..mixed.predictive import Rows, Scales, predict_rows, quantile_residuals, row_quantiles
 from ..mixed.sites import cavities
 from .cohort import CohortModel
-from ..tables.checks import as_frame, as_names, check_choice, check_level, require_columns
+from mam_longitudinal.tables.checks import (
+    as_frame,
+    as_names,
+    check_choice,
+    check_level,
+    first_few,
+    require_columns,
+    warn,
+)
 from ..tables.fits import TrajectoryFit
 from ..tables.schema import Schema
 from ..tables.visits import Subjects, locate, read_conditions, recorded_values
@@ -45,7 +53,7 @@ def read_shares(quantiles: Any) -> list[float]:
         raise ValueError(f"quantiles must lie between 0 and 1, such as [0.1, 0.5, 0.9], not {quantiles!r}.")
     return shares
 
-# %% ../../nbs/models/subjects.ipynb #a034f8ba
+# %% ../../nbs/models/subjects.ipynb #7869fc95
 class PredictsSubjects(CohortModel):
     def _shaped(self, values: np.ndarray) -> np.ndarray:
         return values if self._fit.schema.several else values[..., 0]
@@ -53,7 +61,11 @@ class PredictsSubjects(CohortModel):
     def _locate(self, rows: Any, history: Any) -> tuple[Curves, Scales, Visits, Rows]:
         known, schema = self._known(history), self._fit.schema
         replaced = () if history is None else as_frame(history)[schema.subject]
-        return self._fit.curves, schema.scales, *locate(schema, as_frame(rows), known, replaced)
+        visits, asked = locate(schema, as_frame(rows), known, replaced)
+        gaps = (column.name for column, x in zip(schema.covariates, asked.x.T, strict=True) if np.isnan(x).any())
+        if new := first_few(name for name in gaps if name not in getattr(self, "n_gaps_", ())):
+            warn(f"Column {new} had no gaps in fitting. Rows with one get the column's average effect.")
+        return self._fit.curves, schema.scales, visits, asked
 
     def predict(self, rows: Any, history: Any = None) -> np.ndarray:
         """Each row's subject at that row's time: its curve, its expected count or its probability.

@@ -12,22 +12,21 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.families import ABOVE, BELOW
 from .norms import ComparesSubjects
 from ..tables.checks import silenced
 from ..tables.fits import TrajectoryFit
 from ..tables.summary import Summary, short_number
 
-# %% ../../nbs/models/trajectory.ipynb #16969b74
+# %% ../../nbs/models/trajectory.ipynb #3ff4ea9f
 def observation_notes(fit: TrajectoryFit) -> list[str]:
     "Sentences on whatever is not plain Gaussian noise."
     schema, dispersion, notes = fit.schema, fit.curves.dispersion, [fit.results.get("family_note", "")]
     if any(family.name != "gaussian" for family in schema.families):
         notes[0] += " The mean is in the outcome's units. SDs, components and scores are on the family's scale."
-    if fit.seen is not None and (schema.lower or schema.upper):
-        cut = np.isin(fit.seen.visits.column("record")[:, 0], [BELOW, ABOVE])
-        cut &= ~np.array([family.latent for family in schema.families])[fit.seen.visits.outcome]
-        notes.append(f"{cut.sum():,} values are at or past a limit. Curves are of the underlying value.")
+    if "n_at_limits" in fit.results:
+        notes.append(
+            f"{fit.results['n_at_limits']:,} values are at or past a limit. Curves are of the underlying value."
+        )
     if dispersion is not None and len(dispersion.columns):
         names = ", ".join(str(schema.covariates[j].name) for j in dispersion.columns)
         notes.append(f"The noise and the spread between subjects differ by {names}: see spread_.")
