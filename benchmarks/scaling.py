@@ -44,7 +44,7 @@ def outcomes(size: int, model: type = ml.LowRankMixedModel) -> Callable[[], obje
 
 CASES: dict[str, tuple[Callable[[int], Callable[[], object]], list[int]]] = {
     "clustered subjects": (clustered_subjects, [1000, 10_000, 30_000]),
-    "rows, ten to a label": (labelled_rows, [3000, 30_000, 300_000]),
+    "labelled rows": (labelled_rows, [3000, 30_000, 300_000]),
     "covariates": (covariates, [10, 100]),
     "outcomes": (outcomes, [2, 20]),
     "soft-impute outcomes": (lambda size: outcomes(size, ml.SoftLongitudinalImpute), [2, 20]),

@@ -75,6 +75,7 @@ def fit(name):
 def plain(value):
     """Numbers as nested lists, and labels as text."""
     if isinstance(value, pd.DataFrame):
+        value = value.astype(dict.fromkeys(value.select_dtypes("timedelta"), "m8[us]"))  # whichever unit pandas prefers
         labels = value.select_dtypes(exclude=["floating", "integer"])
         numbers = plain(value.drop(columns=labels.columns).to_numpy(float))
         return {"columns": str(list(value)), "labels": str(labels.to_numpy().tolist()), "numbers": numbers}
