@@ -83,13 +83,14 @@ def retuned(fit: MixedFit, settings: Settings, rng: np.random.Generator) -> Mixe
     cohort = replace(cohort, basis=new.cohort.basis)
     return replace(new, cohort=cohort, mean=fit_mean(cohort, parameters, new.mean.smoothing))
 
-# %% ../../nbs/mixed/observed_fit.ipynb #05f1c308
+# %% ../../nbs/mixed/observed_fit.ipynb #ec04d74b
 def predicts_better(new: MixedFit, old: MixedFit) -> bool:
     before, after = (leave_one_out(fit.cohort, fit.mean.parameters) for fit in (old, new))
     gain = emphasis(new.cohort.visits) * (before.residual**2 - after.residual**2)
     by_subject = (np.bincount(new.cohort.visits.subject, values) for values in (gain, gain / after.variance))
     raw, standardised = (gains.sum() / (np.linalg.norm(gains) + 1e-300) for gains in by_subject)
-    return raw > 1 or standardised > 3
+    piled = np.unique(new.cohort.visits.y, return_counts=True)[1].max() > 0.1 * len(gain)
+    return raw > 1 or (standardised > 3 and not piled)
 
 # %% ../../nbs/mixed/observed_fit.ipynb #c19ef3df
 def follow_observations(
