@@ -82,12 +82,12 @@ def test_the_answers_agree_with_each_other_and_are_saved(model, family, tmp_path
         pd.testing.assert_frame_equal(load(tmp_path / "model").mean_interval(), fit.mean_interval(), rtol=1e-5)
 
 
-def test_complete_data_give_welchs_standard_error():
+def test_complete_data_give_welchs_standard_error_and_degrees_of_freedom():
     visits = trial(30, leave=0)
     last = visits.query("time == 12").groupby("arm")["y"]
     welch = ttest_ind(last.get_group("drug"), last.get_group("control"), equal_var=False)
     row = armed(SplineMixedModel).fit(visits).contrast("arm", at=12).iloc[0]
-    assert (row["estimate"] / row["se"], row["df"]) == pytest.approx((welch.statistic, 28), rel=1e-4)
+    assert (row["estimate"] / row["se"], row["df"]) == pytest.approx((welch.statistic, welch.df), rel=1e-4)
 
 
 def test_the_reference_level_and_all_pairs():
@@ -139,7 +139,8 @@ def test_a_new_subject_borrows_from_its_site(model):
 def test_randomised_sites_have_few_degrees_of_freedom():
     visits = trial(sites=1).assign(arm=lambda v: np.where(v["site"] % 2, "drug", "control"))
     alone, nested = (armed(SplineMixedModel, cluster=c).fit(visits).contrast("arm").iloc[0] for c in (None, "site"))
-    assert 11 < nested["df"] < 13.01
+    sites = visits.groupby(["arm", "site"])["y"].mean()
+    assert nested["df"] == pytest.approx(ttest_ind(sites["drug"], sites["control"], equal_var=False).df, rel=0.02)
     assert nested["se"] > 1.7 * alone["se"]
 
 

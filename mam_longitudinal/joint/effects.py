@@ -48,7 +48,7 @@ def average_effects(design: NetworkDesign, basis: Basis, x: np.ndarray, j: int, 
 def joint_curves(fit: JointFit, rng: np.random.Generator) -> Curves:
     cohort, design, parameters = fit.mixed.cohort, fit.design, fit.mixed.mean.parameters
     visits, typical, left = cohort.visits, cohort.visits.sample(400, rng), leave_one_out(cohort, parameters)
-    x, held = typical.x[np.flatnonzero(np.diff(typical.subject, prepend=-1))], 0.95 / max(visits.weight.mean(), 0.99)
+    x, held = typical.first_rows, 0.95 / max(visits.weight.mean(), 0.99)
     searched = visits.x[:, : len(design.inputs.codings) - 1]
     effects = tuple(average_effects(design, cohort.basis, x, j, values) for j, values in enumerate(searched.T))
     padding = [(0, 0), (0, 0), (0, design.networks.membership(fit.selection.groups).shape[0])]

@@ -40,9 +40,7 @@ def departures(curves: Curves, x: np.ndarray) -> np.ndarray:
 def all_departures(curves: Curves, visits: Visits, levels: Sequence[int], rng: np.random.Generator) -> tuple:
     "For the cohort as it is, and then for each covariate: with everyone at each of its levels, or at its mean."
     sample = visits.sample(25 * BINS, rng)
-    x = sample.x[np.diff(sample.subject, prepend=-1) > 0][
-        : None if sample.n_subjects < 4 * BINS else sample.n_subjects // BINS * BINS
-    ]
+    x = sample.first_rows[: None if sample.n_subjects < 4 * BINS else sample.n_subjects // BINS * BINS]
     x, found, typical = x if x.shape[1] else x[:1], [], np.nanmean(visits.x if np.isnan(x).any() else x, axis=0)
     for j, count in enumerate(levels):
         settings = (np.where(np.arange(x.shape[1]) == j, value, x) for value in range(count) or [typical[j]])

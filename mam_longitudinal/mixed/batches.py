@@ -55,6 +55,11 @@ class Visits:
     def n_outcomes(self) -> int:
         return int(self.outcome.max()) + 1
 
+    @property
+    def first_rows(self) -> np.ndarray:
+        "Each subject's covariates at its first visit."
+        return self.x[np.diff(self.subject, prepend=-1) > 0]
+
     def column(self, name: str, rows: Any = slice(None)) -> np.ndarray:
         "These rows of a field. One that is absent has the value that changes nothing."
         if (values := getattr(self, name)) is not None:

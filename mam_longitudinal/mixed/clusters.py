@@ -84,7 +84,7 @@ def cluster_posterior(sums: Sums, root: np.ndarray, column: int) -> Clusters:
 def subjects_clusters(cohort: Cohort, parameters: Parameters, clusters: Clusters) -> Clusters:
     "The posterior of each subject's cluster, by subject, and after them all of `clusters`."
     v = cohort.visits
-    member = v.x[np.diff(v.subject, prepend=-1) > 0, clusters.column].astype(int)
+    member = v.first_rows[:, clusters.column].astype(int)
     parts = [part[np.r_[member, : len(part)]] for part in (clusters.mean, clusters.covariance, clusters.sensitivity)]
     if len(new := np.flatnonzero(member < 0)):
         alone = replace(cohort, visits=replace(v.of(new), shared=None))

@@ -7,7 +7,7 @@ __all__ = ['UNDERSMOOTHING', 'MOST_SHAPES', 'Inference', 'plan_inference', 'Esti
            'tabled', 'critical_value', 'p_value', 'wald_test', 'time_shapes', 'curve_test']
 
 # %% ../../nbs/mixed/inference.ipynb #23c03a9a
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,6 +35,7 @@ class Inference:
     method: str
     penalty: np.ndarray
     joined: np.ndarray | None = None  # the times between which estimates are straight lines
+    categories: tuple[int, ...] = ()  # the columns of x whose levels may differ in variance more than was fitted
 
     def seen_through(self, curves: Curves) -> Curves:
         "The same values at those times, in a basis of straight lines."
@@ -43,7 +44,7 @@ class Inference:
         return replace(curves, basis=Basis("bspline", np.r_[times[0], times, times[-1]], curves.basis(times)))
 
 
-def plan_inference(fit: MixedFit, settings: Settings, gaussian: bool) -> Inference:
+def plan_inference(fit: MixedFit, settings: Settings, gaussian: bool, categories: Sequence[int]) -> Inference:
     "`gaussian` says that no visit has a weight, site or variance that was itself estimated."
     smoothing, times = fit.mean.smoothing, np.unique(fit.cohort.visits.time)
     saturated = fit.cohort.basis.size >= len(times)
@@ -53,7 +54,7 @@ def plan_inference(fit: MixedFit, settings: Settings, gaussian: bool) -> Inferen
     method = "sandwich"
     if settings.smoothing == settings.shrinkage == 0:
         method = "normal" if settings.method != "reml" else "satterthwaite" if gaussian else method
-    return Inference(method, smoothing.penalty(len(fit.mean.covariance)), joined)
+    return Inference(method, smoothing.penalty(len(fit.mean.covariance)), joined, tuple(categories))
 
 # %% ../../nbs/mixed/inference.ipynb #2f218ae7
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def estimate(curves: Curves, visits: Visits | None, plan: Inference | None) -> E
         found = satterthwaite(cohort, parameters, curves.clusters, plan.penalty)
         return Estimates(parameters.mean, covariance, covariance, covariance, found)
     mean, sampling, leverages = sandwich(
-        whitened_units(cohort, parameters, curves.clusters), parameters.mean, plan.penalty
+        whitened_units(cohort, parameters, curves.clusters), parameters.mean, plan.penalty, plan.categories
     )
     modelled = leverages.root @ leverages.root.T
     return Estimates(mean, sampling + modelled @ plan.penalty @ modelled, sampling, modelled, leverages, True)
@@ -152,7 +153,7 @@ def time_shapes(n_times: int, count: int) -> np.ndarray:
 
 
 def curve_test(values: np.ndarray, rows: np.ndarray, found: Estimates, course: bool) -> tuple[float, int, float, float]:
-    "`values` is (curves, times), and `rows` holds their gradients. The number of shapes depends on the design alone."
+    "`values` is (curves, times), and `rows` holds their gradients. The number of shapes does not depend on `values`."
     result, times = (np.nan, 0, np.nan, np.nan), values.shape[1]
     for count in range(min(times, MOST_SHAPES) if found.hotelling else times, min(times, 2) - 1, -1) if times else ():
         shapes = time_shapes(times, count)[int(course) :]

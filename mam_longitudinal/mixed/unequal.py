@@ -114,7 +114,7 @@ def needed_dispersion(
     Also says which outcomes' noise follows the level, of those in `by_level`.
     """
     v, (seen, expected, spread, usual, level) = cohort.visits, variance_parts(cohort, parameters)
-    x, follows, limits, tests = v.x[np.diff(v.subject, prepend=-1) > 0], [], [], []
+    x, follows, limits, tests = v.first_rows, [], [], []
     for own in v.outcome == np.arange(cohort.n_outcomes)[:, None]:
         limits.append(np.quantile(level[own], [0.02, 0.98]))
         centred = np.clip(level, *limits[-1]) - np.average(level[own], weights=expected[own] + 1e-12)

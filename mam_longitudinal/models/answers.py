@@ -20,7 +20,7 @@ from ..mixed.contrasts import Levels, Linear, level_values, wald_columns
 from ..mixed.dropout import Arm, leaving_times, tipping_shift
 from ..mixed.inference import critical_value, curve_test, variances
 from ..mixed.predictive import Rows, hidden_values
-from .norms import category_position, first_rows, outcome_position
+from .norms import category_position, outcome_position
 from .population import default_links, unit_times, warn_unknown
 from mam_longitudinal.models.questions import (
     answer_table,
@@ -82,7 +82,7 @@ def mean_contrast(
 def arm_at(fit: TrajectoryFit, visits: Visits, average: Average, time: np.ndarray, k: int) -> Arm:
     "`visits` are those of one level's subjects."
     curves, scales, count = fit.curves, fit.schema.scales, visits.n_subjects
-    rows = Rows(who := np.repeat(np.arange(count), len(time)), np.tile(time, count), first_rows(visits)[who])
+    rows = Rows(who := np.repeat(np.arange(count), len(time)), np.tile(time, count), visits.first_rows[who])
     mean, variance, noise = (part[:, k].reshape(count, -1) for part in hidden_values(curves, visits, rows))
     curve = average.at(scales, time, fit.estimated.rows(time) @ average.matrix @ fit.estimates.mean)[:, k]
     hidden = mean * scales.scale[k] + scales.centre[k], (variance + noise) * scales.scale[k] ** 2
@@ -232,7 +232,7 @@ class AnswersQuestions(TrajectoryModel):
         answers = wald_columns(compared(fit, j, levels, time, links)[0].combined(weights, 1), fit.estimates, level)
         gone = np.ones((visits.n_subjects, len(time)), bool)
         gone[np.unique(visits.subject[own])] = leaving_times(visits.take(own))[:, None] < time
-        members = [np.flatnonzero(first_rows(visits)[:, j] == code) for code in range(len(levels.averages))]
+        members = [np.flatnonzero(visits.first_rows[:, j] == code) for code in range(len(levels.averages))]
         arms = [
             replace(arm_at(fit, visits.of(m), a, time, k), gone=gone[m])
             for m, a in zip(members, levels.averages, strict=True)

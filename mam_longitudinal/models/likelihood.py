@@ -100,7 +100,8 @@ def with_observation(
         curves = replace(curves, clusters=found.clusters)
         results |= cluster_results(schema, curves, found.clusters)
     gaussian = dispersion is None and fit.bad is None and sample.record is None
-    return replace(fit, curves=curves, results=results, inference=plan_inference(mixed, settings, gaussian))
+    categories = [j for j, c in enumerate(schema.covariates) if c.levels and schema.baseline[j] and j != schema.cluster]
+    return replace(fit, curves=curves, results=results, inference=plan_inference(mixed, settings, gaussian, categories))
 
 
 def likelihood_change(mixed: MixedFit, found: Profiled) -> float:

@@ -18,7 +18,7 @@ from ..mixed.averages import LINKS, Average, level_averages
 from ..mixed.batches import Visits
 from ..mixed.contrasts import Levels, Linear, average_at, level_pairs, level_values, period_weights
 from ..mixed.covariates import seen_range
-from .norms import first_rows, read_period
+from .norms import read_period
 from .population import default_links, unit_times
 from ..tables.checks import check_choice
 from ..tables.fits import TrajectoryFit
@@ -73,7 +73,7 @@ def covariate_levels(fit: TrajectoryFit, j: int | None) -> Levels:
 
 def levels_within(fit: TrajectoryFit, visits: Visits, j: int, k: int) -> dict[Any, Levels]:
     "Covariate j's levels, within each level of covariate k, or at its quartiles if it is a number."
-    x, whole, names = first_rows(visits), covariate_levels(fit, j), fit.schema.covariates[k].levels
+    x, whole, names = visits.first_rows, covariate_levels(fit, j), fit.schema.covariates[k].levels
     settings = range(fit.schema.covariates[j].n_levels) or np.nanmean(x[:, j]) + np.array([-0.5, 0.5])
     quartiles, found = np.unique(np.nanquantile(x[:, k], [0.25, 0.5, 0.75], method="nearest")), {}
     for code, name in zip(range(len(names)), names, strict=True) if names else zip(quartiles, quartiles, strict=True):

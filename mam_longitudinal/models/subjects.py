@@ -105,9 +105,7 @@ class PredictsSubjects(CohortModel):
             subject_scores(fit.curves, subjects.visits).mean[: len(subjects.ids), : self.rank_]
             @ principal_components(fit.curves)[2]
         )
-        scale = (
-            fit.curves.amplitude(subjects.visits.x[np.diff(subjects.visits.subject, prepend=-1) > 0]) * fit.schema.scale
-        )
+        scale = fit.curves.amplitude(subjects.visits.first_rows) * fit.schema.scale
         order = pd.unique(subjects.visits.subject[np.argsort(subjects.rows, kind="stable")])
         table = pd.DataFrame(
             scores * (1 if fit.schema.several else scale), subjects.ids, self.variance_explained_.index

@@ -60,7 +60,8 @@ RECORDS: dict[str, tuple[Any, str]] = {
     "inference": (Inference, """
         method                  sandwich, satterthwaite or normal
         penalty                 On the mean's coefficients, p by p
-        joined                  Times between which estimates are straight lines"""),
+        joined                  Times between which estimates are straight lines
+        categories              The covariates by whose levels Welch's step lowers the degrees of freedom"""),
     "estimates": (Estimates, """
         mean                    The mean's coefficients, as smoothed for inference
         covariance              Theirs, for intervals
