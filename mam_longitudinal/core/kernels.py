@@ -14,10 +14,9 @@ SHAPES = ("smooth", "matern", "rough")
 # %% ../../nbs/core/kernels.ipynb #668b3025
 def profile(squared: np.ndarray, shape: str) -> np.ndarray:
     "The correlation at this squared distance: Gaussian, Matérn 3/2 or exponential."
-    if shape == "smooth":
-        return np.exp(-0.5 * squared)
-    reach = np.sqrt(3 * squared if shape == "matern" else squared)
-    return np.exp(-reach) * (1 + reach) if shape == "matern" else np.exp(-reach)
+    reach = 0.5 * squared if shape == "smooth" else np.sqrt(3 * squared if shape == "matern" else squared)
+    decay = np.exp(-np.minimum(reach, 100))  # further out, products would underflow, which is slow
+    return decay * (1 + reach) if shape == "matern" else decay
 
 # %% ../../nbs/core/kernels.ipynb #3e316bea
 def profile_slope(squared: np.ndarray, values: np.ndarray, shape: str) -> np.ndarray:

@@ -17,10 +17,11 @@ Structure = tuple[Group, ...]
 # %% ../../nbs/modal/groups.ipynb #f161fda8
 def connected(sets: Iterable[Iterable[int]]) -> Structure:
     "Merge sets that share a variable. The result is sorted, so equal structures compare equal."
-    groups: list[set[int]] = []
-    for members in map(set, sets):
-        groups = [g for g in groups if not g & members] + [members.union(*(g for g in groups if g & members))]
-    return tuple(sorted(tuple(sorted(group)) for group in groups if group))
+    group_of: dict[int, Group] = {}
+    for members in sets:
+        merged = tuple(sorted({k for j in members for k in group_of.get(j, (j,))}))
+        group_of.update(dict.fromkeys(merged, merged))
+    return tuple(sorted(set(group_of.values())))
 
 # %% ../../nbs/modal/groups.ipynb #8e70da69
 def halves(group: Group) -> Iterator[Group]:

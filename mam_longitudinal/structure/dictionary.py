@@ -32,7 +32,7 @@ class Dictionary:
 
     pool: np.ndarray
     owner: np.ndarray
-    _made: dict[Group, RadialUnits] = field(default_factory=dict)
+    _made: dict[tuple[Group, float], RadialUnits] = field(default_factory=dict)
 
     def placed(self, units: RadialUnits, count: int) -> RadialUnits:
         "The same units, with `count` centres spread out in their own metric."
@@ -40,11 +40,12 @@ class Dictionary:
         return replace(units, centres=points[spread_out(points @ units.metric, count)])
 
     def fresh(self, variables: Group, scale: float) -> RadialUnits:
-        if variables not in self._made:
+        if (variables, 1) not in self._made:
             columns = np.flatnonzero(np.isin(self.owner, variables))
             blank = RadialUnits(variables, columns, np.zeros((0, len(columns))), np.eye(len(columns)), "smooth")
-            self._made[variables] = self.placed(blank, len(columns) + first_count(len(variables)))
-        return replace(self._made[variables], metric=scale * self._made[variables].metric)
+            self._made[variables, 1] = self.placed(blank, len(columns) + first_count(len(variables)))
+        plain = self._made[variables, 1]
+        return self._made.setdefault((variables, scale), replace(plain, metric=scale * plain.metric))
 
 # %% ../../nbs/structure/dictionary.ipynb #bbdfd3bf
 def adapted(dictionary: Dictionary, units: RadialUnits, variables: Iterable[int]) -> RadialUnits:

@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['FAINT', 'VARIANCES', 'Problem', 'Term', 'centred', 'make_term', 'Ridge', 'cross_products', 'fit_ridge', 'Candidate',
-           'price', 'with_candidate', 'retune']
+           'priced', 'price', 'with_candidate', 'retune']
 
 # %% ../../nbs/structure/evidence.ipynb #a5b74050
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -54,11 +55,11 @@ def centred(values: np.ndarray) -> np.ndarray:
 # %% ../../nbs/structure/evidence.ipynb #e4268565
 def make_term(problem: Problem, units: RadialUnits, variance: float) -> Term:
     "Rotate the units to their principal axes, and drop the axes too faint for the data to see."
-    root = inverse_root(units.overlap())[0] * np.sqrt(variance)
+    root = units.root * np.sqrt(variance)
     features = centred(units(problem.x)) @ root
     sizes, axes = np.linalg.eigh(features.T @ problem.precision(features))
     axes = axes[:, sizes >= min(FAINT, 1e-3 * sizes[-1], sizes[-1])]
-    return Term(units, root @ axes, features @ axes, variance)
+    return Term(units, root @ axes, np.asfortranarray(features @ axes), variance)  # columns are moved as wholes
 
 # %% ../../nbs/structure/evidence.ipynb #0dc446d2
 @dataclass(frozen=True, eq=False)
@@ -121,10 +122,9 @@ class Candidate:
     freedom: float
 
 # %% ../../nbs/structure/evidence.ipynb #bd2a735c
-def price(fit: Ridge, units: RadialUnits) -> Candidate:
-    "What these units would add, with the other terms' prior variances held."
-    values, root = centred(units(fit.problem.x)), inverse_root(units.overlap())[0]
-    shared = fit.explained(values)
+def priced(fit: Ridge, units: RadialUnits, values: np.ndarray, shared: np.ndarray) -> Candidate:
+    "From the units' centred values U, and Q'U."
+    root = units.root
     s, axes = np.linalg.eigh(root.T @ (values.T @ fit.problem.precision(values) - shared.T @ shared) @ root)
     q, signal = fit.residual @ values @ root @ axes, VARIANCES[:, None] * np.maximum(s, 0)
     gains = np.sum(VARIANCES[:, None] * q**2 / (1 + signal) - np.log1p(signal), axis=1) / 2
@@ -134,6 +134,15 @@ def price(fit: Ridge, units: RadialUnits) -> Candidate:
     )
 
 # %% ../../nbs/structure/evidence.ipynb #f23b2d0f
+def price(fit: Ridge, *options: RadialUnits) -> Candidate:
+    "What the best of these would add, with the other terms' prior variances held. One pass over WΦ serves them all."
+    values = [centred(units(fit.problem.x)) for units in options]
+    shared = np.hsplit(
+        fit.explained(np.hstack(values)), np.cumsum([len(units.centres) for units in options[:-1]], dtype=int)
+    )
+    return max(map(partial(priced, fit), options, values, shared), key=lambda candidate: candidate.gain)
+
+
 def with_candidate(fit: Ridge, candidate: Candidate) -> Ridge:
     return fit_ridge(fit.problem, [*fit.terms, make_term(fit.problem, candidate.units, candidate.variance)], fit)
 

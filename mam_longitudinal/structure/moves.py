@@ -64,7 +64,7 @@ def propose(fit: Ridge, move: Move, rules: Rules, rest: Ridge | None = None) -> 
     rest, last = rest or (without(fit, move.remove) if move.remove else fit), None
     for options in move.add:
         rest = rest if last is None else with_candidate(rest, last)
-        last = max((price(rest, units) for units in options), key=lambda candidate: candidate.gain)
+        last = price(rest, *options)
     score = rest.evidence + (last.gain if last else 0) - prior_cost(rules, move.result(fit.terms))
     return Proposal(move, rest, last, score)
 

@@ -7,10 +7,12 @@ __all__ = ['JITTER', 'RadialUnits', 'spread_out']
 
 # %% ../../nbs/structure/radial.ipynb #5b69530e
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..core.kernels import profile, squared_distances
+from ..core.linalg import inverse_root
 
 # %% ../../nbs/structure/radial.ipynb #43845cc4
 JITTER = 1e-7  # on the diagonal of C, which is nearly singular when the units are wide
@@ -33,6 +35,11 @@ class RadialUnits:
         "Each unit at each centre. a' overlap a is the size of the function with output weights a."
         moved = self.centres @ self.metric
         return profile(squared_distances(moved, moved), self.shape) + JITTER * np.eye(len(moved))
+
+    @cached_property
+    def root(self) -> np.ndarray:
+        "R, with RR' the inverse of the overlap."
+        return inverse_root(self.overlap())[0]
 
 # %% ../../nbs/structure/radial.ipynb #eca9c972
 def spread_out(points: np.ndarray, count: int) -> np.ndarray:
