@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 import mam_longitudinal as ml
 from mam_longitudinal.core.progress import run_all
 from mam_longitudinal.tables.checks import silenced
 
-DESIGNS = ["irregular visits", "counts", "yes or no", "bad records"]
+DESIGNS = ["irregular visits", "counts", "yes or no", "bad records", "rare events"]
 
 
 def one_draw(design: str, seed: int) -> dict:
@@ -25,6 +26,8 @@ def one_draw(design: str, seed: int) -> dict:
         y, truth, options = rng.poisson(np.exp(z)), np.exp(truth + (0.49 + 0.0625 + 0.16) / 2), {"family": "count"}
     elif design == "yes or no":
         y, truth, options = z > truth, 0.5, {"family": "binary"}
+    elif design == "rare events":
+        y, truth, options = z > truth + ndtri(0.92) * np.sqrt(0.49 + 0.0625 + 0.16), 0.08, {"family": "binary"}
     leaves = (rng.random(400) < 0.12 * (y > np.median(y) - 1e-9)).reshape(80, 5)
     stays = np.c_[np.ones(80, bool), leaves.cumsum(axis=1)[:, :-1] == 0].ravel()
     visits = pd.DataFrame({"id": who, "time": time, "arm": who % 2 == 1, "y": y})[stays]

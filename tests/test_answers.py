@@ -274,3 +274,24 @@ def test_warnings_point_at_the_caller_and_features_stay_in_range():
     ):
         fitted(SplineMixedModel).features(over=(0, 3))
     assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("family", ["binary", "count"])
+def test_an_arm_with_no_events_is_not_significant_for_that_alone(family, tmp_path):
+    """None of 11 against 5 of 28 at month 8: Fisher's exact test gives p = 0.3, and the mid-p upper limit is 0.24."""
+    visits = data("HSAUR", "schizophrenia2").dropna().assign(y=lambda v: 1 * (v["disorder"] == "present"))
+    model = SplineMixedModel("subject", "month", "y", covariates="onset", family=family).fit(visits)
+    row, band = model.contrast("onset", at=8).iloc[0], model.effect_interval("onset", [8]).iloc[0]
+    assert row["p"] > 0.1
+    assert_allclose(band, row[["lower", "upper"]], rtol=1e-6)
+    assert model.adjusted_means("onset", [8]).loc["> 20 yrs", "upper"].item() > 0.2
+    model.save(tmp_path / "model.mam", subjects=False)
+    assert load(tmp_path / "model.mam").contrast("onset", at=8)["se"].item() == pytest.approx(row["se"])
+    assert "CR2 sandwich over subjects" in " ".join(str(model.summary()).split())
+
+
+def test_a_visit_with_no_events_does_not_decide_the_test():
+    rng, who, time = np.random.default_rng(0), np.repeat(np.arange(44), 3), np.tile([0, 1, 2], 44)
+    y = (rng.random(132) < np.array([0.5, 0.4, 0.2])[time]) & ((who >= 10) | (time < 2))
+    visits = pd.DataFrame({"id": who, "time": time, "y": y, "arm": who < 10})
+    assert armed(SplineMixedModel, family="binary").fit(visits).test("arm")["p"] > 0.2

@@ -79,7 +79,7 @@ def wald_columns(psi: Linear, found: Estimates, level: float, means: int = 2) ->
     "On the link's scale. A contrast that is zero by construction has no error, and no p-value."
     value = np.where(found.unknown(psi.rows), np.nan, psi.value)
     df = np.where(np.isnan(value), np.nan, found.df(psi.rows))
-    se = np.where(np.isnan(df), np.nan, np.sqrt(variances(psi.rows, found.covariance) + psi.extra))
+    se = np.where(np.isnan(df), np.nan, np.sqrt(found.variance(psi.rows) + psi.extra))
     half, p = se * critical_value(df, level, means), p_value(value / np.where(se > 0, se, np.nan), df, means)
     return {"estimate": value, "se": se, "df": df, "lower": value - half, "upper": value + half, "p": p}
 

@@ -36,6 +36,7 @@ class Inference:
     penalty: np.ndarray
     joined: np.ndarray | None = None  # the times between which estimates are straight lines
     categories: tuple[int, ...] = ()  # the columns of x whose levels may differ in variance more than was fitted
+    floored: bool = False  # whether the model's own variance is the least that a contrast is given
 
     def seen_through(self, curves: Curves) -> Curves:
         "The same values at those times, in a basis of straight lines."
@@ -54,7 +55,8 @@ def plan_inference(fit: MixedFit, settings: Settings, gaussian: bool, categories
     method = "sandwich"
     if settings.smoothing == settings.shrinkage == 0:
         method = "normal" if settings.method != "reml" else "satterthwaite" if gaussian else method
-    return Inference(method, smoothing.penalty(len(fit.mean.covariance)), joined, tuple(categories))
+    penalty, floored = smoothing.penalty(len(fit.mean.covariance)), fit.cohort.visits.record is not None
+    return Inference(method, penalty, joined, tuple(categories), floored)
 
 # %% ../../nbs/mixed/inference.ipynb #2f218ae7
 @dataclass(frozen=True)
@@ -67,6 +69,10 @@ class Estimates:
     modelled: np.ndarray
     freedom: Callable[[np.ndarray], np.ndarray] | None = None  # by default infinite
     hotelling: bool = False  # whether the covariance is an empirical one
+    floored: bool = False
+
+    def variance(self, rows: np.ndarray) -> np.ndarray:
+        return np.maximum(variances(rows, self.covariance), self.floored * variances(rows, self.modelled))
 
     def df(self, rows: np.ndarray) -> np.ndarray:
         "Of contrasts along the last axis. NaN where the data cannot give a variance."
@@ -94,7 +100,8 @@ def estimate(curves: Curves, visits: Visits | None, plan: Inference | None) -> E
         whitened_units(cohort, parameters, curves.clusters), parameters.mean, plan.penalty, plan.categories
     )
     modelled = leverages.root @ leverages.root.T
-    return Estimates(mean, sampling + modelled @ plan.penalty @ modelled, sampling, modelled, leverages, True)
+    covariance = sampling + modelled @ plan.penalty @ modelled
+    return Estimates(mean, covariance, sampling, modelled, leverages, True, plan.floored)
 
 # %% ../../nbs/mixed/inference.ipynb #007c1548
 @dataclass(frozen=True)
@@ -134,6 +141,7 @@ def wald_test(values: np.ndarray, rows: np.ndarray, found: Estimates) -> tuple[f
     if not q or np.isnan(each := np.minimum(found.df(rows), 1e12)).any() or found.unknown(rows).any():
         return np.nan, q, np.nan, np.nan
     statistic = values @ np.linalg.pinv(rows @ found.sampling @ rows.T, hermitian=True) @ values / q
+    statistic = min(statistic, values @ values / q) if found.floored else statistic  # the model's covariance is I
     if found.hotelling:
         df = (eta := q / np.sum(1 / each)) - q + 1
         statistic *= df / eta

@@ -18,7 +18,7 @@ from ..mixed.averages import Average
 from ..mixed.batches import Visits
 from ..mixed.contrasts import Levels, Linear, level_values, wald_columns
 from ..mixed.dropout import Arm, leaving_times, tipping_shift
-from ..mixed.inference import critical_value, curve_test, variances
+from ..mixed.inference import critical_value, curve_test
 from ..mixed.predictive import Rows, hidden_values
 from .norms import category_position, outcome_position
 from .population import default_links, unit_times, warn_unknown
@@ -57,7 +57,7 @@ def mean_columns(fit: TrajectoryFit, levels: Levels, time: np.ndarray, level: fl
         ends = {end: average.at(scales, time, np.nan_to_num(eta[end])) + 0 * eta[end] for end in ("lower", "upper")}
         parts.append({"estimate": value + 0 * eta["estimate"], "se": 0 * eta["se"], "df": eta["df"]} | ends)
     columns = {name: np.array([part[name] for part in parts]) for name in parts[0]}
-    return columns | {"se": columns["se"] + np.sqrt(variances(shown.rows, found.covariance) + shown.extra)}
+    return columns | {"se": columns["se"] + np.sqrt(found.variance(shown.rows) + shown.extra)}
 
 # %% ../../nbs/models/answers.ipynb #8f9bb1dc
 def mean_contrast(

@@ -15,13 +15,13 @@ import numpy as np
 import pandas as pd
 
 from ..core.progress import progress
-from ..mixed.bands import band_width, draw_parameters, draw_rows
+from ..mixed.bands import confidence_width, draw_parameters, draw_rows
 from ..mixed.batches import Visits
 from ..mixed.clusters import Clusters, cluster_sums
 from ..mixed.contrasts import level_values
 from ..mixed.curves import Curves
 from ..mixed.fit import MixedFit, Settings
-from ..mixed.inference import plan_inference, variances
+from ..mixed.inference import plan_inference
 from ..mixed.observed_fit import Wishes, cohort_tails
 from ..mixed.posterior import log_likelihood
 from ..mixed.predictive import recorded_likelihood
@@ -183,9 +183,9 @@ class LikelihoodModel(AnswersQuestions):
         check_level(level)
         (time, index), curves = self._times(times), self._fit.curves
         rows, found = self._fit.estimated.rows(time) @ curves.population, self._fit.estimates
-        eta, half = rows @ found.mean, band_width(rows, found.covariance, level, simultaneous, found.df(rows))
+        eta, half = rows @ found.mean, confidence_width(rows, found, level, simultaneous)
         if self._fit.inference is not None and curves.departures:
-            half *= count_widening(self._fit, time, variances(rows, found.covariance))
+            half *= count_widening(self._fit, time, found.variance(rows))
         if np.isnan(half := np.where(found.unknown(rows) & bool(curves.supports), np.nan, half)).any():
             warn_unknown(self._fit.schema.outcomes[0])
         smoothed = curves.rows(time) @ curves.population @ curves.parameters.mean  # the band holds `mean_curve` too
@@ -207,12 +207,12 @@ class LikelihoodModel(AnswersQuestions):
             fit.estimates,
             rows.reshape(len(rows), -1, rows.shape[3]),
         )
-        half = band_width(rows, found.covariance, level, simultaneous, found.df(rows))
+        half = confidence_width(rows, found, level, simultaneous)
         if fit.inference is not None and fit.curves.departures and rows.size:
             extra = (
                 compared(fit, j, covariate_levels(fit, j), time, links)[0].extra.transpose(1, 2, 0).reshape(half.shape)
             )
-            half *= np.sqrt(1 + extra / (variances(rows, found.covariance) + 1e-300))
+            half *= np.sqrt(1 + extra / (found.variance(rows) + 1e-300))
         if np.isnan(half).any() and not np.isnan(value).any():
             warn_unknown(covariate)
         ends = {"lower": value - half.reshape(value.shape), "upper": value + half.reshape(value.shape)}

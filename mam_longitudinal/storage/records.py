@@ -61,14 +61,16 @@ RECORDS: dict[str, tuple[Any, str]] = {
         method                  sandwich, satterthwaite or normal
         penalty                 On the mean's coefficients, p by p
         joined                  Times between which estimates are straight lines
-        categories              The covariates by whose levels Welch's step lowers the degrees of freedom"""),
+        categories              The covariates by whose levels Welch's step lowers the degrees of freedom
+        floored                 Whether no contrast gets less variance than the model gives it"""),
     "estimates": (Estimates, """
         mean                    The mean's coefficients, as smoothed for inference
         covariance              Theirs, for intervals
         sampling                For tests
         modelled                Under the model
         freedom                 A `degrees_of_freedom`; by default they are infinite
-        empirical:hotelling     Whether the covariance is a sandwich"""),
+        empirical:hotelling     Whether the covariance is a sandwich
+        floored                 As in `inference`"""),
     "degrees_of_freedom": (Tabled, """
         directions              Some contrasts times their covariance, scaled to unit variance
         df                      Their degrees of freedom"""),
