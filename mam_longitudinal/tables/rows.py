@@ -51,7 +51,7 @@ def distinct_rows(
     firsts = np.flatnonzero(np.r_[True, (keys[1:] != keys[:-1]) | (np.diff(y[order]) != 0)])
     reading = kind or ("counts" if np.array_equal(weight, np.round(weight)) else "relative")
     count = np.add.reduceat(weight / (1 if reading == "counts" else weight.mean()), firsts)
-    if len(pd.unique(keys)) > max(12, 0.8 * len(firsts)) or len(pd.unique(y[order])) > max(30, len(firsts) / 2):
+    if len(pd.unique(keys)) > max(12, 0.8 * len(firsts)) or len(pd.unique(y[order])) > max(30, 0.8 * len(firsts)):
         return order[firsts], count * count.sum() / (count @ count), "relative"
     if not kind and reading == "counts" and weight.max() > 1 and (np.ptp(weight) == 0 or len(firsts) < len(order)):
         warn(
