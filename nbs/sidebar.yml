@@ -20,7 +20,7 @@ website:
           - guide/choosing.ipynb
           - guide/command_line.ipynb
           - guide/saving.ipynb
-          - guide/clusters.ipynb
+          - guide/parallel.ipynb
           - guide/from_r.ipynb
           - guide/benchmarks.ipynb
           - guide/reference.ipynb

@@ -158,3 +158,16 @@ def test_a_trial_gets_its_contrasts(run, tmp_path):
     assert (average["level"], average["scale"]) == ("drug", "ratio of geometric means")
     assert average["lower"] < np.exp(0.5) < average["upper"]
     assert average["p"] == pytest.approx(model.contrast("arm")["p"].item(), rel=1e-4)
+
+
+def test_bands_are_labels_and_each_gets_its_means(run, tmp_path):
+    visits = cohort(60, rank=1).assign(age=lambda v: np.array(["< 20 yrs", "20-64", "65+"])[v["id"] % 3])
+    assert run(visits.to_csv(index=False), "--covariates", "age")[0] == 0
+    means, model = pd.read_csv(tmp_path / "results/means.csv"), load(tmp_path / "results/model.mam")
+    times, columns = model._fit.schedule, ["estimate", "lower", "upper"]
+    assert_allclose(means.query("level == 'mean'")[columns], model.contrast(at=times)[columns], rtol=1e-4)
+    assert_allclose(
+        means.query("level == '65+'")[columns], model.adjusted_means("age", times).loc["65+", columns], 1e-4
+    )
+    visits["age"] = visits["age"].replace({"20-64": "31", "65+": "70"})
+    assert "not a number ('< 20 yrs')" in run(visits.to_csv(index=False), "--covariates", "age")[1]

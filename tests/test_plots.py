@@ -7,7 +7,7 @@ import pytest
 from common import cohort, every_model, fitted
 from numpy.testing import assert_allclose
 
-from mam_longitudinal import LowRankMixedModel, ModalAdditiveRegressor, ModalTrajectoryModel, plots
+from mam_longitudinal import LowRankMixedModel, ModalAdditiveRegressor, ModalTrajectoryModel, SplineMixedModel, plots
 
 NAME = r"$\notacommand$ per _day"
 
@@ -65,3 +65,16 @@ def test_structure_plots():
     assert plots.plot_stability(pd.DataFrame([[1.0]], [NAME], [NAME])).texts[0].get_text() == "100%"
     with pytest.raises(ValueError, match="No group holds"):
         plots.plot_group(model, ("a", "flag"), X, y)
+
+
+def test_values_at_a_limit_are_triangles_and_a_label_is_named():
+    visits = cohort(40).sample(frac=1, random_state=0)
+    limit, own = visits["y"].quantile(0.3), visits.groupby("id")["y"]
+    model = SplineMixedModel("id", "time", "y", lower_limit=limit).fit(visits.assign(y=visits["y"].clip(limit)))
+    subject = ((own.min() < limit) & (own.max() > limit)).idxmax()
+    drawn = {line.get_marker(): line for line in plots.plot_subjects(model, [subject])[0].lines}
+    assert set(drawn["v"].get_xdata()) == set(visits.query("id == @subject and y <= @limit")["time"])
+    assert drawn["o"].get_ydata().min() > limit
+    binary = SplineMixedModel("id", "time", "y", family="binary")
+    binary.fit(visits.assign(y=np.where(visits["y"] > limit, "well", "ill")))
+    assert plots.plot_visits(binary).get_ylabel() == "y: chance of well"

@@ -55,7 +55,7 @@ def test_an_unrelated_outcome_gets_its_mode():
     assert model.groups_ == []
     assert_allclose(model.predict(X), 1, atol=0.3)
     assert model.contributions(X).shape == (2000, 0)
-    assert "No column has an effect" in str(model.summary())
+    assert "No effect was found for any column" in str(model.summary())
 
 
 @pytest.mark.parametrize("dtype", [object, "string", "category"])
@@ -276,3 +276,10 @@ def test_large_whole_weights_invent_no_structure():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"age": rng.integers(20, 70, 300), "sex": rng.choice(["f", "m"], 300)})
     assert fit(X, rng.normal(size=300), rng.integers(50, 150, 300)).groups_ == []
+
+
+def test_a_rounded_outcome_in_two_groups_counts_every_row():
+    sex = np.repeat(["f", "m"], 170)
+    y = np.round(np.random.default_rng(0).normal(197 + 7 * (sex == "m"), 13))
+    model = ModalAdditiveRegressor(loss="squared").fit(pd.DataFrame({"sex": sex}), y)
+    assert_allclose(model.predict(pd.DataFrame({"sex": ["f", "m"]})), [y[:170].mean(), y[170:].mean()], atol=0.5)

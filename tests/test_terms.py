@@ -104,6 +104,10 @@ def test_a_dates_cycles_carry_on():
     model = ModalAdditiveRegressor().fit(day[:1000].to_frame("day"), (f + 0.2 * rng.normal(size=1100))[:1000])
     assert rmse(model.predict(day[1000:].to_frame("day")), f[1000:]) < 0.2
     assert model.terms_ == model.groups_ == [("day",)]
+    week = model.effect("day: weekday").set_index("day: weekday")["effect"]
+    assert_allclose(week[["Sat", "Sun"]] - week["Wed"], 1, atol=0.1)
+    parts = [model.effect(f"day: {part}", at=day[:9])["effect"] for part in ("trend", "day of year", "weekday")]
+    assert_allclose(sum(parts), model.effect("day", at=day[:9])["effect"], atol=1e-6)
 
 
 def test_cycles_join_up():

@@ -73,7 +73,7 @@ def settle_family(schema: Schema, raw: Visits, k: int, asked: str, counts: bool,
         return replace(scores["power"].family, name="power"), ""
     chosen, best = simplest_good(scores), max(scored.total for scored in scores.values())
     gaps = ", ".join(f"{name} {best - scored.total:.0f}" for name, scored in scores.items())
-    return scores[chosen].family, f"it is the simplest near the best predictive likelihood (nats behind: {gaps})"
+    return scores[chosen].family, f"it is the simplest that predicts nearly best (log-likelihood lost: {gaps})"
 
 # %% ../../nbs/models/families.ipynb #6958ee05
 def settle_schema(schema: Schema, raw: Visits, given: Mapping[str, Any]) -> tuple[Schema, np.ndarray | None, dict]:

@@ -22,12 +22,14 @@ from .stability import co_grouping
 from .subjects import read_shares
 from .table_fit import check_arguments, fit_table
 from mam_longitudinal.models.table_values import (
+    date_parts,
     part_band,
     row_bands,
     row_densities,
     row_modes,
     row_predictions,
     row_terms,
+    split_parts,
     surface_parts,
     variable_grid,
 )
@@ -72,7 +74,7 @@ def structure_notes(fit: RegressorFit) -> list[str]:
     largest = [term for term in terms if term[1:] and not any(set(term) < set(other) for other in terms)]
     notes = [f"The outcome has {results['n_branches']} branches: see modes()."] if fit.others else []
     notes += [f"{', '.join(map(str, term[:-1]))} and {term[-1]} act together." for term in largest]
-    notes += [] if largest else ["No columns act together." if used else "No column has an effect."]
+    notes += [] if largest else ["No columns act together." if used else "No effect was found for any column."]
     if len(spare):
         pairs = [f"{name} (given {other})" for name, other in spare.items()]
         notes.append(
@@ -204,16 +206,18 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         """One of `terms_` on a grid, or `at` a list or table of values: `effect`, `lower` and `upper`.
 
         It is on the fitted scale, and the band takes the structure as given. Several branches get rows each.
+        A date's parts go by their names in `plot_terms`, such as 'date: weekday'; for those, `at` takes dates.
         """
         check_level(level)
         self._need_terms()
         fit, names = self._fit, [column.name for column in self._fit.columns]
-        wanted = [term] if term in names else as_names(term)
+        cycle = date_parts(fit).get(term) if isinstance(term, str) and term not in names else None
+        wanted = [term] if term in names else as_names(term) if cycle is None else [names[fit.variables[cycle].column]]
         require_columns(names, wanted)
         key, tables = tuple(sorted(map(names.index, wanted))), []
         if at is None:
-            x, shown = variable_grid(fit, key, {1: 100, 2: 30}.get(len(key), 8))
-            rows = pd.DataFrame({names[j]: values for j, values in zip(key, shown, strict=True)})
+            x, shown = variable_grid(fit, key if cycle is None else (cycle,), {1: 100, 2: 30}.get(len(key), 8))
+            rows = pd.DataFrame(dict(zip([names[j] for j in key] if cycle is None else [term], shown, strict=True)))
         else:
             at = as_frame(at) if hasattr(at, "columns") else pd.DataFrame({wanted[0]: as_names(at)})
             require_columns(at.columns, wanted)
@@ -221,14 +225,17 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
                 fit.columns, fit.variables, (rows := at[[names[j] for j in key]]).reindex(columns=names)
             )
         for k, surface in enumerate(fit.branches.surfaces):
-            if (part := surface_parts(surface).get(key)) is not None:
+            part = surface_parts(surface).get(key) if cycle is None else split_parts(fit, surface).get((cycle,))
+            if part is not None:
                 band = part_band(fit, surface, part, x, level) | ({"branch": np.full(len(x), k)} if fit.others else {})
                 tables.append(
                     rows.rename(columns=lambda name, ours=band: f"{name}_" if name in ours else name).assign(**band)
                 )
         if not tables:
             why = "only moves the branches' shares: see modes()" if key in (fit.jumps or {}) else "is not a term"
-            raise ValueError(f"{label(wanted)} {why}. The terms are {first_few(self.terms_, 12)}.")
+            raise ValueError(
+                f"{label(wanted) if cycle is None else term} {why}. The terms are {first_few(self.terms_, 12)}."
+            )
         return pd.concat(tables)
 
     def stability(

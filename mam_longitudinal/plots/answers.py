@@ -16,7 +16,7 @@ from ..models.answers import AnswersQuestions
 from ..models.norms import category_position
 from ..models.trajectory import TrajectoryModel
 from .style import BLUE, PALETTE, drawable, name_axes, panels, plain
-from .trajectories import one_outcome, shown_subjects
+from .trajectories import one_outcome, outcome_label, shown_subjects
 from ..tables.checks import as_names, require_columns, silenced
 
 # %% ../../nbs/plots/answers.ipynb #f1e98e8c
@@ -40,7 +40,7 @@ def plot_means(
         ax.plot(time, rows["estimate"], color=colour, label=plain(label))
         ax.fill_between(time, rows["lower"], rows["upper"], color=colour, alpha=0.18, lw=0)
     ax.legend(frameon=False, title=plain(covariate))
-    return name_axes(ax, model.time, name, f"Adjusted {table.columns.name}, {level:.0%} bands")
+    return name_axes(ax, model.time, outcome_label(model, name), f"Adjusted {table.columns.name}, {level:.0%} bands")
 
 # %% ../../nbs/plots/answers.ipynb #57315076
 def plot_centiles(

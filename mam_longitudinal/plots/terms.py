@@ -8,7 +8,7 @@ __all__ = ['short', 'name_levels', 'variable_name', 'seen_positions', 'draw_effe
 
 # %% ../../nbs/plots/terms.ipynb #8768fe59
 import textwrap
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,10 @@ from matplotlib.axes import Axes
 from ..core.families import Family
 from ..modal.groups import Group
 from ..models.regressor import ModalAdditiveRegressor
-from ..models.table_values import part_band, surface_parts, variable_axis, variable_grid
+from ..models.table_values import DATE_PARTS, part_band, split_parts, variable_axis, variable_grid
 from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain
 from ..structure.fitted import Surface, term_features
-from ..structure.terms import Part, Terms
+from ..structure.terms import Part
 from ..tables.checks import check_choice, require_columns
 from ..tables.clock import Clock
 from ..tables.fits import RegressorFit
@@ -40,7 +40,7 @@ def name_levels(axis: Any, levels: pd.Index) -> None:
 
 def variable_name(fit: RegressorFit, j: int) -> str:
     variable = fit.variables[j]
-    words = {"year": ": day of year", "weekday": ": weekday", "day": ": hour", "labels": ", in order"}
+    words = {kind: f": {word}" for kind, word in DATE_PARTS.items()} | {"labels": ", in order"}
     return f"{str(fit.columns[variable.column].name)[:32]}{words.get(variable.kind, '')}"
 
 
@@ -91,9 +91,7 @@ def drawn_parts(fit: RegressorFit, x: np.ndarray) -> list[tuple[int, Group, Any]
     "Each branch's terms, with a date's cycles apart, the most important first."
     found = []
     for k, surface in enumerate(fit.branches.surfaces):
-        details = {part.variables: part for part in cast(Terms, surface.terms).details}
-        split = {tuple(sorted({fit.variables[j].column for j in variables})) for variables in details}
-        parts = {key: part for key, part in surface_parts(surface).items() if key not in split} | details
+        parts = split_parts(fit, surface)
         found += [(part_band(fit, surface, part, x, 0.5)["effect"].std(), k, key, part) for key, part in parts.items()]
     return [entry[1:] for entry in sorted(found, key=lambda entry: -entry[0])]
 

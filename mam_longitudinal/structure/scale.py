@@ -40,7 +40,7 @@ def choose_scale(table: Table, everyone: np.ndarray, family: str) -> tuple[Famil
     behind = ", ".join(
         f"{n} {gap:.0f}" for n, gap in zip(["gaussian", "log", "square root"], gaps.sum(axis=1), strict=False)
     )
-    reason = f"it is the simplest near the best predictive likelihood (nats behind: {behind})" * (family == "auto")
+    reason = f"it is the simplest that predicts nearly best (log-likelihood lost: {behind})" * (family == "auto")
     return Family() if name == "gaussian" else Family(name, chosen), reason
 
 # %% ../../nbs/structure/scale.ipynb #8b23b6f8

@@ -82,7 +82,10 @@ def read_variable(j: int, values: pd.Series, period: float, indicators: bool) ->
     if getattr(values.dtype, "ordered", False) and column.n_levels > 2:
         return column, Variable(j, "ordered")
     if column.n_levels > max(0.9 * len(known), 12):
-        warn(f"Column {values.name!r} has a level for nearly every row, so it is taken as an identifier and left out.")
+        warn(
+            f"Column {values.name!r} has a level for nearly every row, so it is taken as an identifier and left out. "
+            "If it holds dates or numbers as text, convert it with pd.to_datetime or pd.to_numeric."
+        )
         return Column(values.name, None), Variable(j, "identifier")
     many = column.n_levels > MANY_LEVELS and not indicators
     return column, Variable(j, "labels" if many else "category", gap=many and values.hasnans)

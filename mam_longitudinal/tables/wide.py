@@ -52,7 +52,10 @@ def visits_from_wide(
     when, values = column_times(columns, times), np.column_stack([numbers(table[name]) for name in columns])
     row, column = np.nonzero(~np.isnan(values))
     if len(empty := table[subject][np.isnan(values).all(axis=1)]):
-        warn(f"Left out {len(empty)} of {len(table)} subjects ({subject} {first_few(empty)}), who have no values.")
+        warn(
+            f"Left out {len(empty)} of {len(table)} subjects ({subject} {first_few(empty)}), who have no values. "
+            "Drop-out tables and tipping points will not count them, so report them yourself."
+        )
     visits = table[kept].iloc[row].reset_index(drop=True)
     visits.insert(1, time, when.iloc[column].array)
     visits.insert(2, outcome, values[row, column])
