@@ -1648,6 +1648,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                       'mam_longitudinal/structure/radial.py'),
                                                    'mam_longitudinal.structure.radial.RadialUnits.__call__': ( 'structure/radial.html#radialunits.__call__',
                                                                                                                'mam_longitudinal/structure/radial.py'),
+                                                   'mam_longitudinal.structure.radial.RadialUnits.nominal': ( 'structure/radial.html#radialunits.nominal',
+                                                                                                              'mam_longitudinal/structure/radial.py'),
                                                    'mam_longitudinal.structure.radial.RadialUnits.overlap': ( 'structure/radial.html#radialunits.overlap',
                                                                                                               'mam_longitudinal/structure/radial.py'),
                                                    'mam_longitudinal.structure.radial.RadialUnits.root': ( 'structure/radial.html#radialunits.root',

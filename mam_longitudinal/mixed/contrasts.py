@@ -16,7 +16,7 @@ from .averages import AVERAGE_TIMES, Average, departures, linked
 from .batches import flat
 from .covariates import supported
 from .curves import Curves, curve_rows
-from .inference import Estimates, critical_value, p_value, variances
+from .inference import Estimates, critical_value, p_value
 from .predictive import Scales
 
 # %% ../../nbs/mixed/contrasts.ipynb #d9b7fc8d

@@ -69,7 +69,7 @@ SPAN = {"smooth": 1.0, "matern": 0.6, "rough": 0.2}  # scales the metric so that
 def polished(rest: Ridge, units: RadialUnits, dictionary: Dictionary, most: int) -> Candidate:
     "The best of these units, the other shapes and twice as many, as long as each step adds evidence."
     best = price(rest, units)
-    while True:
+    while not units.nominal:
         units, count = best.units, len(best.units.centres)
         crowded = best.freedom > count / 4 and count < most
         units = dictionary.placed(units, min(2 * count, most)) if crowded else units
@@ -78,4 +78,5 @@ def polished(rest: Ridge, units: RadialUnits, dictionary: Dictionary, most: int)
         start = max(best, *(price(rest, u) for u in options), key=lambda c: c.gain - (c.units.shape == "rough"))
         before, best = best, refine(rest, start, 8)
         if len(best.units.centres) <= count or best.gain < before.gain + 1:
-            return best
+            break
+    return best

@@ -74,8 +74,9 @@ CURVE_SCALES, PAIR_SCALES, SURFACE_SCALE, TOP_SCALES = (0.15, 0.7, 2.0), (0.7, 2
 
 # %% ../../nbs/structure/moves.ipynb #b8a0e909
 def singles(dictionary: Dictionary, variable: int) -> tuple[RadialUnits, ...]:
-    "A nearly straight curve, a bent one and a wavy one."
-    return tuple(dictionary.fresh((variable,), scale) for scale in CURVE_SCALES)
+    "A nearly straight curve, a bent one and a wavy one. For a category they are all the same."
+    options = tuple(dictionary.fresh((variable,), scale) for scale in CURVE_SCALES)
+    return options[1:2] if options[1].nominal else options
 
 # %% ../../nbs/structure/moves.ipynb #72e5483c
 def entries(dictionary: Dictionary, terms: tuple[Term, ...], rules: Rules) -> Iterator[Move]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial.distance import pdist
 
 from ..core.kernels import profile, squared_distances
 from ..core.linalg import inverse_root
@@ -40,6 +41,13 @@ class RadialUnits:
     def root(self) -> np.ndarray:
         "R, with RR' the inverse of the overlap."
         return inverse_root(self.overlap())[0]
+
+    @cached_property
+    def nominal(self) -> bool:
+        "Whether the centres are one category's levels, all equally far apart. Then scale and shape change nothing."
+        if len(self.variables) > 1 or not 2 <= len(self.centres) <= len(self.columns) + 1:
+            return False
+        return bool(np.ptp(pdist(self.centres)) < 1e-9)
 
 # %% ../../nbs/structure/radial.ipynb #eca9c972
 def spread_out(points: np.ndarray, count: int) -> np.ndarray:
