@@ -1,4 +1,4 @@
-"""A simulation study after Kidziński and Hastie (2024): python benchmarks/completion_study.py [--draws 3]."""
+"""A simulation study after Kidziński and Hastie (2024): python benchmarks/completion_study.py [--draws 10]."""
 
 import argparse
 import time
@@ -21,9 +21,9 @@ CASES = [(100, 2), (100, 3), (100, 5), (100, 10), (30, 3), (300, 3), (1000, 3)] 
 def draw(subjects: int, visits: int, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Visits of three processes that share three scores, and the outcome's true curve on the whole grid."""
     rng, basis = np.random.default_rng(seed), make_basis("polynomial", 7, GRID)(GRID)
+    each = np.linalg.qr(rng.normal(size=(3, 7, 3)) * 0.5 ** np.arange(7)[:, None] + np.eye(7, 3))[0]
     scores, curves = rng.normal(size=(subjects, 3)) * [1, 0.6, 0.3], {}
-    for name in ("y", "x1", "x2"):
-        shapes = np.linalg.qr(rng.normal(size=(7, 3)) * 0.5 ** np.arange(7)[:, None] + np.eye(7, 3))[0]
+    for name, shapes in zip(("y", "x1", "x2"), each, strict=True):
         curves[name] = (np.sin(3 * GRID) + scores @ shapes.T @ basis.T).ravel()
     truth = pd.DataFrame({"id": np.repeat(np.arange(subjects), 31), "time": np.tile(GRID, subjects), **curves})
     seen = truth[(rng.random((subjects, 31)).argsort(axis=1) < visits).ravel()].copy()
@@ -57,7 +57,7 @@ def one_draw(subjects: int, visits: int, seed: int) -> list[dict]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--draws", type=int, default=10)
     parser.add_argument("--n-jobs", type=int, default=-1)
     args = parser.parse_args()
     runs = run_all(one_draw, [(*case, seed) for case in CASES for seed in range(args.draws)], args.n_jobs, "Study")

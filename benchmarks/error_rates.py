@@ -1,4 +1,4 @@
-"""Coverage and false alarms in simulated trials with no effect: python benchmarks/error_rates.py [--draws 100]."""
+"""Coverage and false alarms in simulated trials with no effect: python benchmarks/error_rates.py [--draws 400]."""
 
 import argparse
 from pathlib import Path
@@ -46,7 +46,7 @@ def one_draw(design: str, seed: int) -> dict:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=100)
+    parser.add_argument("--draws", type=int, default=400)
     parser.add_argument("--n-jobs", type=int, default=-1)
     args = parser.parse_args()
     runs = run_all(

@@ -130,7 +130,7 @@ def main() -> None:
     parts = {part.__name__: part for part in (visits, discrete, tables, subjects, covariates, rows)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
-    parser.add_argument("--limit", type=float, default=60, help="seconds allowed to one method on one case")
+    parser.add_argument("--limit", type=float, default=600, help="seconds allowed to one method on one case")
     parser.add_argument("--out", type=Path, default=HERE / "results")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(parts):
