@@ -16,13 +16,15 @@ website:
       - text: Benchmarks
         href: guide/benchmarks.ipynb
 
-# MathML and the default theme need nothing from a CDN, so the site works offline.
+# MathML, its bundled font and the default theme need nothing from a CDN, so the site works offline. Quarto adds jQuery to pages
+# with an HTML output, but none of ours uses it.
 format:
   html:
     html-math-method: mathml
     css: styles.css
     toc: true
     code-overflow: wrap
+    lightbox: true
     grid:
       body-width: 1000px
       margin-width: 180px

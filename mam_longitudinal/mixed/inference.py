@@ -141,10 +141,10 @@ def wald_test(values: np.ndarray, rows: np.ndarray, found: Estimates) -> tuple[f
     if not q or np.isnan(each := np.minimum(found.df(rows), 1e12)).any() or found.unknown(rows).any():
         return np.nan, q, np.nan, np.nan
     statistic = values @ np.linalg.pinv(rows @ found.sampling @ rows.T, hermitian=True) @ values / q
-    statistic = min(statistic, values @ values / q) if found.floored else statistic  # the model's covariance is I
     if found.hotelling:
         df = (eta := q / np.sum(1 / each)) - q + 1
-        statistic *= df / eta
+        modelled = values @ values / q if found.floored else np.inf  # under the model, their covariance is I
+        statistic = min(statistic * df / eta, modelled)
     else:
         df = 2 + q / np.sum(2 / (each - 2)) * 2 if each.min() > 2 else each.min()
     return (

@@ -164,7 +164,8 @@ class AnswersQuestions(TrajectoryModel):
     def test(self, covariate: Any = None, of: str = "any") -> pd.Series | pd.DataFrame:
         """`F`, `df1`, `df2` and `p`, for any effect at any time or, with `of='course'`, for one that varies with time.
 
-        A pair of covariates tests their interaction, and none whether the mean changes. Several outcomes get rows.
+        A pair of covariates tests their interaction. With no covariate, it tests whether the mean changes.
+        Several outcomes get a row each.
         With few subjects or clusters, only the effect's level, slope and first bends are tested, so `df1` is smaller.
         """
         check_choice("of", of, ("any", "course"))

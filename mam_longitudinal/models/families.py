@@ -130,7 +130,9 @@ def advice_on_errors(schema: Schema, raw: Visits, k: int, level: np.ndarray, lef
     if trend > 4 and raw.y[raw.outcome == k].min() >= 0 and size.max() > 3:
         scores = scored_families(schema, raw, k, False, robust)
         gain = (scores[best := simplest_good(scores)].log_probabilities - scores["gaussian"].log_probabilities).mean()
-        advice += [f"its spread grows with its level. Set family={best!r} or 'auto'"] * bool(gain > CLEARLY_BETTER)
+        advice += [f"its spread grows with its level. Set family={best!r} or 'auto', or transform it"] * bool(
+            gain > CLEARLY_BETTER
+        )
     skewed = skew(np.clip(y := raw.y[raw.outcome == k], *np.quantile(y, [0.03, 0.97]))) > 1 if advice else False
     if not robust and not skewed and (gross := np.sum((size > GROSS) & (abs(miss) > 0.5))) > max(1, len(size) / 200):
         advice.append(

@@ -132,7 +132,7 @@ def residual_columns(fit: TrajectoryFit, subjects: Subjects) -> dict[str, np.nda
 # %% ../../nbs/models/subjects.ipynb #138e1fc8
 class ChecksSubjects(PredictsSubjects):
     def residuals(self, history: Any = None) -> pd.DataFrame:
-        "A row per measurement, in the table's order: the subject's `fitted` curve, and what its others `expected`."
+        "A row per measurement, in order: the subject's `fitted` curve, and the value `expected` without it."
         subjects, schema = self._subjects(history), self._fit.schema
         visits, columns = subjects.visits, residual_columns(self._fit, subjects)
         where = subjects.table[[schema.subject, schema.time]].iloc[subjects.rows]

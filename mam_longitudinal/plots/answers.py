@@ -39,7 +39,7 @@ def plot_means(
         time = drawable(rows.index.get_level_values(-1))
         ax.plot(time, rows["estimate"], color=colour, label=plain(label))
         ax.fill_between(time, rows["lower"], rows["upper"], color=colour, alpha=0.18, lw=0)
-    ax.legend(frameon=False, title=plain(covariate))
+    ax.legend(edgecolor="none", title=plain(covariate))
     return name_axes(ax, model.time, outcome_label(model, name), f"Adjusted {table.columns.name}, {level:.0%} bands")
 
 # %% ../../nbs/plots/answers.ipynb #57315076
@@ -73,9 +73,10 @@ def plot_centiles(
             code = (
                 0 if by is None else known.covariate(pd.Index([subject]), category_position(model._fit.schema, by))[0]
             )
-            list(axes.values())[int(code)].plot(
-                drawable(rows["when"]), rows["recorded"], "o-", color=colour, ms=3.5, lw=1
-            )
+            panel, label = list(axes.values())[int(code)], plain(f"{model.subject} {subject}")
+            panel.plot(drawable(rows["when"]), rows["recorded"], "o-", color=colour, ms=3.5, lw=1, label=label)
+            if len(shown) < len(PALETTE):  # each has a colour of its own
+                panel.legend(frameon=False, fontsize="small")
     return list(axes.values())
 
 # %% ../../nbs/plots/answers.ipynb #81e16647

@@ -82,7 +82,8 @@ def draw_interaction(fit: RegressorFit, surface: Surface, part: Part, x: np.ndar
             spots[-1] = spots[-1] + np.random.default_rng(j).uniform(-0.3, 0.3, len(x))
             name_levels(axis, levels.dropna())
     reach = np.quantile(abs(values), 0.98) if len(x) else 1
-    ax.figure.colorbar(ax.scatter(spots[0], spots[1], 8, values, cmap="coolwarm", vmin=-reach, vmax=reach, lw=0), ax=ax)
+    dots = ax.scatter(spots[0], spots[1], 8, values, cmap="coolwarm", vmin=-reach, vmax=reach, lw=0)
+    ax.figure.colorbar(dots, ax=ax).ax.set_title("effect", fontsize="small")
     others = ", ".join(variable_name(fit, j) for j in part.variables[2:])
     name_axes(ax, variable_name(fit, a), variable_name(fit, b), textwrap.fill(f"and {others}", 34) if others else "")
 

@@ -146,7 +146,7 @@ def plot_components(model: TrajectoryModel, n_components: int = 3, outcome: Any 
         panel.plot(time, model._population(unit, centre + shift)[:, j], color=ORANGE, label="+1 SD")
         panel.plot(time, model._population(unit, centre - shift)[:, j], "--", color=BLUE, label="\N{MINUS SIGN}1 SD")
         panel.set_title(f"Component {k}: {share:.1%} of variance", fontsize="medium", loc="left")
-    axes[0].legend(frameon=False, fontsize="small")
+    axes[0].legend(edgecolor="none", fontsize="small")
     return axes
 
 # %% ../../nbs/plots/trajectories.ipynb #beb3609a
