@@ -49,7 +49,8 @@ def cohort_precision(cohort: Cohort, parameters: Parameters) -> Callable[[np.nda
 class CohortNoise:
     "What is left of a cohort after the terms: a mean curve, subjects' own curves, noise and bad records."
 
-    cohort: Cohort  # with the current weights
+    cohort: Cohort  # with the current weights, and its outcomes less the terms' sum
+    y: np.ndarray  # the outcomes themselves
     x: np.ndarray
     owner: np.ndarray
     mean: MeanFit
@@ -62,7 +63,7 @@ class CohortNoise:
         design = self.cohort.design(basis(visits.time), visits.time, visits.x)
         prior = inverse_root(self.mean.smoothing.penalty(design.shape[1]) + 0.01 * np.eye(design.shape[1]))[0]
         precision = cohort_precision(self.cohort, self.mean.parameters)
-        return Problem(self.x, self.owner, visits.y, precision, design @ prior)
+        return Problem(self.x, self.owner, self.y, precision, design @ prior)
 
     def updated(self, fit: Ridge, huber: bool) -> "CohortNoise":
         effects = fit.features[:, fit.owner >= 0] @ fit.weights[fit.owner >= 0]
@@ -71,14 +72,14 @@ class CohortNoise:
 
     def learnt(self, effects: np.ndarray, rounds: int = 8) -> "CohortNoise":
         "Refit the mean and covariance to what `effects` leave, and then the weights, until the noise stops falling."
-        left = self.cohort.changed(y=self.cohort.visits.y - effects)
+        left = self.cohort.changed(y=self.y - effects)
         mean = fit_mean(left, self.mean.parameters)
         form = fit_form(left, mean.parameters.mean, FORMS["bulging"], self.guess)
         mean = replace(mean, parameters=form.in_basis(left, mean.parameters.mean))
         weight, guess = visit_weights(left, mean.parameters, self.bad), form.values
-        cohort = self.cohort.changed(weight=weight)
+        cohort = left.changed(weight=weight)
         falling = mean.parameters.noise[0] < 0.9 * self.mean.parameters.noise[0]
-        noise = CohortNoise(cohort, self.x, self.owner, mean, contamination(weight), effects, guess)
+        noise = CohortNoise(cohort, self.y, self.x, self.owner, mean, contamination(weight), effects, guess)
         return noise.learnt(effects, rounds - 1) if falling and rounds > 1 else noise
 
 # %% ../../nbs/joint/noise.ipynb #0c38624b
@@ -91,7 +92,7 @@ def first_cohort_noise(cohort: Cohort, x: np.ndarray, owner: np.ndarray) -> Coho
         weight = np.where(cohort.visits.column("extra") > 0, 1, np.maximum(sound**2, NO_WEIGHT))
         mean = fit_mean(cohort := cohort.changed(weight=weight), start)
         residual = y - b @ mean.parameters.mean
-    noise = CohortNoise(cohort, x, owner, mean, Contaminated(0.05), 0 * y, {}).learnt(0 * y)
+    noise = CohortNoise(cohort, y, x, owner, mean, Contaminated(0.05), 0 * y, {}).learnt(0 * y)
     lines, problem = lines[:, : None if 5 * lines.shape[1] <= cohort.visits.n_subjects else 0], noise.problem()
     slopes = fit_ridge(replace(problem, fixed=np.c_[lines, problem.fixed])).weights[: lines.shape[1]]
     return replace(noise.learnt(lines @ slopes), effects=0 * y)

@@ -68,7 +68,8 @@ def prior_cost(rules: Rules, terms: Sequence[Group]) -> float:
         return cost
     bound = sum(len(members) - 1 for members in rules.together if any(members[0] in group for group in groups))
     used = sum(map(len, groups)) - bound
-    with_time = sum(len(group) - 1 for group in connected(terms) if set(group) & set(rules.always))
+    changing = {j for term in terms if set(term) & set(rules.always) for j in term}
+    with_time = sum(bool(changing & set(group)) for group in connected(set(term) - set(rules.always) for term in terms))
     cost += sum(ENTRY + math.log(max(1, d - k)) for k in range(len(rules.always), used))
     cost += max(0, used - len(groups) - with_time) * (JOIN + math.log(max(1, math.comb(d, 2))))
     return cost + with_time * (JOIN_TIME + math.log(d))
