@@ -26,9 +26,11 @@ ALIASES = {
 
 # %% ../nbs/aliases.ipynb #5c6a019f
 def install_aliases(public: Mapping[str, Any]) -> None:
-    "Put each name in its earlier module, making the module if it is gone."
+    "Put each name in its earlier module, making the module and its package if they are gone."
     for path, names in ALIASES.items():
-        parent, _, last = (full := f"mam_longitudinal.{path}").rpartition(".")
-        module = sys.modules.setdefault(full, ModuleType(full))
+        module = sys.modules["mam_longitudinal"]
+        for part in path.split("."):
+            name = f"{module.__name__}.{part}"
+            setattr(module, part, sys.modules.setdefault(name, ModuleType(name)))
+            module = sys.modules[name]
         vars(module).update({name: public[name] for name in names})
-        setattr(sys.modules[parent], last, module)

@@ -81,6 +81,7 @@ website:
           - structure/fitted.ipynb
           - structure/branches.ipynb
           - structure/redundancy.ipynb
+          - structure/solve.ipynb
       - section: Mixed models
         contents:
           - mixed/overview.ipynb
@@ -99,8 +100,8 @@ website:
           - mixed/completion.ipynb
       - section: Other outcomes
         contents:
-          - mixed/sites.ipynb
-          - mixed/unequal.ipynb
+          - mixed/propagation.ipynb
+          - mixed/noise.ipynb
           - mixed/observed_fit.ipynb
           - mixed/family_choice.ipynb
           - mixed/predictive.ipynb
@@ -116,12 +117,12 @@ website:
           - mixed/features.ipynb
           - mixed/centiles.ipynb
           - mixed/dropout.ipynb
-      - section: The two joined
+      - section: Bad records and structure in a cohort
         contents:
-          - joint/method.ipynb
-          - joint/weights.ipynb
-          - joint/noise.ipynb
-          - joint/effects.ipynb
+          - robust/method.ipynb
+          - robust/weights.ipynb
+          - robust/noise.ipynb
+          - robust/effects.ipynb
       - section: Reading tables
         contents:
           - tables/checks.ipynb
@@ -159,7 +160,6 @@ website:
           - models/soft_impute.ipynb
           - models/regression.ipynb
           - models/modal_trajectory.ipynb
-          - models/table_solve.ipynb
           - models/table_values.ipynb
           - models/table_fit.ipynb
           - models/regressor.ipynb

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import erfcx, log_ndtr
 
-# %% ../../nbs/core/censoring.ipynb #e51bc421
-LEAST_INFORMATION = 1e-6  # νv. A record that was certain anyway says this little, which keeps its site finite
+# %% ../../nbs/core/censoring.ipynb #9cf5ffdb
+LEAST_INFORMATION = 1e-6  # νv. A record that was certain anyway says this little, which keeps its variance finite
 
 # %% ../../nbs/core/censoring.ipynb #389a70a4
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Tilted:
     slope: np.ndarray
     curvature: np.ndarray
 
-    def site(self, mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def working_outcome(self, mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         "The working outcome and its extra variance."
         total = variance / np.clip(self.curvature * variance, LEAST_INFORMATION, 1)
         return mean + self.slope * total, total - variance

@@ -43,7 +43,7 @@ def confidence_width(rows: np.ndarray, found: Estimates, level: float, simultane
 # %% ../../nbs/mixed/bands.ipynb #3d8f1173
 def draw_parameters(curves: Curves, visits: Visits, shrinkage: Shrinkage | None, rng: np.random.Generator) -> Curves:
     "A plausible model: the covariance refitted to a bootstrap of the subjects, and the mean drawn from its posterior."
-    visits = visits.take(curves.free(visits.time)[np.arange(len(visits)), visits.outcome] > 0)
+    visits = visits.take(curves.taper(visits.time)[np.arange(len(visits)), visits.outcome] > 0)
     count, parameters = visits.n_subjects, curves.parameters
     if shrinkage is not None:
         size = len(shrinkage.covariance)

@@ -80,7 +80,7 @@ ONE_SHAPE = 3.0  # nats: one for each parameter of its own
 def fit_blend(cohort: Cohort) -> Blend:
     "Fit every family to one outcome. Each starts from those before it, and the first also gives the mean."
     mean = fit_mean(cohort, level_model(cohort)).parameters.mean
-    first = fit_form(cohort, mean, FORMS["wandering"], {})
+    first = fit_form(cohort, mean, FORMS["exponential"], {})
     mean = fit_mean(cohort, first.in_basis(cohort, mean)).parameters.mean
     extras, forms = needed_extras(cohort, mean, first), list[Form]()
     guess = first.values | extras

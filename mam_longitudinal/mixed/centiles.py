@@ -39,7 +39,7 @@ REMEMBERED = 50
 
 
 def earlier_visits(visits: Visits, rows: np.ndarray) -> tuple[Visits, np.ndarray]:
-    "Those imaginary subjects, and which is each row's, or -1 for a first visit."
+    "Those copies, and which is each row's, or -1 for a first visit."
     key = visits.subject + visits.time / 2
     last = np.searchsorted(key, key[rows])
     first = np.maximum(np.searchsorted(visits.subject, visits.subject[rows]), last - REMEMBERED)

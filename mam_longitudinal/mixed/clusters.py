@@ -13,22 +13,24 @@ import numpy as np
 
 from ..core.linalg import symmetric_root
 from ..longitudinal.basis import Basis
-from .batches import Batch, Cohort, flat, freedom, stacked_basis
+from .batches import Batch, Cohort, flat, stacked_basis, taper
 from .posterior import Parameters, posteriors
 
 # %% ../../nbs/mixed/clusters.ipynb #1659fd93
 CLUSTER_SIZE = 3
 
 
-def cluster_rows(time: np.ndarray, outcome: np.ndarray, count: int, size: int, pins: np.ndarray | None) -> np.ndarray:
+def cluster_rows(
+    time: np.ndarray, outcome: np.ndarray, count: int, size: int, fixed_times: np.ndarray | None
+) -> np.ndarray:
     "S, for `count` outcomes and `size` columns in all."
     basis = Basis("polynomial", np.array([0.0, 1.0]), np.eye(size // count))
     rows = stacked_basis(basis, time, outcome, count) if size else np.zeros((*time.shape, 0))
-    return rows if pins is None else rows * freedom(pins, time, outcome)[..., None]
+    return rows if fixed_times is None else rows * taper(fixed_times, time, outcome)[..., None]
 
 
 def batch_rows(cohort: Cohort, batch: Batch, size: int) -> np.ndarray:
-    return cluster_rows(batch.time, batch.outcome, cohort.n_outcomes, size, cohort.pins)
+    return cluster_rows(batch.time, batch.outcome, cohort.n_outcomes, size, cohort.fixed_times)
 
 # %% ../../nbs/mixed/clusters.ipynb #3a95ebf0
 @dataclass(frozen=True)
@@ -98,5 +100,5 @@ def subjects_clusters(cohort: Cohort, parameters: Parameters, clusters: Clusters
 
 def with_shared(cohort: Cohort, parameters: Parameters, clusters: Clusters) -> Cohort:
     v, u = cohort.visits, subjects_clusters(cohort, parameters, clusters).mean
-    s = cluster_rows(v.time, v.outcome, cohort.n_outcomes, clusters.size, cohort.pins)
+    s = cluster_rows(v.time, v.outcome, cohort.n_outcomes, clusters.size, cohort.fixed_times)
     return cohort.changed(shared=np.sum(s * u[v.subject], axis=1))

@@ -13,11 +13,11 @@ import numpy as np
 
 from ..longitudinal.basis import Basis, gram
 from ..longitudinal.grid import nearest
-from .batches import Cohort, Design, Visits, freedom, stacked_basis
+from .batches import Cohort, Design, Visits, stacked_basis, taper
 from .clusters import Clusters, batch_rows, cluster_rows, subjects_clusters, with_shared
+from .noise import Dispersion
 from .observed_fit import Tails
 from .posterior import Parameters, posteriors
-from .unequal import Dispersion
 
 # %% ../../nbs/mixed/curves.ipynb #b88dcd82
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Curves:
     grid: np.ndarray | None = None
     dispersion: Dispersion | None = None
     tails: tuple[Tails | None, ...] = ()  # for each outcome
-    pins: np.ndarray | None = None  # each outcome's fixed time
+    fixed_times: np.ndarray | None = None  # each outcome's fixed time
     departures: tuple[np.ndarray, ...] = ()  # for averaging counts and probabilities over subjects
     shares: tuple[np.ndarray | None, ...] = ()  # of each categorical covariate's levels
     clusters: Clusters | None = None
@@ -48,18 +48,18 @@ class Curves:
     def cohort(self, visits: Visits) -> Cohort:
         if self.grid is not None:
             visits = replace(visits, time=self.grid[nearest(self.grid, visits.time)])
-        cohort = Cohort(visits, self.basis, self.n_outcomes, self.design, self.pins)
+        cohort = Cohort(visits, self.basis, self.n_outcomes, self.design, self.fixed_times)
         return cohort if self.clusters is None else with_shared(cohort, self.parameters, self.clusters)
 
     def cluster(self, x: np.ndarray) -> np.ndarray:
         "Each row's cluster, or -1 for a new one."
         return np.full(len(x), -1) if self.clusters is None else x[:, self.clusters.column].astype(int)
 
-    def free(self, time: np.ndarray) -> np.ndarray:
+    def taper(self, time: np.ndarray) -> np.ndarray:
         "For every outcome at each time: one, falling to zero at a fixed time."
-        if self.pins is None:
+        if self.fixed_times is None:
             return np.ones((len(time), self.n_outcomes))
-        return freedom(self.pins, time.clip(0, 1)[:, None], np.arange(self.n_outcomes))
+        return taper(self.fixed_times, time.clip(0, 1)[:, None], np.arange(self.n_outcomes))
 
     def amplitude(self, x: np.ndarray) -> np.ndarray:
         "What multiplies a subject's own curve, for every outcome at each row of covariates."
@@ -71,13 +71,13 @@ class Curves:
         "The noise variance of every outcome at each row."
         noise = self.parameters.noise_at(time.clip(0, 1)[:, None], outcomes := np.arange(self.n_outcomes))
         scale = 1 if self.dispersion is None else self.dispersion.scale(x[:, None], outcomes, level)
-        return noise * scale * self.free(time) ** 2
+        return noise * scale * self.taper(time) ** 2
 
-    def rows(self, time: np.ndarray, pinned: bool = True) -> np.ndarray:
+    def rows(self, time: np.ndarray, tapered: bool = True) -> np.ndarray:
         "The stacked basis for every outcome at each time: (times, outcomes, coefficients)."
         times, outcomes = np.meshgrid(np.clip(time, 0, 1), np.arange(self.n_outcomes), indexing="ij")
         b = stacked_basis(self.basis, times, outcomes, self.n_outcomes)
-        return b * self.free(time)[..., None] if pinned and self.pins is not None else b
+        return b * self.taper(time)[..., None] if tapered and self.fixed_times is not None else b
 
 # %% ../../nbs/mixed/curves.ipynb #1870e19d
 @dataclass(frozen=True)
@@ -125,14 +125,14 @@ def with_cluster(scores: Scores, shared: Clusters) -> Scores:
 # %% ../../nbs/mixed/curves.ipynb #ee49f7a2
 def curve_rows(curves: Curves, time: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     "What multiplies the mean's coefficients, and what multiplies the scores, at each row and outcome."
-    b, free = curves.rows(time, pinned=False), curves.free(time)[..., None]
+    b, factor = curves.rows(time, tapered=False), curves.taper(time)[..., None]
     times = np.broadcast_to(time.clip(0, 1)[:, None], b.shape[:2])
     design = curves.design(b, times, np.repeat(x[:, None], b.shape[1], axis=1))
-    z = b @ curves.parameters.loadings * (free * curves.amplitude(x)[..., None])
+    z = b @ curves.parameters.loadings * (factor * curves.amplitude(x)[..., None])
     if curves.clusters is not None:
         outcomes = np.broadcast_to(np.arange(curves.n_outcomes), times.shape)
-        z = np.dstack([z, cluster_rows(times, outcomes, curves.n_outcomes, curves.clusters.size, curves.pins)])
-    return design * free, z
+        z = np.dstack([z, cluster_rows(times, outcomes, curves.n_outcomes, curves.clusters.size, curves.fixed_times)])
+    return design * factor, z
 
 # %% ../../nbs/mixed/curves.ipynb #8723dad6
 def predict_curves(

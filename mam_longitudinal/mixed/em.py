@@ -38,14 +38,16 @@ class Moments:
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
 
-# %% ../../nbs/mixed/em.ipynb #328deead
-def batch_moments(post: Posterior, n_outcomes: int, columns: int, known: bool = False, unsure: Any = None) -> Moments:
-    "If the scores are `known`, their posterior variance is left out. `unsure` gives the further residuals of REML."
+# %% ../../nbs/mixed/em.ipynb #392ffe1f
+def batch_moments(
+    post: Posterior, n_outcomes: int, columns: int, known: bool = False, uncertainty: Any = None
+) -> Moments:
+    "If the scores are `known`, their posterior variance is left out. `uncertainty` gives REML's further residuals."
     batch, w, basis = post.batch, post.scores[:, :columns], post.batch.basis * post.root[..., None]
     second, cross = w[:, :, None] * w[:, None], post.residual[..., None] * w[:, None]
     total, squares, objective = post.scores.T @ post.scores, post.residual**2, post.log_likelihoods.sum()
-    if unsure is not None:
-        more = post.gain.transpose(0, 2, 1) @ (f := unsure(batch) * post.root[..., None])
+    if uncertainty is not None:
+        more = post.gain.transpose(0, 2, 1) @ (f := uncertainty(batch) * post.root[..., None])
         left, leading = f - post.z @ more, more[:, :columns].transpose(0, 2, 1)
         second, cross = second + more[:, :columns] @ leading, cross + left @ leading
         total, squares = total + np.tensordot(more, more, ((0, 2), (0, 2))), squares + np.sum(left**2, axis=2)
@@ -62,7 +64,8 @@ def batch_moments(post: Posterior, n_outcomes: int, columns: int, known: bool = 
 # %% ../../nbs/mixed/em.ipynb #1bdcdabd
 def cohort_moments(cohort: Cohort, parameters: Parameters, columns: int, known: bool = False) -> Moments:
     parts = (
-        batch_moments(post, cohort.n_outcomes, columns, known, cohort.unsure) for post in posteriors(cohort, parameters)
+        batch_moments(post, cohort.n_outcomes, columns, known, cohort.uncertainty)
+        for post in posteriors(cohort, parameters)
     )
     return reduce(Moments.__add__, parts)
 
@@ -82,7 +85,7 @@ PRIOR_VISITS = 5.0  # about as many as a real subject has
 # %% ../../nbs/mixed/em.ipynb #d50858ea
 @dataclass(frozen=True)
 class Shrinkage:
-    "Imaginary subjects with a given covariance and noise."
+    "Pseudo-subjects with a given covariance and noise."
 
     subjects: float  # ν
     covariance: np.ndarray  # Σ₀

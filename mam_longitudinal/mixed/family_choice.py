@@ -19,7 +19,7 @@ from ..core.transforms import make_transform
 from ..longitudinal.basis import Basis, make_basis
 from .batches import Cohort, Design, Visits
 from .posterior import Parameters, leave_one_out
-from .sites import cavities, cheap_fit, first_sites
+from .propagation import cavities, cheap_fit, initial_working
 from .tuning import basis_sizes
 
 # %% ../../nbs/mixed/family_choice.ipynb #67d35bb1
@@ -31,7 +31,7 @@ def standard_scale(family: Family, y: np.ndarray, offset: np.ndarray, robust: bo
 
 # %% ../../nbs/mixed/family_choice.ipynb #8bcf02e3
 def standardised(raw: Visits, families: Sequence[Family], centre: np.ndarray, scale: np.ndarray) -> Visits:
-    "From recorded values, with any limit's side and log exposure in `record`, to working outcomes with first sites."
+    "From recorded values, with any limit's side and log exposure in `record`, to working outcomes."
     y, record = np.empty(len(raw)), raw.column("record").copy()
     for outcome, family in enumerate(families):
         own = raw.outcome == outcome
@@ -40,7 +40,7 @@ def standardised(raw: Visits, families: Sequence[Family], centre: np.ndarray, sc
             record[own] = np.c_[np.full(own.sum(), COUNTED), raw.y[own], record[own, 2] + centre[outcome]]
         elif family.name == "binary":
             record[own] = np.outer(np.where(raw.y[own] > 0, ABOVE, BELOW), [1, 0, 0])
-    return first_sites(replace(raw, y=y, record=record if record[:, 0].any() else None))
+    return initial_working(replace(raw, y=y, record=record if record[:, 0].any() else None))
 
 # %% ../../nbs/mixed/family_choice.ipynb #4738b59b
 def log_probabilities(raw: Visits, cohort: Cohort, parameters: Parameters, g: Callable) -> np.ndarray:

@@ -37,7 +37,7 @@ PRIORS = dict.fromkeys(["level", "slope", "smooth", "shift", "speed"], (-1.0, 2.
 OPENING = 0.08  # about one visit's share of a schedule
 SHARED, SLOPE, SMOOTH = ["level", "growth", "noise"], ["slope", "pivot"], ["smooth", "smooth_range"]
 FORMS = {
-    "wandering": [*SHARED, "rough", "rough_range"],
+    "exponential": [*SHARED, "rough", "rough_range"],
     "brownian": [*SHARED, *SLOPE, "rough"],
     "smooth": [*SHARED, *SLOPE, *SMOOTH, "rough", "drift"],
     "bulging": [*SHARED, *SLOPE, *SMOOTH, "rough", "bulge"],

@@ -21,7 +21,7 @@ from ..core.observation import LeftOut
 from .batches import Cohort, Visits
 from .curves import Curves, predict_curves
 from .posterior import Parameters, leave_one_out, log_likelihood
-from .sites import cavities
+from .propagation import cavities
 
 # %% ../../nbs/mixed/predictive.ipynb #ca253e3e
 @dataclass(frozen=True)

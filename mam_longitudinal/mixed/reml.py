@@ -28,10 +28,10 @@ from mam_longitudinal.mixed.clusters import (
 from .em import EMFit, accelerated_step, prior_moments
 from .fit import MixedFit, Settings
 from .mean import MeanFit
-from .observed_fit import Wishes, follow_observations, retuned
+from .noise import Dispersion
+from .observed_fit import VarianceOptions, follow_observations, retuned
 from .posterior import Parameters
-from .sites import update_sites
-from .unequal import Dispersion
+from .propagation import propagate
 
 # %% ../../nbs/mixed/reml.ipynb #5506b142
 @dataclass(frozen=True)
@@ -95,11 +95,11 @@ def with_uncertainty(cohort: Cohort, parameters: Parameters, found: Profiled, cr
     spread = symmetric_root(found.covariance)[:, : None if criterion.restricted else 0]
     moved, roots = clusters.sensitivity @ spread, square_roots(clusters.covariance)
 
-    def unsure(batch: Batch) -> np.ndarray:
+    def uncertainty(batch: Batch) -> np.ndarray:
         s, own = batch_rows(cohort, batch, clusters.size), member[batch.rows[:, 0]]
         return np.dstack([batch.design @ spread - s @ moved[own], s @ roots[own]])
 
-    return replace(with_shared(cohort, parameters, clusters) if clusters.size else cohort, unsure=unsure)
+    return replace(with_shared(cohort, parameters, clusters) if clusters.size else cohort, uncertainty=uncertainty)
 
 # %% ../../nbs/mixed/reml.ipynb #38e5d764
 def run_reml(
@@ -117,10 +117,10 @@ def run_reml(
             break
         parameters = accelerated_step(inner, parameters, prior)[0]
         if cohort.visits.record is not None and step < 6:  # from then on the criterion is held still
-            cohort, trace = update_sites(inner, parameters, 2).changed(shared=None), [*trace[:-1], -np.inf]
-            cohort = replace(cohort, unsure=None)
+            cohort, trace = propagate(inner, parameters, 2).changed(shared=None), [*trace[:-1], -np.inf]
+            cohort = replace(cohort, uncertainty=None)
     mean, em = MeanFit(parameters, found.covariance, fit.mean.smoothing), EMFit(parameters, np.array(trace), settled)
-    return replace(fit, cohort=replace(inner, unsure=None), mean=mean, em=em), found
+    return replace(fit, cohort=replace(inner, uncertainty=None), mean=mean, em=em), found
 
 # %% ../../nbs/mixed/reml.ipynb #3caa2b59
 def restricted_fit(
@@ -136,13 +136,18 @@ def restricted_fit(
 
 
 def finish_fit(
-    fit: MixedFit, wishes: Wishes, settings: Settings, column: int | None, rng: np.random.Generator, reweigh: Any = None
+    fit: MixedFit,
+    options: VarianceOptions,
+    settings: Settings,
+    column: int | None,
+    rng: np.random.Generator,
+    reweigh: Any = None,
 ) -> tuple[MixedFit, Dispersion | None, Profiled | None]:
     "From independent subjects with plain noise to the whole model."
     if column is not None:
         fit = restricted_fit(fit, settings, column, loose=True)[0]
         fit = retuned(fit, settings, rng) if fit.tuned.shrinkage else fit
-    fit, dispersion = follow_observations(fit, wishes, settings, rng, reweigh)
+    fit, dispersion = follow_observations(fit, options, settings, rng, reweigh)
     if column is None and settings.method != "reml":
         return fit, dispersion, None
     fit, found = restricted_fit(fit, settings, column)

@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from ..joint.weights import clipped, visit_weights
 from ..mixed.averages import all_departures
 from ..mixed.batches import Visits
 from ..mixed.covariates import VaryingDesign, aliased_covariates, supports, varying_design
@@ -24,6 +23,7 @@ from ..mixed.observed_fit import observe
 from ..mixed.tuning import Tried
 from .base import VisitModel, fitting
 from .families import advise, settle_schema
+from ..robust.weights import clipped, visit_weights
 from ..tables.checks import as_frame, check_choice, check_number, first_few, generator, warn
 from ..tables.fits import TrajectoryFit
 from ..tables.mistakes import count_copies
@@ -114,10 +114,12 @@ def observed(fit: TrajectoryFit, subjects: Subjects) -> Subjects:
             visits = replace(visits, weight=visit_weights(curves.cohort(visits), curves.parameters, fit.bad))
     return replace(subjects, visits=visits)
 
-# %% ../../nbs/models/cohort.ipynb #9f9c0158
-def finished(fit: TrajectoryFit, visits: Visits, pins: np.ndarray | None, rng: np.random.Generator) -> TrajectoryFit:
+# %% ../../nbs/models/cohort.ipynb #ef5f2ba5
+def finished(
+    fit: TrajectoryFit, visits: Visits, fixed_times: np.ndarray | None, rng: np.random.Generator
+) -> TrajectoryFit:
     "Add what averages over the population need, and scale a yes-or-no outcome's hidden value to a noise SD of one."
-    curves, schema, levels = replace(fit.curves, pins=pins), fit.schema, mean_levels(fit.schema)
+    curves, schema, levels = replace(fit.curves, fixed_times=fixed_times), fit.schema, mean_levels(fit.schema)
     share, binary = 1 / np.bincount(visits.subject)[visits.subject], [f.name == "binary" for f in schema.families]
     totals = [share @ (visits.x[:, [j]] == np.arange(count)) if count else None for j, count in enumerate(levels)]
     curves = replace(curves, supports=supports(visits, levels, aliased_names(schema, curves, visits)))
@@ -164,10 +166,14 @@ class CohortModel(VisitModel):
         gaps = gap_counts(schema, records) | {"n_duplicates": count_copies(records.table, schema.outcomes)}
         if schema.lower or schema.upper:
             gaps["n_at_limits"] = int(np.count_nonzero(records.visits.column("record")[:, 0]))
-        schema, pins, results = settle_schema(schema, records.visits, given)
+        schema, fixed_times, results = settle_schema(schema, records.visits, given)
         seen = in_family(schema, records)
-        free = seen.visits if pins is None else seen.visits.take(seen.visits.time != pins[seen.visits.outcome, 0])
-        fit = finished(self._solve(schema, free, rng), seen.visits, pins, rng)
+        free = (
+            seen.visits
+            if fixed_times is None
+            else seen.visits.take(seen.visits.time != fixed_times[seen.visits.outcome, 0])
+        )
+        fit = finished(self._solve(schema, free, rng), seen.visits, fixed_times, rng)
         if self._automatic:
             advise(schema, records.visits, fit.curves, given)
         results |= {"n_subjects": len(seen.ids), "n_visits": len(seen.table), "n_missing": len(table) - len(seen.table)}

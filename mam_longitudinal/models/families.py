@@ -19,7 +19,6 @@ from ..core.families import Family
 from ..core.observation import LeftOut
 from ..core.robust import robust_sd
 from ..core.transforms import make_transform
-from ..joint.noise import sound_on_some_scale
 from ..mixed.batches import Visits
 from ..mixed.covariates import varying_design
 from ..mixed.curves import Curves
@@ -31,9 +30,10 @@ from mam_longitudinal.mixed.family_choice import (
     standard_scale,
     standardised,
 )
+from ..mixed.noise import dispersed, fixed_time
 from ..mixed.posterior import leave_one_out
 from ..mixed.tuning import TUNING_SUBJECTS, tuning_sample
-from ..mixed.unequal import dispersed, fixed_time
+from ..robust.noise import sound_on_some_scale
 from ..tables.checks import warn
 from ..tables.outcomes import per_outcome
 from ..tables.schema import Schema, mean_levels
@@ -89,7 +89,7 @@ def settle_schema(schema: Schema, raw: Visits, given: Mapping[str, Any]) -> tupl
         reasons += [f"The family of {name} is {family_text(family)}{reason and ', as ' + reason}."] * (
             asked[k] != "gaussian"
         )
-    families, centres, scales, *pins = zip(*rows, strict=True)
+    families, centres, scales, *fixed_times = zip(*rows, strict=True)
     names, powers = (
         pd.Series(v, list(schema.outcomes)) for v in zip(*((f.name, f.transform.power) for f in families), strict=True)
     )
@@ -97,7 +97,11 @@ def settle_schema(schema: Schema, raw: Visits, given: Mapping[str, Any]) -> tupl
         {"family": names, "power": powers} if schema.several else {"family": families[0].name, "power": powers.item()}
     )
     schema = replace(schema, families=families, centre=np.array(centres), scale=np.array(scales))
-    return schema, np.transpose(pins) if min(pins[0]) < np.inf else None, results | {"family_note": " ".join(reasons)}
+    return (
+        schema,
+        np.transpose(fixed_times) if min(fixed_times[0]) < np.inf else None,
+        results | {"family_note": " ".join(reasons)},
+    )
 
 # %% ../../nbs/models/families.ipynb #b2e4a31a
 def advice_on_values(y: np.ndarray) -> str:
@@ -144,7 +148,7 @@ def advice_on_errors(schema: Schema, raw: Visits, k: int, level: np.ndarray, lef
 def advise(schema: Schema, raw: Visits, curves: Curves, given: Mapping[str, Any]) -> None:
     "One warning, for the outcomes that were left Gaussian and without limits."
     raw, notes = tuning_sample(raw, TUNING_SUBJECTS, np.random.default_rng(0)), []
-    raw = raw.take(curves.free(raw.time)[np.arange(len(raw)), raw.outcome] > 0)
+    raw = raw.take(curves.taper(raw.time)[np.arange(len(raw)), raw.outcome] > 0)
     cohort = curves.cohort(visits := standardised(raw, schema.scales.families, schema.centre, schema.scale))
     if curves.dispersion is not None:  # by stratum alone, so that a trend with the level still shows
         cohort = dispersed(cohort, curves.parameters, replace(curves.dispersion, slope=0 * curves.dispersion.slope))

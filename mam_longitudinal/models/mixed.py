@@ -14,10 +14,10 @@ from ..mixed.batches import Visits
 from ..mixed.covariates import curve_maps
 from ..mixed.curves import Curves
 from ..mixed.fit import fit_mixed
+from ..mixed.propagation import working_visits
 from ..mixed.reml import finish_fit
-from ..mixed.sites import settled_sites
 from .cohort import checked_design
-from .likelihood import LikelihoodModel, mixed_results, spread_wishes, with_observation
+from .likelihood import LikelihoodModel, mixed_results, variance_options, with_observation
 from ..tables.checks import as_names
 from ..tables.fits import TrajectoryFit
 from ..tables.schema import Schema, mean_levels
@@ -28,9 +28,9 @@ class MixedModel(LikelihoodModel):
 
     def _solve(self, schema: Schema, visits: Visits, rng: np.random.Generator) -> TrajectoryFit:
         design, settings = checked_design(schema, visits, self._basis_size(schema, visits)), self._mixed_settings()
-        wishes = spread_wishes(schema, visits, self.spread_by, self._automatic)
-        fit = fit_mixed(settled_sites(visits, design, rng), design, settings, rng)
-        fit, dispersion, found = finish_fit(fit, wishes, settings, schema.cluster, rng)
+        options = variance_options(schema, visits, self.spread_by, self._automatic)
+        fit = fit_mixed(working_visits(visits, design, rng), design, settings, rng)
+        fit, dispersion, found = finish_fit(fit, options, settings, schema.cluster, rng)
         parameters, ones = fit.mean.parameters, np.ones(len(schema.outcomes))
         covariance = parameters.loadings @ parameters.loadings.T
         maps = curve_maps(design, len(mean_levels(schema)), fit.cohort.basis, len(ones))

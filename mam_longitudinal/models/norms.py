@@ -20,7 +20,7 @@ from ..mixed.centiles import centile_curves, earlier_visits, normal_scores
 from ..mixed.covariates import MARGIN, supported
 from ..mixed.dropout import leaving_times
 from ..mixed.features import curve_features, first_crossing, posterior_curves
-from ..mixed.sites import first_sites
+from ..mixed.propagation import initial_working
 from .cohort import observed
 from .population import DescribesPopulation, unit_times, warn_unknown
 from .subjects import ChecksSubjects, read_shares, side_table
@@ -75,7 +75,7 @@ def visit_scores(fit: TrajectoryFit, subjects: Subjects, earlier: bool) -> np.nd
     for rows in np.array_split(np.arange(len(v)), 1 + len(v) // 5000):
         known, who = earlier_visits(v, rows) if earlier else (Visits.none(v.x.shape[1]), np.full(len(rows), -1))
         if len(known):  # their sites and weights must owe nothing to later visits
-            known = observed(fit, replace(subjects, visits=first_sites(known))).visits
+            known = observed(fit, replace(subjects, visits=initial_working(known))).visits
         found.append(normal_scores(fit.curves, v.take(rows), known, who))
     return np.concatenate(found)
 

@@ -19,7 +19,7 @@ from ..mixed.batches import Visits
 from ..mixed.curves import Curves, principal_components, subject_scores
 from ..mixed.posterior import leave_one_out
 from ..mixed.predictive import Rows, Scales, predict_rows, quantile_residuals, row_quantiles
-from ..mixed.sites import cavities
+from ..mixed.propagation import cavities
 from .cohort import CohortModel
 from mam_longitudinal.tables.checks import (
     as_frame,

@@ -22,13 +22,13 @@ from ..modal.inputs import Inputs
 from ..modal.risk import KERNELS, SQUARED, relative_weight
 from ..modal.stepwise import check_exhaustive
 from .families import family_text
-from .table_solve import Solved, Task, solve_branches, solve_surface
 from .table_values import credited, row_predictions, row_terms
 from ..structure.automatic import FIRST_ROWS, MOST_ROWS
 from ..structure.branches import Branches
 from ..structure.fitted import Surface
 from ..structure.redundancy import stand_ins
 from ..structure.scale import choose_scale
+from ..structure.solve import Solved, Task, solve_branches, solve_surface
 from mam_longitudinal.tables.checks import (
     Column,
     as_names,

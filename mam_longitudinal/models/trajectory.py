@@ -31,7 +31,9 @@ def observation_notes(fit: TrajectoryFit) -> list[str]:
         names = ", ".join(str(schema.covariates[j].name) for j in dispersion.columns)
         notes.append(f"The noise and the spread between subjects differ by {names}: see spread_.")
     notes += ["The noise follows the level."] * bool(dispersion is not None and dispersion.slope.any())
-    for name, (time, _) in zip(schema.outcomes, [] if fit.curves.pins is None else fit.curves.pins, strict=False):
+    for name, (time, _) in zip(
+        schema.outcomes, [] if fit.curves.fixed_times is None else fit.curves.fixed_times, strict=False
+    ):
         notes += [f"{name} is fixed at {schema.time} {schema.clock.restore(np.array([time]))[0]}."] if time < 2 else []
     return [note for note in notes if note]
 

@@ -15,7 +15,6 @@ from ..core.families import Family
 from ..core.observation import Contaminated
 from ..core.spread import Spread
 from ..core.transforms import Transform
-from ..joint.method import NetworkDesign
 from ..longitudinal.basis import Basis
 from ..mixed.batches import Visits
 from ..mixed.clusters import Clusters
@@ -23,12 +22,13 @@ from ..mixed.covariates import VaryingDesign
 from ..mixed.curves import Curves
 from ..mixed.em import Shrinkage
 from ..mixed.inference import Estimates, Inference, Tabled
+from ..mixed.noise import Dispersion
 from ..mixed.observed_fit import Tails
 from ..mixed.posterior import Parameters
-from ..mixed.unequal import Dispersion
 from ..modal.additive import Additive
 from ..modal.features import RidgeUnits
 from ..modal.inputs import Cycle, Gapped, Inputs, Warp
+from ..robust.method import NetworkDesign
 from .values import decode, encode
 from ..structure.branches import Branches
 from ..structure.fitted import Halves, Surface
@@ -208,7 +208,7 @@ RECORDS: dict[str, tuple[Any, str]] = {
         grid                    Times that visits are rounded to
         dispersion              A `dispersion`
         tails                   A `tails`, or null, for each outcome
-        fixed_times:pins        For each outcome, its fixed time or infinity, and the gap to the next
+        fixed_times             For each outcome, its fixed time or infinity, and the gap to the next
         departures              Binned shifts and variances, for averages over subjects
         shares                  Of each covariate's levels, or null for a number
         clusters                A `clusters`

@@ -17,7 +17,7 @@ from ..modal.bandwidth import EQUIVALENT
 from ..modal.half_quadratic import Blocks, half_quadratic
 from ..modal.published import TableFit
 from ..modal.risk import KERNELS, SQUARED
-from .evidence import Term, price, with_candidate
+from .evidence import Term, score_candidate, with_candidate
 from .mode import shifted_to_mode
 from .moves import without
 from .pseudo_outcome import first_noise
@@ -44,12 +44,14 @@ def search_more_rows(earlier: State, table: Table) -> State:
 # %% ../../nbs/structure/automatic.ipynb #219368a8
 def enlarged(state: State, term: Term) -> State:
     "Double a term's units while that is worthwhile. Its metric is kept, since refining so many is dear."
-    best = price(rest := without(state.fit, (term,)), term.units)
+    best = score_candidate(rest := without(state.fit, (term,)), term.units)
     while best.freedom > (count := len(best.units.centres)) / 4 and count < MOST_UNITS:
         before, best = (
             best,
             max(
-                best, price(rest, state.dictionary.placed(best.units, min(2 * count, MOST_UNITS))), key=lambda c: c.gain
+                best,
+                score_candidate(rest, state.dictionary.placed(best.units, min(2 * count, MOST_UNITS))),
+                key=lambda c: c.gain,
             ),
         )
         if best.gain < before.gain + WORTHWHILE * len(rest.residual):

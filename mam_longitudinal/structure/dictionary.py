@@ -13,7 +13,7 @@ import numpy as np
 
 from ..core.kernels import SHAPES, squared_distances
 from ..modal.groups import Group
-from .evidence import Candidate, Ridge, price
+from .evidence import Candidate, Ridge, score_candidate
 from .metric import MOST_TILTED, refine
 from .radial import RadialUnits, spread_out
 
@@ -68,14 +68,16 @@ SPAN = {"smooth": 1.0, "matern": 0.6, "rough": 0.2}  # scales the metric so that
 # %% ../../nbs/structure/dictionary.ipynb #c736e377
 def polished(rest: Ridge, units: RadialUnits, dictionary: Dictionary, most: int) -> Candidate:
     "The best of these units, the other shapes and twice as many, as long as each step adds evidence."
-    best = price(rest, units)
+    best = score_candidate(rest, units)
     while not units.nominal:
         units, count = best.units, len(best.units.centres)
         crowded = best.freedom > count / 4 and count < most
         units = dictionary.placed(units, min(2 * count, most)) if crowded else units
         shapes = sorted(SHAPES, key=lambda shape: shape != units.shape)[not crowded :]
         options = [replace(units, shape=s, metric=units.metric * SPAN[s] / SPAN[units.shape]) for s in shapes]
-        start = max(best, *(price(rest, u) for u in options), key=lambda c: c.gain - (c.units.shape == "rough"))
+        start = max(
+            best, *(score_candidate(rest, u) for u in options), key=lambda c: c.gain - (c.units.shape == "rough")
+        )
         before, best = best, refine(rest, start, 8)
         if len(best.units.centres) <= count or best.gain < before.gain + 1:
             break

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FAINT', 'VARIANCES', 'Problem', 'Term', 'centred', 'make_term', 'Ridge', 'cross_products', 'fit_ridge', 'Candidate',
-           'priced', 'price', 'with_candidate', 'retune']
+           'score_units', 'score_candidate', 'with_candidate', 'retune']
 
 # %% ../../nbs/structure/evidence.ipynb #a5b74050
 from collections.abc import Callable, Sequence
@@ -121,8 +121,8 @@ class Candidate:
     gain: float
     freedom: float
 
-# %% ../../nbs/structure/evidence.ipynb #bd2a735c
-def priced(fit: Ridge, units: RadialUnits, values: np.ndarray, shared: np.ndarray) -> Candidate:
+# %% ../../nbs/structure/evidence.ipynb #a6606510
+def score_units(fit: Ridge, units: RadialUnits, values: np.ndarray, shared: np.ndarray) -> Candidate:
     "From the units' centred values U, and Q'U."
     root = units.root
     s, axes = np.linalg.eigh(root.T @ (values.T @ fit.problem.precision(values) - shared.T @ shared) @ root)
@@ -133,14 +133,14 @@ def priced(fit: Ridge, units: RadialUnits, values: np.ndarray, shared: np.ndarra
         units, float(VARIANCES[best]), float(gains[best]), float(np.sum(signal[best] / (1 + signal[best])))
     )
 
-# %% ../../nbs/structure/evidence.ipynb #f23b2d0f
-def price(fit: Ridge, *options: RadialUnits) -> Candidate:
+# %% ../../nbs/structure/evidence.ipynb #5da59330
+def score_candidate(fit: Ridge, *options: RadialUnits) -> Candidate:
     "What the best of these would add, with the other terms' prior variances held. One pass over WΦ serves them all."
     values = [centred(units(fit.problem.x)) for units in options]
     shared = np.hsplit(
         fit.explained(np.hstack(values)), np.cumsum([len(units.centres) for units in options[:-1]], dtype=int)
     )
-    return max(map(partial(priced, fit), options, values, shared), key=lambda candidate: candidate.gain)
+    return max(map(partial(score_units, fit), options, values, shared), key=lambda candidate: candidate.gain)
 
 
 def with_candidate(fit: Ridge, candidate: Candidate) -> Ridge:

@@ -98,15 +98,15 @@ def evaluate(surface: Surface, x: np.ndarray, uncertainty: bool = False) -> tupl
     for rows in (slice(first, first + 2048) for first in range(0, len(x), 2048)):
         design = with_intercept(surface.networks.at(surface.inputs, x[rows]))
         parts[rows] = design @ surface.by_group - surface.offsets
-        unsure = np.zeros(len(design))
+        label_variance = np.zeros(len(design))
         for labels, group in zip(surface.labels, surface.label_groups, strict=True):
             parts[rows, group] += labels.effects[codes := label_codes(labels, x[rows])]
-            unsure += labels.variances[codes] - np.median(labels.variances[:-1])
+            label_variance += labels.variances[codes] - np.median(labels.variances[:-1])
         if uncertainty:
             noise = (
                 surface.noise * surface.spread(surface.inputs(x[rows]), surface.level + parts[rows].sum(axis=1)) ** 2
             )
-            sd[rows] = np.sqrt(noise + unsure.clip(0) + np.sum((design @ surface.root) ** 2, axis=1))
+            sd[rows] = np.sqrt(noise + label_variance.clip(0) + np.sum((design @ surface.root) ** 2, axis=1))
     return parts, sd
 
 

@@ -47,12 +47,12 @@ def fit_labels(
 ) -> tuple[list[Labels], np.ndarray]:
     "Those that earn their place, and the sum of their left-out effects on each row."
     copies, found, cost = np.maximum(count, 1), dict[int, tuple](), ENTRY + np.log(10 * len(codes))
-    fitted, left_out, unsure = (np.zeros((len(codes), len(r))) for _ in range(3))
+    fitted, left_out, uncertainty = (np.zeros((len(codes), len(r))) for _ in range(3))
     noise = np.var(r) + FLOOR**2 if squared else robust_sd(r - np.median(r), count, FLOOR) ** 2
     for step in range(8):
         e = r - left_out.sum(axis=0)
         level = np.average(e, weights=count) if squared else np.median(e)
-        u = (e - level) / np.sqrt(noise + unsure.sum(axis=0))
+        u = (e - level) / np.sqrt(noise + uncertainty.sum(axis=0))
         size = np.sqrt(np.average(u**2, weights=count)) + 1e-9 if squared else robust_sd(u, count)
         noise, u = max(noise * size**2, FLOOR**2), abs(u) / size
         robust = 1 / np.maximum(u / HUBER, 1) if step < 4 else np.exp(-(np.minimum(u / 3, 6) ** 2) / 2)
@@ -62,7 +62,7 @@ def fit_labels(
                 j, own, r - level - fitted.sum(axis=0) + fitted[k], w, copies
             )
             variance = 1 / np.maximum(1 / labels.variances[own] - w / copies, 1 / labels.variances[-1])
-            fitted[k], left_out[k], unsure[k] = np.array([labels.effects[own], others, variance]) * (gain > cost)
+            fitted[k], left_out[k], uncertainty[k] = np.array([labels.effects[own], others, variance]) * (gain > cost)
     return [labels for labels, _, gain in found.values() if gain > cost], left_out.sum(axis=0)
 
 # %% ../../nbs/structure/labels.ipynb #38738f35

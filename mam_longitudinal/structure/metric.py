@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 
 from ..core.kernels import profile, profile_slope, squared_distances
 from ..core.linalg import inverse_root
-from .evidence import Candidate, Ridge, centred, price
+from .evidence import Candidate, Ridge, centred, score_candidate
 from .radial import JITTER, RadialUnits
 
 # %% ../../nbs/structure/metric.ipynb #1cf29d46
@@ -69,4 +69,4 @@ def refine(rest: Ridge, start: Candidate, steps: int = 12) -> Candidate:
 
     options = {"maxfun": steps, "maxls": 5, "gtol": 0.5, "ftol": 1e-4}  # a fraction of a nat changes no decision
     best = minimize(loss, np.zeros(len(first)), jac=True, method="L-BFGS-B", options=options)
-    return max(start, price(rest, at(first + stride * best.x)), key=lambda candidate: candidate.gain)
+    return max(start, score_candidate(rest, at(first + stride * best.x)), key=lambda candidate: candidate.gain)

@@ -16,7 +16,7 @@ import numpy as np
 from ..core.linalg import inverse_root
 from ..modal.groups import Group, connected, halves
 from .dictionary import Dictionary, adapted
-from .evidence import Candidate, Ridge, Term, fit_ridge, price, with_candidate
+from .evidence import Candidate, Ridge, Term, fit_ridge, score_candidate, with_candidate
 from .metric import refine
 from .radial import RadialUnits
 from .rules import Rules, prior_cost
@@ -64,7 +64,7 @@ def propose(fit: Ridge, move: Move, rules: Rules, rest: Ridge | None = None) -> 
     rest, last = rest or (without(fit, move.remove) if move.remove else fit), None
     for options in move.add:
         rest = rest if last is None else with_candidate(rest, last)
-        last = price(rest, *options)
+        last = score_candidate(rest, *options)
     score = rest.evidence + (last.gain if last else 0) - prior_cost(rules, move.result(fit.terms))
     return Proposal(move, rest, last, score)
 

@@ -135,9 +135,9 @@ def advance(state: State, moves: Iterable[Move], margin: float = 0.0, tries: int
     start = state
     distinct = {(move.remove, tuple(options[0].variables for options in move.add)): move for move in moves}
     rests = cache(lambda removed: without(start.fit, removed) if removed else start.fit)
-    priced = [propose(state.fit, m, state.rules, rests(m.remove)) for m in distinct.values() if permitted(state, m)]
-    state = noted(state, priced)
-    for proposal in progress(sorted(priced, key=lambda proposal: -reachable(proposal, margin)), "Trying terms"):
+    scored = [propose(state.fit, m, state.rules, rests(m.remove)) for m in distinct.values() if permitted(state, m)]
+    state = noted(state, scored)
+    for proposal in progress(sorted(scored, key=lambda proposal: -reachable(proposal, margin)), "Trying terms"):
         if tries == 0 or len(state.path) == len(start.path) + most or reachable(proposal, margin) <= start.score - 1:
             break
         if state.fit is not start.fit:

@@ -15,7 +15,15 @@ from scipy.optimize import nnls
 
 from ..modal.additive import Table, with_intercept
 from ..modal.published import TableFit
-from .evidence import VARIANCES, Ridge, Term, fit_ridge, make_term, price, with_candidate
+from mam_longitudinal.structure.evidence import (
+    VARIANCES,
+    Ridge,
+    Term,
+    fit_ridge,
+    make_term,
+    score_candidate,
+    with_candidate,
+)
 from .moves import CURVE_SCALES
 from .state import State
 
@@ -58,7 +66,7 @@ def leading(term: Term) -> np.ndarray:
 # %% ../../nbs/structure/weak.ipynb #410b670e
 def with_forced(state: State) -> State:
     for j in (j for j in state.rules.forced if j in state.rules.variables and not any(j in t for t in state.terms)):
-        candidate = price(state.fit, state.dictionary.fresh((j,), CURVE_SCALES[0]))
+        candidate = score_candidate(state.fit, state.dictionary.fresh((j,), CURVE_SCALES[0]))
         state = replace(
             state, fit=with_candidate(state.fit, replace(candidate, variance=max(candidate.variance, 10.0)))
         )

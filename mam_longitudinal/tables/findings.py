@@ -41,12 +41,12 @@ def usable_variables(x: np.ndarray, owner: np.ndarray) -> tuple[int, ...]:
 
 # %% ../../nbs/tables/findings.ipynb #699bac01
 def read_rules(
-    names: Sequence, variables: Group, wishes: Mapping[str, Any], always: Group = (), column: Group = ()
+    names: Sequence, variables: Group, arguments: Mapping[str, Any], always: Group = (), column: Group = ()
 ) -> Rules:
     "An estimator's arguments about structure, checked against each other."
-    largest, together, apart, groups = map(wishes.get, ["max_group_size", "together", "apart", "groups"])
+    largest, together, apart, groups = map(arguments.get, ["max_group_size", "together", "apart", "groups"])
     for name in ("max_group_size", "max_term_size"):
-        check_number(name, wishes.get(name), 1, whole=True, auto=True)
+        check_number(name, arguments.get(name), 1, whole=True, auto=True)
     bound, given = connected(read_sets("together", together, names)), read_sets("groups", groups, names)
     rules = Rules(variables, largest, bound, read_sets("apart", apart, names), None, always)
     members = [j for group in given for j in group]
@@ -63,7 +63,7 @@ def read_rules(
             raise ValueError("Give groups or together, not both: groups already says which columns are together.")
         chosen = tuple(j for j, owner in enumerate(column or range(len(names))) if owner in members)
         rules = Rules(chosen, given=connected(given))
-    return replace(rules, largest_term=wishes.get("max_term_size"), column=column)
+    return replace(rules, largest_term=arguments.get("max_term_size"), column=column)
 
 
 def read_held(names: Sequence, rules: Rules, force: Any, monotone: Any) -> tuple[Rules, dict[int, int]]:
