@@ -19,7 +19,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from .models.answers import AnswersQuestions
 from .models.modal_trajectory import ModalTrajectoryModel
 from .models.regressor import ModalAdditiveRegressor
 from .models.trajectory import TrajectoryModel
@@ -47,19 +46,20 @@ def write_model(model: TrajectoryModel | ModalAdditiveRegressor, folder: Path, s
     (folder / "summary.txt").write_text(f"{model.summary()}\n\n{score}".rstrip() + "\n", encoding="utf-8")
     model.save(folder / "model.mam")
 
-# %% ../nbs/jobs.ipynb #f8727ee2
-def contrast_rows(model: AnswersQuestions, covariate: Any) -> pd.DataFrame:
-    "At the times when people were seen, and then the average and the change over the fitted range."
+# %% ../nbs/jobs.ipynb #4bddd7e6
+def contrast_rows(model: TrajectoryModel, covariate: Any) -> pd.DataFrame:
+    "At the times when people were seen, and then the average and the change over the default period."
     tables = {"at": model.contrast(covariate, at=model._fit.schedule)}
     tables |= {of: model.contrast(covariate, of=of) for of in ("average", "change")}
     names, rows = ["outcome"] * model._fit.schema.several + ["level", "time"], []
     for of, table in tables.items():
         labels = table.index.to_frame(index=False).set_axis(names[: table.index.nlevels], axis=1)
-        rows.append(labels.assign(of=of, scale=table.columns.name).join(table.reset_index(drop=True)))
+        scale, _, period = table.columns.name.partition(f", {of} over ")
+        rows.append(labels.assign(of=of, scale=scale).join(table.reset_index(drop=True)).assign(period=period))
     return pd.concat(rows).assign(covariate=covariate)[["covariate", *rows[0]]]
 
 
-def mean_rows(model: AnswersQuestions) -> pd.DataFrame:
+def mean_rows(model: TrajectoryModel) -> pd.DataFrame:
     "At the times when people were seen: the population's mean, and then each level's adjusted mean."
     fit, rows = model._fit, []
     tables = {"": model.contrast(at=fit.schedule).drop(columns="p")}
@@ -81,7 +81,7 @@ def write_effects(model: TrajectoryModel, folder: Path, dialect: Dialect) -> Non
         name = schema.covariates[j].name
         if schema.covariates[j].n_levels != 1 and any(name in group for group in getattr(model, "groups_", [[name]])):
             save_figure(plot_effect(model, name), folder / f"effect_{k}.png")
-            if isinstance(model, AnswersQuestions):
+            if hasattr(model, "contrast"):
                 tables.append(contrast_rows(model, name))
                 if schema.covariates[j].levels:
                     save_figure(plot_means(model, name), folder / f"means_{k}.png")
@@ -119,7 +119,7 @@ def write_curves(model: TrajectoryModel, typed: pd.DataFrame, folder: Path, dial
     fitted = side_by_side(keys.loc[results.index].reset_index(drop=True), [results.reset_index(drop=True)])
     write_table(fitted, folder / "fitted.csv", dialect)
     write_table(model.mean_curve().reset_index(), folder / "mean_curve.csv", dialect)
-    if isinstance(model, AnswersQuestions):
+    if hasattr(model, "contrast"):
         write_table(mean_rows(model), folder / "means.csv", dialect)
     write_table(model.scores().add_prefix("component_").reset_index(), folder / "scores.csv", dialect)
     if isinstance(model, ModalTrajectoryModel):

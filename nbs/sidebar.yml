@@ -33,9 +33,9 @@ website:
           - core/observation.ipynb
           - core/transforms.ipynb
           - core/censoring.ipynb
-          - core/binary.ipynb
           - core/counts.ipynb
           - core/families.ipynb
+          - core/box_cox.ipynb
           - core/spread.ipynb
           - core/calibration.ipynb
           - core/progress.ipynb
@@ -92,31 +92,33 @@ website:
           - mixed/em.ipynb
           - mixed/parametric.ipynb
           - mixed/blend.ipynb
+          - mixed/clusters.ipynb
+          - mixed/reml.ipynb
+          - mixed/driver.ipynb
           - mixed/tuning.ipynb
           - mixed/fit.ipynb
           - mixed/curves.ipynb
-          - mixed/bands.ipynb
+          - mixed/simulation.ipynb
+          - mixed/centiles.ipynb
           - mixed/alternating.ipynb
           - mixed/completion.ipynb
       - section: Other outcomes
         contents:
           - mixed/propagation.ipynb
           - mixed/noise.ipynb
-          - mixed/observed_fit.ipynb
           - mixed/family_choice.ipynb
           - mixed/predictive.ipynb
-          - mixed/averages.ipynb
       - section: Inference
         contents:
-          - mixed/clusters.ipynb
-          - mixed/reml.ipynb
-          - mixed/satterthwaite.ipynb
-          - mixed/sandwich.ipynb
-          - mixed/inference.ipynb
-          - mixed/contrasts.ipynb
-          - mixed/features.ipynb
-          - mixed/centiles.ipynb
-          - mixed/dropout.ipynb
+          - inference/schedule.ipynb
+          - inference/estimating.ipynb
+          - inference/sandwich.ipynb
+          - inference/satterthwaite.ipynb
+          - inference/people.ipynb
+          - inference/grid.ipynb
+          - inference/estimate.ipynb
+          - inference/contrasts.ipynb
+          - inference/dropout.ipynb
       - section: Bad records and structure in a cohort
         contents:
           - robust/method.ipynb
@@ -136,6 +138,7 @@ website:
           - tables/predictors.ipynb
           - tables/findings.ipynb
           - tables/fits.ipynb
+          - tables/table_values.ipynb
           - tables/summary.ipynb
           - tables/files.ipynb
       - section: The saved format
@@ -143,24 +146,20 @@ website:
           - storage/values.ipynb
           - storage/records.ipynb
           - storage/version1.ipynb
+          - storage/version2.ipynb
           - storage/archive.ipynb
       - section: The estimators
         contents:
           - models/base.ipynb
-          - models/families.ipynb
-          - models/cohort.ipynb
+          - models/fitting.ipynb
           - models/subjects.ipynb
-          - models/population.ipynb
-          - models/norms.ipynb
-          - models/trajectory.ipynb
-          - models/questions.ipynb
           - models/answers.ipynb
-          - models/likelihood.ipynb
+          - models/summary.ipynb
+          - models/trajectory.ipynb
           - models/mixed.ipynb
           - models/soft_impute.ipynb
           - models/regression.ipynb
           - models/modal_trajectory.ipynb
-          - models/table_values.ipynb
           - models/table_fit.ipynb
           - models/regressor.ipynb
           - models/stability.ipynb

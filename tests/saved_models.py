@@ -42,6 +42,7 @@ MODELS = {
     "forced_with_a_limit": ml.ModalTrajectoryModel(
         **COLUMNS, outcome="y", force="arm", lower_limit=-0.5, spread_by="arm"
     ),
+    "yes_or_no": ml.SplineMixedModel("id", "wave", "high", family="binary", covariates="arm"),
     "regression_fixed": ml.SoftLongitudinalRegression(**ON_DATES, outcome="z", predictors=["y", "dose"], penalty=0.1),
 }
 ROWS = pd.DataFrame(
@@ -52,7 +53,7 @@ ROWS = pd.DataFrame(
 def with_clocks(table):
     elapsed = pd.to_timedelta((table["time"] * 9000).round(), unit="h")
     date = pd.Timestamp("2020-01-01", tz="Europe/Paris") + elapsed
-    return table.assign(elapsed=elapsed, date=date, dose=np.cos(table.index))
+    return table.assign(elapsed=elapsed, date=date, dose=np.cos(table.index), wave=table["time"].round())
 
 
 def visits():
@@ -60,7 +61,7 @@ def visits():
     y = table["y"] + 3 * table["time"] * (table["id"] % 2)
     arm, z = np.where(table["id"] % 2, "b", "a"), 2 * y + np.sin(table.index) / 2
     spoilt = y + 12 * (table.index % 29 == 3)
-    table = table.assign(events=np.exp(y / 2).round(), site=table["id"] % 5)
+    table = table.assign(events=np.exp(y / 2).round(), site=table["id"] % 5, high=y > 2)
     return with_clocks(table.assign(id=table["id"].astype(str).str.zfill(3), arm=arm, y=y, z=z, spoilt=spoilt))
 
 
@@ -79,6 +80,8 @@ def plain(value):
         labels = value.select_dtypes(exclude=["floating", "integer"])
         numbers = plain(value.drop(columns=labels.columns).to_numpy(float))
         return {"columns": str(list(value)), "labels": str(labels.to_numpy().tolist()), "numbers": numbers}
+    if isinstance(value, pd.Series) and not pd.api.types.is_numeric_dtype(value):
+        return str(list(value))
     return str(value) if isinstance(value, list | str) else np.asarray(value, float).tolist()
 
 

@@ -61,25 +61,28 @@ def test_contrasts_find_the_truth(model):
 def test_the_answers_agree_with_each_other_and_are_saved(model, family, tmp_path):
     fit = whole(model, family)
     table, means = fit.contrast("arm", at=WEEKS), fit.adjusted_means("arm", WEEKS)
-    assert_allclose(table["estimate"], fit.effect("arm", WEEKS).iloc[:, 0])
-    assert_allclose(table[["lower", "upper"]], fit.effect_interval("arm", WEEKS), rtol=1e-5)
+    assert_allclose(table["estimate"], fit.effect("arm", WEEKS).iloc[:, 0], equal_nan=False)
+    assert_allclose(table[["lower", "upper"]], fit.effect_interval("arm", WEEKS), rtol=1e-5, equal_nan=False)
     gaps = means.loc["drug", "estimate"] - means.loc["control", "estimate"]
     assert_allclose(fit.contrast("arm", at=WEEKS, scale="difference")["estimate"], gaps, atol=1e-9)
     assert ((means["lower"] < means["estimate"]) & (means["estimate"] < means["upper"])).all()
     assert table["upper"].iloc[-1] < (family != "gaussian")
     tipping = fit.tipping_point("arm", at=12).loc["drug"]
-    assert not tipping.loc["drug", "shift"] < 0
-    assert not tipping.loc["control", "shift"] > 0
+    assert tipping.loc["drug", "shift"] > 0
+    assert tipping.loc["control", "shift"] < 0
     assert fit.features().notna().all(axis=None)
     low, high = (0.3, 0.68) if family == "binary" else (0.8, 1.1)  # a fair coin's scores are ±0.67
     assert low < fit.z_scores(given="earlier")["z"].std() < high
     assert max(map(len, str(fit.summary()).splitlines())) <= 100
     for subjects in (True, False):
         fit.save(tmp_path / "model", subjects)
-        tabled = family == "binary" and not subjects  # an odds ratio's degrees of freedom are the nearest tabled ones
-        again = load(tmp_path / "model").contrast("arm", at=WEEKS)
-        assert_allclose(again, table, rtol=1e-2 if tabled else 1e-5, atol=1e-3 * tabled)
-        pd.testing.assert_frame_equal(load(tmp_path / "model").mean_interval(), fit.mean_interval(), rtol=1e-5)
+        again = load(tmp_path / "model")
+        assert_allclose(again.contrast("arm", at=WEEKS), table, rtol=1e-5, equal_nan=False)
+        assert_allclose(again.adjusted_means("arm", WEEKS), means, rtol=1e-5, equal_nan=False)
+        for of in ("average", "change"):
+            pd.testing.assert_frame_equal(again.contrast("arm", of=of), fit.contrast("arm", of=of), rtol=1e-5)
+        assert_allclose(again.test("arm"), fit.test("arm"), rtol=0.1, atol=0.005, equal_nan=False)
+        pd.testing.assert_frame_equal(again.mean_interval(), fit.mean_interval(), rtol=1e-5)
 
 
 def test_complete_data_give_welchs_standard_error_and_degrees_of_freedom():
@@ -259,12 +262,12 @@ def test_irregular_times_are_too_many_for_a_function_each():
         SplineMixedModel(**COLUMNS, basis="visits").fit(cohort())
 
 
-def test_an_average_on_an_uneven_schedule_lies_among_the_visits():
+def test_an_average_on_an_uneven_schedule_is_the_trapezoidal_rule_on_the_visits():
     fit = SplineMixedModel("ID", "week", "y", family="binary", covariates="trt").fit(data("MASS", "bacteria"))
-    visits = np.log(fit.contrast("trt", at=[2, 4, 6, 11]).loc["placebo", "estimate"])
-    assert np.log(fit.contrast("trt", over=(2, 11)).loc["placebo", "estimate"]) == pytest.approx(
-        visits @ np.array([1, 2, 3.5, 2.5]) / 9, abs=0.05
-    )
+    shares = fit.adjusted_means("trt", [2, 4, 6, 11])["estimate"].unstack() @ np.array([1, 2, 3.5, 2.5]) / 9
+    odds = shares / (1 - shares)
+    found = fit.contrast("trt", over=(2, 11)).loc["placebo", "estimate"]
+    assert found == pytest.approx(odds["placebo"] / odds["drug"], rel=1e-3)
 
 
 def test_warnings_point_at_the_caller_and_features_stay_in_range():

@@ -40,6 +40,20 @@ def recorded(family, subjects=100):
     return visits.assign(y=RECORDED[family][0](hidden, np.random.default_rng(0)))
 
 
+TIMES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
+
+
+@cache
+def population_truth(family):
+    """What `mean_curve` estimates at TIMES, from a large cohort's visits near each."""
+    visits = recorded("log" if family == "gaussian" else family, 40_000)
+    hidden = {"gaussian": np.log, "log": np.log, "power": np.sqrt}.get(
+        family, lambda y: y if family == "count" else y == "yes"
+    )
+    means = np.array([hidden(visits["y"][abs(visits["time"] - t) < 0.015]).mean() for t in TIMES])
+    return {"log": np.exp, "power": np.square}.get(family, np.positive)(means)
+
+
 @cache
 def fitted_as(model, family):
     return model(**COLUMNS, covariates="arm", family=family, **RECORDED[family][1]).fit(recorded(family))
@@ -60,7 +74,10 @@ def test_every_method_works_in_the_outcomes_units(model, family, tmp_path):
     assert inside(fit.predict_interval(visits), table["recorded"]).mean() > 0.95
     band = fit.predict_interval(visits, kind="curve")
     assert_allclose(predicted.clip(band["lower"], band["upper"]), predicted, atol=0.01)  # a mean near 0 or 1 is skewed
-    assert inside(fit.mean_interval(), fit.mean_curve()["y"]).all()
+    truth, band = population_truth(family), fit.mean_interval(TIMES, 0.99)
+    assert inside(band, truth).all()
+    assert inside(band, fit.mean_curve(TIMES)["y"]).all()
+    assert np.median(band["upper"] - band["lower"]) < 2 * np.ptp(truth)
     assert (fit.effect_interval("arm", [0.8])["lower"] > (family in ("log", "count", "binary"))).all(axis=None)
     assert fit.score(visits) == pytest.approx(-np.mean(table["residual"] ** 2))
     assert np.corrcoef(fit.simulate(visits, 5).mean(axis=0), predicted)[0, 1] > 0.8

@@ -78,3 +78,52 @@ def test_clusters_match_lmertest():
     assert_allclose([table.iloc[0, :3] for table in found], expected, rtol=5e-4)
     assert fit.test("Side")["F"] == pytest.approx(1.237116, rel=1e-4)
     assert fit.set_params(method="ml").fit(visits).log_likelihood_ == pytest.approx(-444.747483, abs=1e-4)
+
+
+def test_the_sandwich_matches_clubsandwich():
+    """clubSandwich 0.5.8: coef_test(lm(bdi ~ 0 + month + month:usual + bdi.pre), "CR2", cluster = id).
+
+    At rank zero the visits are weighted as independent, as lm has them.
+    """
+    wide = data("HSAUR", "BtheB").assign(usual=lambda v: 1 * (v["treatment"] == "TAU"))
+    visits = wide.melt(["rownames", "usual", "bdi.pre"], ["bdi.2m", "bdi.4m", "bdi.6m", "bdi.8m"], "visit", "bdi")
+    visits = visits.dropna().assign(month=lambda v: v["visit"].str[4].astype(int))
+    options = {"covariates": "usual", "adjust": "bdi.pre", "rank": 0, "basis": "visits", "shrinkage": 0}
+    fit = LowRankMixedModel("rownames", "month", "bdi", **options).fit(visits)
+    found = np.r_[fit.contrast("usual", at=[2, 4, 6, 8]), fit.contrast("bdi.pre")][:, :3]
+    expected = [
+        [4.02003785, 1.724569852, 92.695181],
+        [5.07622122, 2.245478093, 70.831573],
+        [5.94667430, 2.432409122, 55.927529],
+        [3.57484176, 2.462796543, 49.687228],
+        [0.55344641, 0.097421176, 37.970460],
+    ]
+    assert_allclose(found, expected, rtol=1e-6)
+
+
+def log_ratios(fit, covariate, times):
+    table = fit.contrast(covariate, at=times)
+    return np.log(table["estimate"]), table["se"] / table["estimate"]
+
+
+def test_odds_ratios_match_a_gee():
+    """geepack 1.3.9: geeglm(good ~ 0 + month + month:treated, binomial, id = subject); clubSandwich's CR2 errors."""
+    visits = data("HSAUR", "respiratory").assign(good=lambda v: v["status"] == "good")
+    fit = SplineMixedModel("subject", "month", "good", family="binary", covariates="treatment").fit(visits)
+    estimate, se = log_ratios(fit, "treatment", range(5))
+    assert_allclose(estimate, [-0.047252885, 0.812795888, 1.329303046, 1.131402111, 0.777488329], atol=1e-6)
+    assert_allclose(se, [0.38522402, 0.39864875, 0.40723363, 0.40746967, 0.39170449], rtol=1e-5)
+
+
+def test_rate_ratios_match_a_gee():
+    """The same tools: y ~ 0 + period + period:progabide, Poisson; and then + lbase + lage.
+
+    With adjusters our visits are weighted by a working covariance, and the GEE's are not, so they only nearly agree.
+    """
+    visits, model = data("MASS", "epil"), SplineMixedModel("subject", "period", "y", family="count", covariates="trt")
+    estimate, se = log_ratios(model.fit(visits), "trt", [1, 2, 3, 4])
+    assert_allclose(estimate, [-0.086630889, 0.016000341, -0.069521832, -0.171416386], atol=1e-6)
+    assert_allclose(se, [0.43322825, 0.31413711, 0.44109538, 0.35167268], rtol=1e-5)
+    estimate, se = log_ratios(model.set_params(adjust=["lbase", "lage"]).fit(visits), "trt", [1, 2, 3, 4])
+    assert_allclose(estimate, [-0.028397770, 0.074233461, -0.011288713, -0.113183266], atol=0.02)
+    assert_allclose(se, [0.29593575, 0.18989575, 0.34183930, 0.22229913], rtol=0.03)

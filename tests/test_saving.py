@@ -48,6 +48,13 @@ def test_a_loaded_model_is_identical(name, tmp_path):
     assert str(load(tmp_path / "model").summary())[:200] == str(model.summary())[:200]
 
 
+def corrected(path):
+    """The answers of a format 2 file that take today's route, as the page on saving lists them."""
+    effects = [f"{name} of arm" for name in ("effect", "effect_interval")]
+    listed = {"clustered_counts": ["mean_interval", *effects], "forced_with_a_limit": ["mean_interval"]}
+    return listed.get(path.stem, []) if path.parent.name.startswith("v2") else []
+
+
 def assert_same(found, expected, name):
     if isinstance(expected, dict):
         for key, value in expected.items():
@@ -66,12 +73,24 @@ def assert_same(found, expected, name):
 def test_released_files_say_all_that_they_said_also_when_saved_again(path, tmp_path):
     expected = json.loads((path.parent / "everything.json").read_text())[path.stem]
     (model := load(path)).save(tmp_path / "again")
+    expected = {name: said for name, said in expected.items() if name not in corrected(path)}
     assert_same(everything(model), expected, path.stem)
     assert everything(load(tmp_path / "again")).keys() == everything(model).keys()
     assert_same(everything(load(tmp_path / "again")), expected, path.stem)
 
 
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("v2/*.mam")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [path for path in sorted(FOLDER.glob("v2*/*.mam")) if corrected(path)],
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_an_older_files_corrected_answers_are_those_of_a_refit(path):
+    found, refitted = everything(load(path)), everything(fit(path.stem))
+    for name in corrected(path):
+        assert_allclose(found[name]["numbers"], refitted[name]["numbers"], rtol=0.05, equal_nan=False, err_msg=name)
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("v[23]/*.mam")), ids=lambda path: path.stem)
 def test_a_file_names_no_class(path):
     with zipfile.ZipFile(path) as archive:
         text = archive.read("model.json").decode()

@@ -194,6 +194,13 @@ class Cohort:
     def __iter__(self) -> Iterator[Batch]:
         return self._build() if self._kept is None else iter(self._kept)
 
+    def by_visit(self, function: Callable[[Batch], np.ndarray]) -> np.ndarray:
+        "A function's values for each batch, in the order of the visits."
+        result = np.empty(len(self.visits))
+        for batch in self:
+            result[batch.rows[batch.real]] = function(batch)[batch.real]
+        return result
+
     def take(self, rows: np.ndarray) -> "Cohort":
         return replace(self, visits=self.visits.take(rows))
 

@@ -23,8 +23,10 @@ from .predictive import Rows, Scales, hidden_values, quantile_residuals, row_qua
 def centile_curves(
     curves: Curves, scales: Scales, time: np.ndarray, x: np.ndarray, shares: Sequence[float]
 ) -> np.ndarray:
-    "(shares, times, outcomes), for a population with the covariate rows `x`."
-    x, counts = np.unique(np.nan_to_num(x, nan=np.inf), axis=0, return_counts=True)
+    "(shares, times, outcomes). `x` holds the population's covariate rows at each time, or at all of them."
+    if len(x) > 1:
+        return np.hstack([centile_curves(curves, scales, time[[k]], x[[k]], shares) for k in range(len(time))])
+    x, counts = np.unique(np.nan_to_num(x[0], nan=np.inf), axis=0, return_counts=True)
     x, nobody = np.where(np.isinf(x), np.nan, x), Visits.none(x.shape[1])
     rows = Rows(np.full(len(time) * len(x), -1), np.repeat(time, len(x)), np.tile(x, (len(time), 1)))
     if len(x) == 1:

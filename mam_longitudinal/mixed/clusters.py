@@ -76,6 +76,11 @@ class Clusters:
         "L."
         return symmetric_root(self.covariance[-1])
 
+    def sd(self, n_outcomes: int) -> np.ndarray:
+        "The root mean square of clusters' curves over the fitted range. A Legendre polynomial's is 1/√(2k + 1)."
+        variances = np.diag(self.covariance[-1]).reshape(n_outcomes, -1)
+        return np.sqrt(variances @ (1 / (2 * np.arange(variances.shape[1]) + 1)))
+
 
 def cluster_posterior(sums: Sums, root: np.ndarray, column: int) -> Clusters:
     q = root @ np.linalg.solve(np.eye(len(root)) + root.T @ sums.a @ root, root.T[None])

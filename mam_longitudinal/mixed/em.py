@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['NOISE_FLOOR', 'PRIOR_NOISE', 'PRIOR_VISITS', 'MOST_UNKNOWNS', 'Moments', 'batch_moments', 'cohort_moments',
-           'loadings_step', 'Shrinkage', 'prior_moments', 'em_step', 'accelerated_step', 'EMFit', 'run_em']
+           'loadings_step', 'Shrinkage', 'prior_moments', 'em_step', 'accelerated_step']
 
 # %% ../../nbs/mixed/em.ipynb #e49f6dcc
 from dataclasses import dataclass, fields, replace
@@ -14,9 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..core.linalg import ROUNDING, inverse_root
-from ..core.progress import progress
 from .batches import Cohort, flat
-from .mean import Smoothing, fit_mean
 from .posterior import Parameters, Posterior, posteriors
 
 # %% ../../nbs/mixed/em.ipynb #27fc9f7a
@@ -141,31 +139,3 @@ def accelerated_step(cohort: Cohort, start: Parameters, shrinkage: Shrinkage | N
     )
     third, leapt = em_step(cohort, guess, shrinkage)
     return (third, before, leapt) if leapt >= reached else (second, before, reached)
-
-# %% ../../nbs/mixed/em.ipynb #5a399c2a
-@dataclass(frozen=True)
-class EMFit:
-    parameters: Parameters
-    objective: np.ndarray  # at the start of each cycle
-    converged: bool
-
-# %% ../../nbs/mixed/em.ipynb #9a1332c9
-def run_em(
-    cohort: Cohort,
-    start: Parameters,
-    shrinkage: Shrinkage | None = None,
-    smoothing: Smoothing | None = None,
-    tol: float = 1e-4,
-    max_iter: int = 200,
-) -> EMFit:
-    "Cycle until one gains less than `tol` a visit. The mean is refitted each cycle, unless `smoothing` is None."
-    parameters, trace, penalty = start, [], 0.0
-    for _ in progress(range(max_iter), "EM"):
-        if smoothing is not None:
-            parameters = fit_mean(cohort, parameters, smoothing).parameters
-            penalty = parameters.mean @ smoothing.penalty(len(parameters.mean)) @ parameters.mean / 2
-        parameters, before, after = accelerated_step(cohort, parameters, shrinkage)
-        trace.append(before - penalty)
-        if after - before < tol * len(cohort.visits):
-            return EMFit(parameters, np.array(trace), True)
-    return EMFit(parameters, np.array(trace), False)

@@ -5,11 +5,13 @@
 # %% auto #0
 __all__ = ['SIZES', 'VISITS_PER_FUNCTION', 'BASIS_SLACK', 'TUNED_COEFFICIENTS', 'STRENGTHS', 'CHANCE_GAIN', 'RANK_TOLERANCE',
            'FIRST_RANK', 'Settings', 'basis_path', 'truncate', 'shrink_towards', 'shrinkage_path', 'within_components',
-           'choose_rank', 'Tuned', 'tune', 'MixedFit', 'fit_mixed']
+           'choose_rank', 'tune', 'fit_mixed', 'retuned', 'mean_step', 'finish_fit']
 
 # %% ../../nbs/mixed/fit.ipynb #8251c80a
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +19,21 @@ from ..core.linalg import symmetric_root
 from ..longitudinal.basis import make_basis
 from .batches import Cohort, Design, Visits
 from .blend import fit_blend, join_outcomes, single_outcome
-from .em import EMFit, Shrinkage, run_em
-from .mean import MeanFit, fit_mean
+from .clusters import CLUSTER_SIZE
+from mam_longitudinal.mixed.driver import (
+    Fit,
+    Step,
+    converge,
+    refit_covariance,
+    update_clusters,
+    update_covariance,
+    update_mean,
+    update_noise,
+    update_working,
+)
+from .em import Shrinkage
+from .mean import fit_mean
+from .noise import VarianceOptions, needed_dispersion
 from .posterior import Parameters
 from .tuning import TUNING_SUBJECTS, Folds, Tried, basis_sizes, make_folds, tuning_sample, walk
 
@@ -36,6 +51,15 @@ class Settings:
     tol: float | None = None
     max_iter: int = 500
     method: str | None = None
+
+    @property
+    def automatic(self) -> bool:
+        "With no smoothing and no shrinkage, nothing else is chosen from the data either."
+        return not self.smoothing == self.shrinkage == 0
+
+    def tolerance(self, fit: Fit) -> float:
+        "A prior makes the last digits moot. Without one, the answer should be that of any other program."
+        return self.tol or (1e-4 if fit.shrinkage else 1e-11)
 
 # %% ../../nbs/mixed/fit.ipynb #054986ea
 SIZES, VISITS_PER_FUNCTION, BASIS_SLACK = (8, 12, 18, 28, 40), 30, 0.002
@@ -82,12 +106,12 @@ def shrinkage_path(folds: Folds, target: Parameters, start: Parameters, strength
     fits = [start] * len(folds.train)
     for subjects in strengths:
         prior, pairs = shrink_towards(target, subjects, start.rank), zip(folds.train, fits, strict=True)
-        fits = [run_em(train, fit, prior, tol=2e-3, max_iter=3).parameters for train, fit in pairs]
+        fits = [refit_covariance(train, fit, prior, tol=2e-3, max_iter=3) for train, fit in pairs]
         yield Tried("shrinkage", subjects, folds.error(fits), fits)
 
 # %% ../../nbs/mixed/fit.ipynb #8394ee47
 def within_components(sample: Cohort, target: Parameters, start: Parameters, subjects: float, rank: int) -> Parameters:
-    whole = run_em(sample, start, shrink_towards(target, subjects, start.rank), tol=2e-3, max_iter=2).parameters
+    whole = refit_covariance(sample, start, shrink_towards(target, subjects, start.rank), tol=2e-3, max_iter=2)
     kept = truncate(whole, rank)
     axes = np.linalg.qr(kept.loadings)[0]
     return replace(target, loadings=axes @ (axes.T @ target.loadings), noise=kept.noise)
@@ -101,22 +125,12 @@ def choose_rank(folds: Folds, fits: list[Parameters]) -> tuple[int, list[Tried]]
     tried = walk(path, slack=0.003, patience=3)[1]
     return next(t.value for t in tried if t.error <= (1 + RANK_TOLERANCE) * min(t.error for t in tried)), tried
 
-# %% ../../nbs/mixed/fit.ipynb #61c5e61c
-@dataclass(frozen=True)
-class Tuned:
-    "Where EM starts, on a sample of the cohort; all that was tried; and the choices at the edge of their range."
-
-    sample: Cohort
-    start: Parameters
-    shrinkage: Shrinkage | None
-    tried: list[Tried]
-    edges: dict[str, float]
-
 # %% ../../nbs/mixed/fit.ipynb #5954c8f0
 FIRST_RANK = 18  # EM's cost grows with the cube of the rank, so more room is given only if most of this is used
 
 
-def tune(visits: Visits, design: Design, settings: Settings, rng: np.random.Generator) -> Tuned:
+def tune(visits: Visits, design: Design, settings: Settings, rng: np.random.Generator) -> Fit:
+    "Where EM starts, on a sample of the cohort."
     basis, tried = walk(basis_path(visits, design, settings, rng), BASIS_SLACK, patience=2)
     (sample, target), subjects = basis.fit, settings.shrinkage
     edges = {"n_basis": basis.value} if settings.n_basis is None and basis.value == SIZES[-1] else {}
@@ -135,24 +149,64 @@ def tune(visits: Visits, design: Design, settings: Settings, rng: np.random.Gene
         if ranked and sample.n_outcomes > 1:
             target = within_components(sample, target, best.fit[0], subjects, rank)
         edges |= {"rank": rank} if ranked and rank == most < basis.fit[1].rank else {}
-    return Tuned(sample, start, shrink_towards(target, subjects or 0, start.rank), tried, edges)
+    return Fit(sample, start, shrinkage=shrink_towards(target, subjects or 0, start.rank), tried=tried, edges=edges)
 
-# %% ../../nbs/mixed/fit.ipynb #0cbc8da9
-@dataclass(frozen=True)
-class MixedFit:
-    cohort: Cohort
-    mean: MeanFit
-    em: EMFit
-    tuned: Tuned
-
-# %% ../../nbs/mixed/fit.ipynb #3d4aedd7
-def fit_mixed(visits: Visits, design: Design, settings: Settings, rng: np.random.Generator) -> MixedFit:
+# %% ../../nbs/mixed/fit.ipynb #6ad86528
+def fit_mixed(visits: Visits, design: Design, settings: Settings, rng: np.random.Generator) -> Fit:
     "Tune on a sample, converge on it, and then finish on everyone."
-    tuned = tune(visits, design, settings, rng)
-    sample, start, prior = tuned.sample, tuned.start, tuned.shrinkage
+    fit = tune(visits, design, settings, rng)
+    sample, start = fit.cohort, fit.parameters
     for size in (size for size in (1500, 15_000) if 3 * size < visits.n_subjects):
-        start = run_em(replace(sample, visits=visits.sample(size, rng)), start, prior, tol=3e-4, max_iter=10).parameters
+        start = refit_covariance(replace(sample, visits=visits.sample(size, rng)), start, fit.shrinkage, 3e-4, 10)
     cohort = sample if sample.visits is visits else replace(sample, visits=visits)
-    smoothing = fit_mean(cohort, start, settings.smoothing).smoothing
-    em = run_em(cohort, start, prior, smoothing, settings.tol or (1e-4 if prior else 1e-10), settings.max_iter)
-    return MixedFit(cohort, fit_mean(cohort, em.parameters, smoothing), em, tuned)
+    mean = fit_mean(cohort, start, settings.smoothing)
+    fit = replace(fit, cohort=cohort, parameters=mean.parameters, smoothing=mean.smoothing)
+    return converge(fit, [update_covariance, update_mean], settings.tolerance(fit), settings.max_iter)
+
+# %% ../../nbs/mixed/fit.ipynb #98ae75e4
+def retuned(fit: Fit, settings: Settings, rng: np.random.Generator) -> Fit:
+    "The modal model's terms, which follow the curves in its design, are held while tuning."
+    cohort, mean = fit.cohort, fit.parameters.mean
+    linear: Any = getattr(cohort.design, "linear", cohort.design)
+    visits, first_term = cohort.visits, len(mean) if linear is cohort.design else linear.width(cohort.basis.size)
+    left = visits.y - cohort.by_visit(lambda batch: batch.design[..., first_term:] @ mean[first_term:])
+    new = fit_mixed(replace(visits, y=left), linear, settings, rng)
+    parameters = replace(new.parameters, mean=np.r_[new.parameters.mean, mean[first_term:]])
+    cohort = Cohort(visits, new.cohort.basis, cohort.n_outcomes, cohort.design)
+    return update_mean(
+        replace(new, cohort=cohort, parameters=parameters, dispersion=fit.dispersion, clusters=fit.clusters)
+    )[0]
+
+# %% ../../nbs/mixed/fit.ipynb #0ea0c2be
+def mean_step(fit: Fit, settings: Settings, cluster: int | None) -> Step:
+    "REML is the default if there are clusters, unless nothing is automatic."
+    if cluster is None and settings.method != "reml":
+        return update_mean
+    restricted = settings.method == "reml" or (settings.method is None and settings.automatic)
+    size = 0 if cluster is None else fit.cohort.n_outcomes * min(CLUSTER_SIZE, fit.cohort.basis.size)
+    return partial(update_clusters, restricted=restricted, column=cluster, first_root=0.2 * np.eye(size))
+
+# %% ../../nbs/mixed/fit.ipynb #d7c6a470
+def finish_fit(
+    fit: Fit,
+    settings: Settings,
+    rng: np.random.Generator,
+    options: VarianceOptions | None = None,
+    cluster: int | None = None,
+    more: Sequence[Step] = (),
+) -> Fit:
+    "`cluster` is the column of x that holds them, and `more` are a model's own steps."
+    mean = mean_step(fit, settings, cluster)
+    if cluster is not None:
+        fit = converge(mean(fit)[0], [update_covariance, mean], 1e-3, settings.max_iter)
+        fit = retuned(fit, settings, rng) if fit.shrinkage else fit
+    sample = tuning_sample(fit.cohort.visits, 2 * TUNING_SUBJECTS, rng)
+    tested = fit.cohort if sample is fit.cohort.visits else replace(fit.cohort, visits=sample)
+    dispersion, follows = needed_dispersion(tested, fit.parameters, options or VarianceOptions({}))
+    if dispersion is None and fit.cohort.visits.record is None and mean is update_mean:
+        return fit
+    steps: list[Step] = [partial(update_noise, follows=follows), update_working, *more, update_covariance, mean]
+    fit = mean(replace(fit, dispersion=dispersion))[0]
+    if dispersion is not None and len(dispersion.columns) and fit.shrinkage:
+        fit = mean(retuned(converge(fit, steps, 1e-3, settings.max_iter), settings, rng))[0]
+    return converge(fit, steps, settings.tolerance(fit), settings.max_iter)

@@ -14,25 +14,12 @@ import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..core.families import Family
 from ..core.robust import centre_and_scale, quantiles, robust_sd
 from ..modal.risk import KERNELS, relative_weight
 from .base import Model, fitting
 from .stability import co_grouping
 from .subjects import read_shares
 from .table_fit import check_arguments, fit_table
-from mam_longitudinal.models.table_values import (
-    date_parts,
-    part_band,
-    row_bands,
-    row_densities,
-    row_modes,
-    row_predictions,
-    row_terms,
-    split_parts,
-    surface_parts,
-    variable_grid,
-)
 from ..structure.fitted import evaluate
 from mam_longitudinal.tables.checks import (
     as_frame,
@@ -49,12 +36,24 @@ from ..tables.fits import RegressorFit
 from ..tables.predictors import read_predictors
 from ..tables.rows import as_table, read_vector
 from ..tables.summary import Summary
+from mam_longitudinal.tables.table_values import (
+    date_parts,
+    part_band,
+    row_bands,
+    row_densities,
+    row_modes,
+    row_predictions,
+    row_terms,
+    split_parts,
+    surface_parts,
+    variable_grid,
+)
 
 # %% ../../nbs/models/regressor.ipynb #d96bdc13
 def reading_notes(fit: RegressorFit) -> list[str]:
     "Sentences on how the table was read."
     results, notes = fit.results, [fit.results.get("family_note", "")]
-    notes[0] += " The intercept and the effects are on that scale." * (fit.family != Family())
+    notes[0] += " The intercept and the effects are on that scale." * (not fit.family.identity)
     notes += [f"Sample weights were read as {results['weight_kind']}."] if "weight_kind" in results else []
     if len(gaps := results.get("n_gaps", [])):
         notes.append(

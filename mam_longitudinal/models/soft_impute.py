@@ -13,7 +13,7 @@ import numpy as np
 
 from ..mixed.batches import Visits
 from ..mixed.completion import CompletionSettings, fit_completion
-from .cohort import checked_design, tuning_table
+from .fitting import checked_design, tuning_table
 from .trajectory import TrajectoryModel
 from ..tables.checks import check_choice, check_number, warn_at_edges, warn_unless_converged
 from ..tables.fits import TrajectoryFit
@@ -23,7 +23,7 @@ from ..tables.schema import Schema
 class SoftLongitudinalImpute(TrajectoryModel):
     "Curves as the completion of a low-rank matrix, with no assumption about distributions."
 
-    _kind, _latent = "soft-impute", False
+    _kind, _likelihood = "soft-impute", False
 
     def __init__(
         self,
@@ -54,18 +54,17 @@ class SoftLongitudinalImpute(TrajectoryModel):
         super()._check_arguments()
         check_number("penalty", self.penalty, 1e-8, auto=True)
         check_number("n_grid", self.n_grid, 2, 10_000, whole=True, auto=True)
-        check_number("tol", self.tol, 1e-15)
         check_choice("thresholding", self.thresholding, ("soft", "hard"))
         check_choice("solver", self.solver, ("alternating", "proximal"))
 
-    def _solve(self, schema: Schema, visits: Visits, rng: np.random.Generator) -> TrajectoryFit:
+    def _solve(self, schema: Schema, visits: Visits, rng: np.random.Generator) -> tuple[TrajectoryFit, None]:
         settings = CompletionSettings(*(getattr(self, f.name) for f in fields(CompletionSettings)))
         design = checked_design(schema, visits, self.n_basis)
         curves, fit, penalty, tried, edges = fit_completion(visits, design, settings, rng)
         warn_at_edges(edges)
         warn_unless_converged(fit.converged, self.max_iter)
         results = {"tuning": tuning_table(tried), "penalty": penalty}
-        return TrajectoryFit(schema, curves, results | {"n_iter": len(fit.objective), "converged": fit.converged})
+        return TrajectoryFit(schema, curves, results | {"n_iter": len(fit.objective), "converged": fit.converged}), None
 
-    def _settings(self) -> str:
+    def _tuning_text(self) -> str:
         return f"rank {self.rank_}, {self.thresholding} thresholding, penalty {self.penalty_:.3g}"

@@ -21,8 +21,6 @@ from ..modal.features import ACTIVATIONS
 from ..modal.inputs import Inputs
 from ..modal.risk import KERNELS, SQUARED, relative_weight
 from ..modal.stepwise import check_exhaustive
-from .families import family_text
-from .table_values import credited, row_predictions, row_terms
 from ..structure.automatic import FIRST_ROWS, MOST_ROWS
 from ..structure.branches import Branches
 from ..structure.fitted import Surface
@@ -51,6 +49,7 @@ from mam_longitudinal.tables.findings import (
 from ..tables.fits import RegressorFit
 from ..tables.predictors import Variable, learn_variables, read_predictors, variable_inputs
 from ..tables.rows import distinct_rows, read_vector, row_results
+from ..tables.table_values import credited, row_predictions, row_terms
 
 # %% ../../nbs/models/table_fit.ipynb #680d6207
 MAX_COLUMNS, MAX_CODED, MAX_STEPWISE, MAX_UNITS = 1000, 2000, 30, 1000
@@ -193,7 +192,7 @@ def with_scale(fit: RegressorFit, raw: Table, given: Mapping[str, Any]) -> tuple
     "Choose the outcome's transform, and standardise it."
     family, reason = choose_scale(raw.head(FIRST_ROWS), raw.y, given["family"])
     centre, scale = centre_and_scale(family.transform(raw.y), given["loss"] != "squared")
-    note = f"The family is {family_text(family)}{reason and ', as ' + reason}." * (given["family"] != "gaussian")
+    note = f"The family is {family}{reason and ', as ' + reason}." * (given["family"] != "gaussian")
     fit = replace(fit, centre=centre, scale=scale, family=family, floor=0.0 if raw.y.min() >= 0 else -np.inf)
     return replace(fit, results={"family_note": note}), replace(raw, y=snap(standardised_outcome(fit, raw.y)))
 

@@ -12,8 +12,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..models.answers import AnswersQuestions
-from ..models.norms import category_position
+from ..models.answers import category_position
 from ..models.trajectory import TrajectoryModel
 from .style import BLUE, PALETTE, drawable, name_axes, panels, plain
 from .trajectories import one_outcome, outcome_label, shown_subjects
@@ -27,10 +26,10 @@ def of_outcome(model: TrajectoryModel, outcome: Any) -> Any:
 
 
 def plot_means(
-    model: AnswersQuestions, covariate: Any, level: float = 0.95, outcome: Any = None, ax: Any = None
+    model: TrajectoryModel, covariate: Any, level: float = 0.95, outcome: Any = None, ax: Any = None
 ) -> Axes:
     "Each level's adjusted mean curve, with a pointwise band. A curve stops where its level was no longer seen."
-    if not isinstance(model, AnswersQuestions):
+    if not hasattr(model, "contrast"):
         raise TypeError("This plot is for the mixed and modal trajectory models. See plot_effect.")
     with silenced():
         (ax,), table, name = panels(ax), model.adjusted_means(covariate, level=level), of_outcome(model, outcome)

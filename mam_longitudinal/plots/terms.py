@@ -14,10 +14,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..core.families import Family
+from ..core.families import FAMILIES
 from ..modal.groups import Group
 from ..models.regressor import ModalAdditiveRegressor
-from ..models.table_values import DATE_PARTS, part_band, split_parts, variable_axis, variable_grid
 from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain
 from ..structure.fitted import Surface, term_features
 from ..structure.terms import Part
@@ -26,6 +25,7 @@ from ..tables.clock import Clock
 from ..tables.fits import RegressorFit
 from ..tables.rows import as_table
 from ..tables.summary import short_number
+from ..tables.table_values import DATE_PARTS, part_band, split_parts, variable_axis, variable_grid
 
 # %% ../../nbs/plots/terms.ipynb #bd4e90bd
 def short(text: Any, most: int = 24) -> str:
@@ -120,7 +120,7 @@ def plot_terms(
         name_axes(
             panel,
             variable_name(fit, key[0]),
-            "effect" + f", {fit.family.name} scale" * (fit.family != Family()),
+            "effect" + f", {fit.family.name} scale" * (not fit.family.identity),
             f"branch {k}" * bool(fit.others),
         )
     if len(parts) > most and ax is None:
@@ -159,7 +159,7 @@ def plot_waterfall(model: Any, row: Any, by: str = "term", most: int = 10, ax: A
     ax.use_sticky_edges = False
     ax.margins(x=0.18)
     ax.invert_yaxis()
-    scale = "" if getattr(model, "family_", "gaussian") == "gaussian" else f", on the {model.family_} scale"
+    scale = "" if FAMILIES[getattr(model, "family_", "gaussian")].identity else f", on the {model.family_} scale"
     return name_axes(ax, f"from {short_number(ends[0])} to {short_number(ends[-1])}{scale}", "")
 
 # %% ../../nbs/plots/terms.ipynb #2a985f1e

@@ -17,8 +17,7 @@ from scipy.special import ndtri
 
 from ..core.calibration import error_quantiles
 from ..mixed.curves import principal_components
-from ..models.likelihood import LikelihoodModel
-from ..models.population import default_links
+from ..models.answers import read_scales
 from ..models.trajectory import TrajectoryModel
 from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain
 from ..tables.checks import as_frame, as_names, first_few, require_columns
@@ -137,14 +136,17 @@ def plot_components(model: TrajectoryModel, n_components: int = 3, outcome: Any 
     require_columns(names, [name])
     axes, time = panels(ax, max(len(shares), 1), sharey=True), drawable(mean.index)
     curves, unit, j = model._fit.curves, np.linspace(0, 1, len(mean)), names.index(name)
-    (variances, shapes, _), b = principal_components(curves), curves.rows(unit)
+    (variances, shapes, _), scales = principal_components(curves), model._fit.schema.scales
+    stranger = np.full((1, len(model._fit.schema.covariates)), -1)
+    variance = curves.population_variance(unit, stranger)[:, j, 0] * scales.scale[j] ** 2
     for panel in axes:
         panel.plot(time, mean[name], color="black", label="population")
         name_axes(panel, model.time, name if panel is axes[0] else "", "Subjects do not differ")
     for panel, (k, share) in zip(axes, shares.items(), strict=False):
-        centre, shift = b @ curves.population @ curves.parameters.mean, b @ shapes[:, k - 1] * variances[k - 1] ** 0.5
-        panel.plot(time, model._population(unit, centre + shift)[:, j], color=ORANGE, label="+1 SD")
-        panel.plot(time, model._population(unit, centre - shift)[:, j], "--", color=BLUE, label="\N{MINUS SIGN}1 SD")
+        shift = curves.rows(unit)[:, j] @ shapes[:, k - 1] * variances[k - 1] ** 0.5 * scales.scale[j]
+        up, down = (scales.families[j].shifted(mean[name].to_numpy(), s, variance) for s in (shift, -shift))
+        panel.plot(time, up, color=ORANGE, label="+1 SD")
+        panel.plot(time, down, "--", color=BLUE, label="\N{MINUS SIGN}1 SD")
         panel.set_title(f"Component {k}: {share:.1%} of variance", fontsize="medium", loc="left")
     axes[0].legend(edgecolor="none", fontsize="small")
     return axes
@@ -153,7 +155,7 @@ def plot_components(model: TrajectoryModel, n_components: int = 3, outcome: Any 
 def plot_effect(model: TrajectoryModel, covariate: Any, level: float = 0.95, ax: Any = None) -> Axes:
     "A covariate's effect over time, with a pointwise confidence band if the model has one."
     (ax,), effect = panels(ax), model.effect(covariate)
-    band = model.effect_interval(covariate, level=level) if isinstance(model, LikelihoodModel) else None
+    band = model.effect_interval(covariate, level=level) if hasattr(model, "contrast") else None
     time = drawable(effect.index)
     for k, name in enumerate(effect):
         ax.plot(time, effect[name], color=PALETTE[k % len(PALETTE)], label=plain(": ".join(map(str, as_names(name)))))
@@ -161,7 +163,7 @@ def plot_effect(model: TrajectoryModel, covariate: Any, level: float = 0.95, ax:
             ax.fill_between(
                 time, band["lower"][name], band["upper"][name], color=PALETTE[k % len(PALETTE)], alpha=0.18, lw=0
             )
-    for no_effect in {float(link != "difference") for link in default_links(model._fit, model.family)}:
+    for no_effect in {float(link != "difference") for link in read_scales(model._fit.schema, model.family)}:
         ax.axhline(no_effect, color=GREY, lw=0.8)
     ax.legend(frameon=False)
     return name_axes(ax, model.time, f"effect on {', '.join(map(str, as_names(model.outcome)))}", covariate)

@@ -17,16 +17,15 @@ from ..core.observation import Contaminated
 from ..longitudinal.basis import make_basis
 from ..mixed.batches import Cohort, Design, Visits, basis_only
 from ..mixed.covariates import VaryingDesign
-from ..mixed.em import run_em
-from ..mixed.fit import MixedFit, Settings, fit_mixed
-from ..mixed.mean import fit_mean
+from ..mixed.driver import Fit, converge, update_covariance, update_mean
+from ..mixed.fit import Settings, fit_mixed
 from ..mixed.tuning import basis_sizes, tuning_sample
 from ..modal.additive import Additive, additive
 from ..modal.groups import Selection, connected
 from ..modal.half_quadratic import Blocks
 from ..modal.inputs import Inputs, Warp, coded
 from .noise import first_cohort_noise
-from .weights import contamination, visit_weights
+from .weights import contamination, update_weights, visit_weights
 from ..structure.evidence import score_candidate, with_candidate
 from ..structure.moves import CURVE_SCALES
 from ..structure.rules import Rules
@@ -85,19 +84,33 @@ class NetworkDesign:
     def linear(self) -> VaryingDesign:
         return self.curves or VaryingDesign(*np.zeros((4, 0), int))
 
-    def __call__(self, b: np.ndarray, time: np.ndarray, x: np.ndarray) -> np.ndarray:
+    def covariate_blocks(self, time: np.ndarray, x: np.ndarray) -> list[np.ndarray]:
+        "For each of the times and each row of `x`, whose first axis is the times or of length one."
+        every = np.broadcast_to(x, (len(time), *x.shape[1:]))
+        return [*self.linear.covariate_blocks(time, x), self.features(np.repeat(time[:, None], x.shape[1], 1), every)]
+
+    def time_blocks(self, b: np.ndarray) -> list[np.ndarray]:
+        return [*self.linear.time_blocks(b), np.ones((*b.shape[:-1], 1))]
+
+    def features(self, time: np.ndarray, x: np.ndarray) -> np.ndarray:
         rows = np.c_[time.ravel(), x.reshape(time.size, x.shape[-1])][:, : len(self.inputs.codings)]
         features = self.networks.at(self.inputs, rows)
-        return np.concatenate([self.linear(b, time, x), features.reshape(*time.shape, features.shape[1])], axis=-1)
+        return features.reshape(*time.shape, features.shape[1])
+
+    def __call__(self, b: np.ndarray, time: np.ndarray, x: np.ndarray) -> np.ndarray:
+        return np.concatenate([self.linear(b, time, x), self.features(time, x)], axis=-1)
 
 # %% ../../nbs/robust/method.ipynb #5f5bc7c6
 @dataclass(frozen=True)
 class ModalFit:
-    mixed: MixedFit
+    mixed: Fit
     design: NetworkDesign
     selection: Selection
-    bad: Contaminated
     settled: bool
+
+    @property
+    def bad(self) -> Contaminated:
+        return contamination(self.mixed.cohort.visits.weight)
 
 # %% ../../nbs/robust/method.ipynb #39239809
 def fit_modal(
@@ -112,10 +125,12 @@ def fit_modal(
     left = replace(visits, y=visits.y - effects)
     weight = visit_weights(replace(noise.cohort, visits=left), noise.mean.parameters, noise.bad)
     mixed = fit_mixed(replace(left, weight=weight), design.linear, settings, rng)
-    cohort, mean = Cohort(visits, mixed.cohort.basis, 1, design), mixed.mean
-    parameters = replace(mean.parameters, mean=np.r_[mean.parameters.mean, output])
-    for _ in range(2):
-        cohort = cohort.changed(weight=(weight := visit_weights(cohort, parameters, contamination(weight))))
-        em = run_em(cohort, parameters, mixed.tuned.shrinkage, None, settings.tol or 1e-4, settings.max_iter)
-        parameters = (mean := fit_mean(cohort, em.parameters, mean.smoothing)).parameters
-    return ModalFit(MixedFit(cohort, mean, em, mixed.tuned), design, state.selection, contamination(weight), settled)
+    cohort = Cohort(replace(visits, weight=weight), mixed.cohort.basis, 1, design)
+    parameters = replace(mixed.parameters, mean=np.r_[mixed.parameters.mean, output])
+    start, steps = (
+        replace(mixed, cohort=cohort, parameters=parameters),
+        [update_weights, update_covariance, update_mean],
+    )
+    return ModalFit(
+        converge(start, steps, settings.tolerance(start), settings.max_iter), design, state.selection, settled
+    )

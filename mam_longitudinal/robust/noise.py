@@ -12,14 +12,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from ..core.families import Family
+from ..core.box_cox import transformed_family
 from ..core.linalg import inverse_root
 from ..core.observation import NO_WEIGHT, Contaminated
 from ..core.robust import robust_sd
-from ..core.transforms import make_transform
 from ..longitudinal.basis import make_basis
 from ..mixed.batches import Cohort, Visits
-from ..mixed.family_choice import standard_scale, standardised
+from ..mixed.family_choice import standardised
 from ..mixed.mean import MeanFit, fit_mean, level_model
 from ..mixed.parametric import FORMS, fit_form
 from ..mixed.posterior import Parameters, posteriors
@@ -101,8 +100,8 @@ def first_cohort_noise(cohort: Cohort, x: np.ndarray, owner: np.ndarray) -> Coho
 def sound_on_some_scale(raw: Visits) -> np.ndarray:
     basis, sound = make_basis("bspline", basis_sizes(raw, None, [6])[0], raw.time), np.zeros(len(raw), bool)
     for power in (1, 0):
-        family = Family("power", make_transform(raw.y, power))
-        centre, scale = np.array([standard_scale(family, raw.y, 0 * raw.y, robust=True)]).T
+        family = transformed_family(raw.y, power)
+        centre, scale = np.array([family.standard_scale(raw.y, 0 * raw.y, robust=True)]).T
         cohort = Cohort(clipped(standardised(raw, [family], centre, scale)), basis)
         sound |= first_cohort_noise(cohort, raw.time[:, None], np.arange(1)).cohort.visits.weight > 0.5
     return sound

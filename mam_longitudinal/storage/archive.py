@@ -18,10 +18,11 @@ import numpy as np
 from .records import NewerFile, from_record, to_record
 from .values import decode, encode
 from .version1 import convert_1
+from .version2 import read_2
 from ..tables.files import put_in_place
 
-# %% ../../nbs/storage/archive.ipynb #c66842f1
-FORMAT, VERSION = "mam_longitudinal", 2
+# %% ../../nbs/storage/archive.ipynb #56ca9b70
+FORMAT, VERSION = "mam_longitudinal", 3
 
 # %% ../../nbs/storage/archive.ipynb #8ab2b457
 def write_archive(path: str | os.PathLike, kind: str, arguments: dict[str, Any], fit: Any) -> None:
@@ -49,8 +50,9 @@ def read_archive(file: Any) -> tuple[str, dict[str, Any], Any]:
     document = json.loads(bytes(arrays["model.json"]))
     if document["format"] != FORMAT:
         raise ValueError(f"its format is {document['format']!r}")
-    if document["version"] > VERSION:
-        raise NewerFile(f"has format version {document['version']}, and this release reads up to {VERSION}")
-    document = convert_1(document, arrays) if document["version"] == 1 else document
+    if (version := document["version"]) > VERSION:
+        raise NewerFile(f"has format version {version}, and this release reads up to {VERSION}")
+    document = convert_1(document, arrays) if version == 1 else document
     arguments = {name: decode(node, arrays) for name, node in document["arguments"].items()}
-    return document["kind"], arguments, from_record(document["fit"], arrays)
+    fit = read_2(document["fit"], arrays, arguments) if version < 3 else from_record(document["fit"], arrays)
+    return document["kind"], arguments, fit

@@ -6,12 +6,15 @@
 __all__ = ['scale_scores', 'choose_scale', 'outcome_mode']
 
 # %% ../../nbs/structure/scale.ipynb #a714ec59
+from functools import cache, partial
+
 import numpy as np
 from scipy.stats import t as student
 
+from ..core.box_cox import choose_family
 from ..core.families import Family
 from ..core.robust import FLOOR, centre_and_scale, quantiles, robust_sd
-from ..core.transforms import Transform, make_transform
+from ..core.transforms import Transform
 from ..modal.additive import Table
 from .screen import quick_features, quick_fit
 
@@ -24,24 +27,17 @@ def scale_scores(features: np.ndarray, y: np.ndarray, count: np.ndarray, transfo
     width = np.diff(quantiles(y, [0.005, 0.995]))[0] or np.ptp(y)
     return np.log(0.9 * np.where(y == y.min(), student.cdf(residual / sd, 8), density * width) + 0.1)
 
-# %% ../../nbs/structure/scale.ipynb #989f4a52
-def choose_scale(table: Table, everyone: np.ndarray, family: str) -> tuple[Family, str]:
+# %% ../../nbs/structure/scale.ipynb #0e5b663d
+def choose_scale(table: Table, everyone: np.ndarray, asked: str) -> tuple[Family, str]:
     "The family, and why. `table.y` holds a sample of the raw outcomes in `everyone`."
-    powers = np.linspace(-1, 2, 13) if family == "power" else [1.0, 0.0, 0.5]
-    if family in ("gaussian", "log") or len(np.unique(table.y)) < 5 or (family == "auto" and everyone.min() < 0):
-        reason = "it has negative values, or very few" * (family == "auto")
-        return Family("log", make_transform(everyone, 0)) if family == "log" else Family(), reason
-    features, transforms = quick_features(table.x, table.owner, table.y), [make_transform(everyone, p) for p in powers]
-    scores = np.array([table.count * scale_scores(features, table.y, table.count, g) for g in transforms])
-    gaps = scores[scores.sum(axis=1).argmax()] - scores
-    allowed = 2 + gaps.std(axis=1) * np.sqrt(gaps.shape[1]) if family == "auto" else 0
-    chosen = transforms[np.argmax(gaps.sum(axis=1) <= allowed)]
-    name = "power" if family == "power" else {1.0: "gaussian", 0.0: "log"}.get(chosen.power, "power")
-    behind = ", ".join(
-        f"{n} {gap:.0f}" for n, gap in zip(["gaussian", "log", "square root"], gaps.sum(axis=1), strict=False)
-    )
-    reason = f"it is the simplest that predicts nearly best (log-likelihood lost: {behind})" * (family == "auto")
-    return Family() if name == "gaussian" else Family(name, chosen), reason
+    if asked != "log" and (len(np.unique(table.y)) < 5 or (asked == "auto" and everyone.min() < 0)):
+        return Family(), "it has negative values, or very few" * (asked == "auto")
+    features = cache(partial(quick_features, table.x, table.owner, table.y))
+
+    def score(family: Family) -> np.ndarray:
+        return table.count * scale_scores(features(), table.y, table.count, family.transform)
+
+    return choose_family(asked, score, everyone)
 
 # %% ../../nbs/structure/scale.ipynb #8b23b6f8
 def outcome_mode(transform: Transform, peak: np.ndarray, sd: np.ndarray) -> np.ndarray:

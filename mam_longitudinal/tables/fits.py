@@ -8,25 +8,28 @@ __all__ = ['TrajectoryFit', 'RegressionFit', 'RegressorFit']
 # %% ../../nbs/tables/fits.ipynb #c153a27d
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from ..core.families import Family
 from ..core.observation import Contaminated
+from ..inference.contrasts import Outcome, StoredAnswers, stored_answers
+from ..inference.estimating import Inference
+from ..inference.grid import ReferenceGrid
+from ..inference.people import People
 from ..longitudinal.basis import Basis
-from ..mixed.batches import flat
+from ..mixed.covariates import VaryingDesign, aliased_covariates
 from ..mixed.curves import Curves
 from ..mixed.em import Shrinkage
-from ..mixed.inference import Estimates, Inference, estimate, tabled
 from ..modal.groups import Group
 from ..structure.branches import Branches
 from ..structure.fitted import Surface
 from ..structure.terms import Terms
 from .checks import Column
 from .predictors import Variable
-from .schema import Schema
+from .schema import Schema, mean_levels
 from .visits import Subjects
 
 # %% ../../nbs/tables/fits.ipynb #b3569f02
@@ -37,31 +40,36 @@ class TrajectoryFit:
     results: dict[str, Any]
     seen: Subjects | None = None  # the fitted visits, unless they were left out of a file
     shrinkage: Shrinkage | None = None
-    bad: Contaminated | None = None  # this and the rest are the modal model's
+    bad: Contaminated | None = None  # this and the next three are the modal model's
     by_group: np.ndarray | None = None
     offsets: np.ndarray | None = None
     terms: Terms | None = None
     inference: Inference | None = None
     schedule: pd.Index | None = None  # up to 25 of the times at which people were seen
-    stored: Estimates | None = None  # kept in place of the visits
+    stored: StoredAnswers | None = None  # kept in place of the visits
 
     @cached_property
-    def estimates(self) -> Estimates:
-        "Worked out when first needed, so that a fit that only predicts does not pay for them."
-        return self.stored or estimate(self.curves, self.seen.visits if self.seen else None, self.inference)
+    def grid(self) -> ReferenceGrid:
+        if self.seen is None:
+            raise ValueError("This model was saved without its subjects' visits, which this needs. Use the full model.")
+        schema, visits, levels = self.schema, self.seen.visits, mean_levels(self.schema)
+        moving = [j for j in range(len(levels)) if not schema.baseline[j]]
+        people = People(visits, levels, moving, schema.in_role("adjust"), schema.cluster)
+        design = cast(VaryingDesign, self.curves.design).linear
+        design = design if self.inference is None else replace(design, products=())  # an empty cell is found later
+        return ReferenceGrid(self.curves, schema.scales, people, self.inference, aliased_covariates(design, visits.x))
 
     @property
-    def estimated(self) -> Curves:
-        "The curves through which `estimates` are read."
-        return self.inference.seen_through(self.curves) if self.inference else self.curves
+    def answers(self) -> ReferenceGrid | StoredAnswers:
+        return self.stored or self.grid
+
+    def outcomes(self) -> list[Outcome]:
+        scales, influence = self.schema.scales, self.answers.influence
+        each = enumerate(zip(scales.families, scales.centre, scales.scale, strict=True))
+        return [Outcome(k, *own, influence, self.curves.fixed_times) for k, own in each]
 
     def without_subjects(self) -> "TrajectoryFit":
-        if self.inference is None or self.seen is None:
-            return replace(self, seen=None)
-        matrices = np.concatenate([self.curves.population[None], *self.curves.effects])
-        time = np.linspace(0, 1, 101 if matrices.size < 10_000 else 2)
-        time = np.r_[time, self.schema.clock.unit(pd.Series(self.schedule))[:: 1 if len(time) > 2 else 6]]
-        return replace(self, seen=None, stored=tabled(self.estimates, flat(flat(self.estimated.rows(time)) @ matrices)))
+        return replace(self, seen=None, stored=self.stored or stored_answers(self.grid, self.outcomes()))
 
 # %% ../../nbs/tables/fits.ipynb #2cdf57dd
 @dataclass(frozen=True)

@@ -55,9 +55,7 @@ def outcome_values(column: pd.Series, family: Family) -> np.ndarray:
         refuse_rows(column, third, fault, "A binary outcome takes two: correct those rows, or leave them empty.")
         return codes
     y = numbers(column, "Correct those values or leave them empty. For two labels, set family='binary'.")
-    if family.name == "count":
-        fix = "Correct those rows. For a rate, give the counts and name the column of times at risk as exposure."
-        refuse_rows(column, (y < 0) | (y % 1 > 0), "is not a count (a whole number, zero or more)", fix)
+    refuse_rows(column, family.invalid(y), *family.requirement)
     return y
 
 # %% ../../nbs/tables/outcomes.ipynb #6d25db69

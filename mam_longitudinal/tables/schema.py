@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['MAX_OUTCOMES', 'MAX_COVARIATES', 'read_ids', 'subject_values', 'is_baseline', 'relevant', 'Schema', 'mean_levels',
-           'check_roles', 'check_outcomes', 'read_covariate', 'with_references', 'read_roles', 'first_families',
-           'read_limits', 'learn_schema']
+           'check_roles', 'check_outcomes', 'read_covariate', 'with_references', 'read_roles', 'first_family',
+           'first_families', 'read_limits', 'learn_schema']
 
 # %% ../../nbs/tables/schema.ipynb #58d0755a
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from ..core.families import FAMILIES, Family
+from ..core.families import FAMILIES, Binary, Count, Family
 from ..core.robust import centre_and_scale
 from ..mixed.predictive import Scales
 from mam_longitudinal.tables.checks import (
@@ -188,23 +188,24 @@ def read_roles(present: pd.Index, covariates: Any, given: Mapping[str, Any]) -> 
     roles += [(name, "spread") for name in as_names(given.get("spread_by")) if name not in [*dict(roles), *cluster]]
     return roles + [(name, "cluster") for name in cluster], list(dict.fromkeys(pairs))
 
-# %% ../../nbs/tables/schema.ipynb #b18aba52
+# %% ../../nbs/tables/schema.ipynb #f4deb606
+def first_family(column: pd.Series, asked: str, exposure: Any) -> Family:
+    "As far as the arguments and the labels decide it. A transform is estimated later."
+    check_choice("family", asked, (*FAMILIES, "auto"))
+    if labels := binary_labels(column, asked):
+        return Binary(labels=labels)
+    return Count() if asked == "count" or (asked == "auto" and exposure is not None) else Family()
+
+
 def first_families(table: pd.DataFrame, outcomes: list, given: Mapping[str, Any]) -> tuple[Family, ...]:
-    "As far as the arguments decide them. A transform is estimated later."
-    found = []
-    for name, family in zip(
-        outcomes, per_outcome("family", given.get("family", "gaussian"), outcomes, "gaussian"), strict=True
-    ):
-        check_choice("family", family, (*FAMILIES, "auto"))
-        labels, counted = binary_labels(table[name], family), family == "auto" and given.get("exposure") is not None
-        found.append(
-            Family("binary", labels=labels)
-            if labels
-            else Family("count" if counted or family == "count" else "gaussian")
-        )
-    if given.get("exposure") is not None and not any(family.name == "count" for family in found):
+    asked, exposure = (
+        per_outcome("family", given.get("family", "gaussian"), outcomes, "gaussian"),
+        given.get("exposure"),
+    )
+    found = tuple(first_family(table[name], own, exposure) for name, own in zip(outcomes, asked, strict=True))
+    if exposure is not None and not any(family.takes_exposure for family in found):
         raise ValueError("exposure is for counts. Set family='count', or leave it out.")
-    return tuple(found)
+    return found
 
 # %% ../../nbs/tables/schema.ipynb #dab39b36
 def read_limits(outcomes: list, families: Sequence[Family], given: Mapping[str, Any]) -> dict[str, tuple]:

@@ -97,7 +97,7 @@ def refuse_gaps(schema: Schema, table: pd.DataFrame, j: int, gaps: np.ndarray) -
 def read_conditions(schema: Schema, table: pd.DataFrame, needed: np.ndarray | bool = False) -> dict[str, np.ndarray]:
     "Each row's precision, log exposure and limits. The columns must be there if any rows are `needed`."
     count, required = len(schema.outcomes), needed is not False
-    counts = [family.name == "count" for family in schema.scales.families]
+    counts = [family.takes_exposure for family in schema.scales.families]
     unit = schema.weight_unit if schema.weight in table else 1
     lower = limit_values(table, schema.lower or [None] * count, -np.inf, required)
     upper = limit_values(table, schema.upper or [None] * count, np.inf, required)
