@@ -55,7 +55,8 @@ if __name__ == "__main__":
     with threadpool_limits(1), silenced():
         for case in sys.argv[1:] or CASES:
             size, options = CASES[case]
-            model = ml.SplineMixedModel("id", "time", **{"outcome": "y", "covariates": "arm"} | options)
+            arguments: dict[str, Any] = {"outcome": "y", "covariates": "arm"} | options
+            model = ml.SplineMixedModel("id", "time", **arguments)
             costs = [seconds(model.fit, cohort(**size))]
             costs += [seconds(answer, copy.deepcopy(model)) for answer in ANSWERS.values()]  # each as the first asked
             print(f'"{case}"', *(f"{cost:.2f}" for cost in costs), sep=",", flush=True)

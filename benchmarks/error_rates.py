@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,8 @@ import mam_longitudinal as ml
 from mam_longitudinal.core.progress import run_all
 from mam_longitudinal.tables.checks import silenced
 
-Array, Generator = np.ndarray, np.random.Generator
+Array: TypeAlias = np.ndarray
+Generator: TypeAlias = np.random.Generator
 
 
 def normal(time: Array, drug: Array, rng: Generator) -> Array:

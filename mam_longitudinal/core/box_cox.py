@@ -45,13 +45,15 @@ def power_path(score: Score, y: np.ndarray) -> dict[float, np.ndarray]:
 NEARLY_AS_GOOD = 4.0  # nats
 
 
-def compare_families(score: Score, y: np.ndarray, others: Sequence[Family] = ()) -> dict[Family, np.ndarray]:
-    "The candidates' scores, the simplest first and the estimated power last."
-    path = power_path(score, y)
-    best = max(path, key=lambda power: path[power].sum())
-    scores = {transformed_family(y, power): path[power] for power in (1.0, 0.0)}
+def compare_families(
+    score: Score, y: np.ndarray, others: Sequence[Family] = (), power: float | None = None
+) -> dict[Family, np.ndarray]:
+    "The candidates' scores, the simplest first. The last has this `power`, which by default is estimated."
+    path = power_path(score, y) if power is None else {p: score(transformed_family(y, p)) for p in (1.0, 0.0, power)}
+    last = max(path, key=lambda p: path[p].sum()) if power is None else power
+    scores = {transformed_family(y, p): path[p] for p in (1.0, 0.0)}
     scores |= {family: score(family) for family in others}
-    return scores | {Power(transform=make_transform(y, best)): path[best]}
+    return scores | {Power(transform=make_transform(y, last)): path[last]}
 
 
 def simplest_good(scores: Mapping[Family, np.ndarray]) -> Family:
@@ -59,16 +61,18 @@ def simplest_good(scores: Mapping[Family, np.ndarray]) -> Family:
     gaps = {family: best - own for family, own in scores.items()}
     return next(f for f, gap in gaps.items() if gap.sum() <= max(NEARLY_AS_GOOD, 2 * gap.std() * len(gap) ** 0.5))
 
-# %% ../../nbs/core/box_cox.ipynb #5db4e91a
-def choose_family(asked: str, score: Score, y: np.ndarray, others: Sequence[Family] = ()) -> tuple[Family, str]:
-    "The family for the argument `asked`, and the reason if it was chosen."
+# %% ../../nbs/core/box_cox.ipynb #e6f2b1ad
+def choose_family(
+    asked: str, score: Score, y: np.ndarray, others: Sequence[Family] = (), power: float | None = None
+) -> tuple[Family, str]:
+    "The family for the argument `asked`, and the reason if it was chosen. `others` and `power` are for 'auto'."
     if asked == "log":
         return transformed_family(y, 0.0), ""
     if asked == "gaussian" or not np.ptp(y):
         return Family(), ""
     if asked == "power":
         return [*compare_families(score, y)][-1], ""
-    scores = compare_families(score, y, others)
+    scores = compare_families(score, y, others, power)
     best = max(own.sum() for own in scores.values())
     lost = ", ".join(f"{family.name} {best - own.sum():.0f}" for family, own in scores.items())
     return simplest_good(scores), f"it is the simplest that predicts nearly best (log-likelihood lost: {lost})"

@@ -9,7 +9,7 @@ __all__ = ['LINKS', 'WIDEST_RANGE', 'MOST_SHAPES', 'quadratic_forms', 'Influence
 
 # %% ../../nbs/inference/estimate.ipynb #78c93438
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 

@@ -8,8 +8,6 @@ __all__ = ['SplineMixedModel', 'LowRankMixedModel']
 # %% ../../nbs/models/mixed.ipynb #8af606c3
 from typing import Any
 
-import numpy as np
-
 from .trajectory import TrajectoryModel
 from ..tables.checks import as_names
 

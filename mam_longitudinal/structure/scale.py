@@ -37,7 +37,7 @@ def choose_scale(table: Table, everyone: np.ndarray, asked: str) -> tuple[Family
     def score(family: Family) -> np.ndarray:
         return table.count * scale_scores(features(), table.y, table.count, family.transform)
 
-    return choose_family(asked, score, everyone)
+    return choose_family(asked, score, everyone, power=0.5)
 
 # %% ../../nbs/structure/scale.ipynb #8b23b6f8
 def outcome_mode(transform: Transform, peak: np.ndarray, sd: np.ndarray) -> np.ndarray:
