@@ -81,7 +81,7 @@ def test_the_answers_agree_with_each_other_and_are_saved(model, family, tmp_path
         assert_allclose(again.adjusted_means("arm", WEEKS), means, rtol=1e-5, equal_nan=False)
         for of in ("average", "change"):
             pd.testing.assert_frame_equal(again.contrast("arm", of=of), fit.contrast("arm", of=of), rtol=1e-5)
-        assert_allclose(again.test("arm"), fit.test("arm"), rtol=0.1, atol=0.005, equal_nan=False)
+        assert_allclose(again.test("arm"), fit.test("arm"), rtol=1e-5, equal_nan=False)
         pd.testing.assert_frame_equal(again.mean_interval(), fit.mean_interval(), rtol=1e-5)
 
 

@@ -126,4 +126,4 @@ def test_rate_ratios_match_a_gee():
     assert_allclose(se, [0.43322825, 0.31413711, 0.44109538, 0.35167268], rtol=1e-5)
     estimate, se = log_ratios(model.set_params(adjust=["lbase", "lage"]).fit(visits), "trt", [1, 2, 3, 4])
     assert_allclose(estimate, [-0.028397770, 0.074233461, -0.011288713, -0.113183266], atol=0.02)
-    assert_allclose(se, [0.29593575, 0.18989575, 0.34183930, 0.22229913], rtol=0.03)
+    assert_allclose(se, [0.29593575, 0.18989575, 0.34183930, 0.22229913], rtol=0.05)

@@ -37,7 +37,7 @@ def power_path(score: Score, y: np.ndarray) -> dict[float, np.ndarray]:
     falls = [tried[best].sum() - tried[power].sum() for power in near]
     if len(near) == 2 and sum(falls) > 0:
         top = round(best + POWER_STEP * (falls[0] - falls[1]) / (2 * sum(falls)), 2)
-        top = best if abs(top - best) < 0.05 else top  # so near, a gain would only be that of a second start
+        top = best if abs(top - best) < 0.05 else top  # so near, the best is scored again from its own start
         tried[top] = score(transformed_family(y, top))
     return tried
 

@@ -42,6 +42,11 @@ class Family:
     def __str__(self) -> str:
         return self.name + self._shift_text()
 
+    @property
+    def unchanged(self) -> bool:
+        "Whether predictions are z itself, with no bound either."
+        return self.identity and self.transform == Transform()
+
     def _shift_text(self) -> str:
         return f", after adding {self.transform.shift:.3g}" if self.transform.shift else ""
 

@@ -16,6 +16,7 @@ from scipy.optimize import brentq
 from .contrasts import Outcome, Question, ratio_link
 from .estimate import LINKS, Estimate, Link, critical_value, model_based
 from .grid import ReferenceGrid
+from .schedule import follow_up, scheduled_times
 from ..mixed.batches import Visits, flat
 from ..mixed.predictive import Rows, hidden_values
 
@@ -24,7 +25,14 @@ def leaving_times(visits: Visits) -> np.ndarray:
     "The time after which each subject counts as gone."
     gaps = np.diff(visits.time)[np.diff(visits.subject) == 0]
     margin = np.median(gaps[gaps > 0]) / 2 if (gaps > 0).any() else 0
-    return visits.time[np.cumsum(np.bincount(visits.subject)) - 1] + margin
+    last, main = follow_up(visits.subject, visits.time)[1], scheduled_times(visits)[1]
+    if not len(main):
+        return last + margin
+    halfway = (main[1:] + main[:-1]) / 2
+    following = np.searchsorted(halfway, last)
+    return np.where(
+        following < len(halfway), halfway[following.clip(0, len(halfway) - 1)], np.maximum(last, main[-1]) + margin
+    )
 
 # %% ../../nbs/inference/dropout.ipynb #bef5d636
 MOST_LEAVERS = 1000
@@ -54,9 +62,10 @@ class Arm:
         curve = Estimate(value[None], value[None], spread[None, :, :0], spread[None], 0 * value[None], nothing)
         return self.outcome.on_scale(curve, question, link)
 
-# %% ../../nbs/inference/dropout.ipynb #e99f2084
-def arm_at(grid: ReferenceGrid, outcome: Outcome, j: int, level: int, time: np.ndarray) -> Arm:
-    visits, k, table = grid.people.visits, outcome.position, grid.level_curves(j)
+# %% ../../nbs/inference/dropout.ipynb #85f0a490
+def arm_at(grid: ReferenceGrid, outcome: Outcome, j: int, level: int, question: Question) -> Arm:
+    visits, k, time = grid.people.visits, outcome.position, question.time
+    table = grid.level_curves(j).bridged(k) if question.averages else grid.level_curves(j)
     leaving, own = np.full(visits.n_subjects, -np.inf), visits.outcome == k
     leaving[np.unique(visits.subject[own])] = leaving_times(visits.take(own))
     members = np.flatnonzero(grid.people.first_rows[:, j] == level)

@@ -39,6 +39,7 @@ class Influence:
     df: Callable[[np.ndarray], np.ndarray] | None = None  # of a stack of gradients; by default infinite
     empirical: bool = False  # whether `sampling` is a sum over units, and not the model's
     floored: bool = False  # whether there are detection limits
+    independent: np.ndarray | None = None  # C, if discrete records were independent with the variance V(μ)
 
     def estimable(self, gradient: np.ndarray) -> np.ndarray:
         moved = gradient @ self.modelled
@@ -107,14 +108,15 @@ def pointwise_level(covariance: np.ndarray, level: float) -> float:
 # %% ../../nbs/inference/estimate.ipynb #2f218ae7
 @dataclass(frozen=True)
 class Estimate:
-    "Answers of any shape. `gradient` and `spread` have one more axis."
+    "Answers of any shape. `gradient` and `people` have one more axis."
 
     value: np.ndarray
     centre: np.ndarray  # of the interval
     gradient: np.ndarray  # c
-    spread: np.ndarray  # the u, or any columns with the same cross-products
+    people: np.ndarray  # the u, as coordinates on some orthonormal vectors over the units
     extra: np.ndarray  # any further variance, independent between answers
     influence: Influence
+    cross: np.ndarray | None = None  # the coordinates of the s on those vectors, a row each
 
     def combined(self, weights: np.ndarray, axis: int) -> "Estimate":
         "Sums along an axis, with a row of `weights` each. An unknown value spoils only the sums that use it."
@@ -124,20 +126,17 @@ class Estimate:
             summed = sparse.csr_array(matrix) @ moved.reshape(len(moved), moved[0].size)
             return np.moveaxis(summed.reshape(len(matrix), *moved.shape[1:]), 0, axis)
 
-        value, centre, gradient, spread = (
-            total(weights, a) for a in (self.value, self.centre, self.gradient, self.spread)
-        )
-        return Estimate(value, centre, gradient, spread, total(weights**2, self.extra), self.influence)
+        linear = {name: total(weights, getattr(self, name)) for name in ("value", "centre", "gradient", "people")}
+        return Estimate(**linear, extra=total(weights**2, self.extra), influence=self.influence, cross=self.cross)
 
     def mapped(self, function: Callable, slope: Callable) -> "Estimate":
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             value, centre, factor = function(self.value), function(self.centre), slope(self.centre)
         known = np.isfinite(centre) & np.isfinite(factor)
         factor = np.where(known, factor, 0.0)
-        gradient, spread = self.gradient * factor[..., None], self.spread * factor[..., None]
-        return Estimate(
-            value, np.where(known, centre, np.nan), gradient, spread, self.extra * factor**2, self.influence
-        )
+        centre, extra = np.where(known, centre, np.nan), self.extra * factor**2
+        gradient, people = self.gradient * factor[..., None], self.people * factor[..., None]
+        return Estimate(value, centre, gradient, people, extra, self.influence, self.cross)
 
     def linked(self, link: Link) -> "Estimate":
         return self.mapped(link.forward, lambda value: 1 / link.slope(link.forward(value)))
@@ -150,15 +149,20 @@ class Estimate:
         with np.errstate(over="ignore"):
             return link.inverse(np.where(self.known(), self.value, np.nan))
 
+    def crossed(self) -> np.ndarray:
+        "The coordinates of c's, beside those of u."
+        return np.zeros_like(self.people) if self.cross is None else self.gradient @ self.cross.T
+
     def variance(self) -> np.ndarray:
         own = quadratic_forms(self.gradient, self.influence.covariance)
         if self.influence.floored:
             own = np.maximum(own, quadratic_forms(self.gradient, self.influence.modelled))
-        return own + np.sum(self.spread**2, axis=-1) + self.extra
+        return np.maximum(own + np.sum(self.people * (self.people + 2 * self.crossed()), axis=-1), 0) + self.extra
 
     def covariance(self, coefficients: np.ndarray) -> np.ndarray:
         "Between the answers along the last axis, when the mean's coefficients have this covariance."
-        own = self.gradient @ coefficients @ self.gradient.swapaxes(-1, -2) + self.spread @ self.spread.swapaxes(-1, -2)
+        half = self.people @ (self.people / 2 + self.crossed()).swapaxes(-1, -2)
+        own = self.gradient @ coefficients @ self.gradient.swapaxes(-1, -2) + half + half.swapaxes(-1, -2)
         return own + self.extra[..., None] * np.eye(self.extra.shape[-1])
 
     def df(self) -> np.ndarray:
@@ -171,21 +175,20 @@ class Estimate:
         self, level: float, link: Link = LINKS["difference"], means: int = 2, simultaneous: bool = False
     ) -> dict[str, np.ndarray]:
         "For answers of shape (curves, times), taken back from `link`'s scale. One with no error has no p-value."
-        df = self.df()
+        df = np.where(np.isnan(self.value), np.nan, self.df())
         se = np.where(np.isnan(df), np.nan, np.sqrt(self.variance()))
         if simultaneous:
             levels = [pointwise_level(own, level) for own in self.covariance(self.influence.covariance)]
             half = se * np.reshape([critical_value(*pair) for pair in zip(df, levels, strict=True)], df.shape)
         else:
             half = se * critical_value(df, level, means)
-        held = np.where(np.isnan(self.value), self.centre, self.value)
         with np.errstate(over="ignore", invalid="ignore"):
             return {
                 "estimate": self.reported(link),
                 "se": se * link.slope(self.centre),
                 "df": df,
-                "lower": link.inverse(np.minimum(self.centre - half, held)),
-                "upper": link.inverse(np.maximum(self.centre + half, held)),
+                "lower": link.inverse(np.minimum(self.centre - half, self.value)),
+                "upper": link.inverse(np.maximum(self.centre + half, self.value)),
                 "p": p_value(self.centre / np.where(se > 0, se, np.nan), df, means),
             }
 
@@ -197,7 +200,7 @@ class WaldTest(NamedTuple):
     p: float
 
 
-def wald_test(answers: Estimate, hypothesis: np.ndarray) -> WaldTest:
+def wald_test(answers: Estimate, hypothesis: np.ndarray, mix: bool = False) -> WaldTest:
     "That these sums of a flat array of answers are all zero. Sums that repeat others are dropped."
     influence, gradient = answers.influence, hypothesis @ answers.gradient
     variances, axes = np.linalg.eigh(gradient @ influence.modelled @ gradient.T)
@@ -205,6 +208,8 @@ def wald_test(answers: Estimate, hypothesis: np.ndarray) -> WaldTest:
     rotation, q = (axes[:, kept] / np.sqrt(variances[kept])).T @ hypothesis, int(kept.sum())
     if not q:
         return WaldTest(np.nan, 0, np.nan, np.nan)
+    if mix and influence.empirical:
+        rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(q, q)))[0] @ rotation
     rotated = answers.combined(rotation, 0)
     each, values = np.minimum(rotated.df(), 1e12), rotated.centre
     covariance = rotation @ answers.covariance(influence.sampling) @ rotation.T
@@ -235,10 +240,12 @@ def curve_test(curves: Estimate, course: bool) -> WaldTest:
     result, times = WaldTest(np.nan, 0, np.nan, np.nan), int(known.sum())
     if not times:
         return result
-    arrays = {name: values[:, known] for name, values in vars(curves).items() if isinstance(values, np.ndarray)}
-    answers = Estimate(**{name: np.concatenate(values) for name, values in arrays.items()}, influence=curves.influence)
+    names = ("value", "centre", "gradient", "people", "extra")
+    arrays = {name: np.concatenate(getattr(curves, name)[:, known]) for name in names}
+    answers = Estimate(**arrays, influence=curves.influence, cross=curves.cross)
     for count in range(min(times, MOST_SHAPES) if empirical else times, min(times, 2) - 1, -1):
-        result = wald_test(answers, np.kron(np.eye(len(curves.value)), time_shapes(times, count)[int(course) :]))
+        hypothesis = np.kron(np.eye(len(curves.value)), time_shapes(times, count)[int(course) :])
+        result = wald_test(answers, hypothesis, mix=len(curves.value) > 1)
         if not empirical or result.df2 + result.df1 - 1 >= 3 * result.df1:
             break
     return result

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FINE_GRID', 'Factors', 'MOST_SUMS', 'MOST_VECTORS', 'FEW_VALUES', 'LevelCurves', 'table_basis', 'hidden_means',
-           'summed_design', 'people_means', 'leading_columns', 'event_sizes', 'covariate_settings', 'ReferenceGrid',
+           'summed_design', 'people_means', 'leading_vectors', 'skipped_times', 'covariate_settings', 'ReferenceGrid',
            'mean_curves']
 
 # %% ../../nbs/inference/grid.ipynb #bee47b6e
@@ -16,19 +16,21 @@ from typing import Any
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from .estimate import Influence, quadratic_forms
+from ..core.families import EXACT
+from .estimate import Influence
 from mam_longitudinal.inference.estimating import (
     Correction,
     Inference,
     correction,
     discrete_outcomes,
     linearised,
+    no_correction,
     whitened_units,
     working_covariance,
 )
 from .people import People
 from .sandwich import summing
-from .schedule import covered_period, straight_lines, usual_times
+from .schedule import FEW, covered_period, straight_lines, usual_times
 from ..longitudinal.basis import Basis, quadrature
 from ..mixed.covariates import seen_range
 from ..mixed.curves import Curves
@@ -42,17 +44,28 @@ class LevelCurves:
     basis: Basis
     value: np.ndarray  # M; less the centre, if it is on the fitted scale
     gradient: np.ndarray
-    spread: np.ndarray  # columns with the cross-products of the people's influences
+    people: np.ndarray  # the people's influences, as in an `Estimate`
     ranges: np.ndarray  # (levels, outcomes, 2): the times at which each is known
     period: tuple[float, float] = (0.0, 1.0)  # the default
     against: np.ndarray = field(default_factory=lambda: np.ones((1, 1)))  # its contrasts, as sums of the levels
     settings: np.ndarray = field(default_factory=lambda: np.zeros(1))  # the covariate's value at each level
     exhaustive: bool = False  # whether those are all the values that it has
-    one_event: np.ndarray | None = None  # what one event is worth in M, if discrete outcomes were corrected
+    modelled: np.ndarray | None = None  # M before the correction, if discrete outcomes were corrected
+    cross: np.ndarray | None = None  # as in an `Estimate`
+    skipped: np.ndarray | None = None  # (outcomes, coefficients): scheduled times that an average passes over
 
     def everywhere(self) -> "LevelCurves":
         "With no limit on the times at which they are given."
         return replace(self, ranges=np.broadcast_to([-np.inf, np.inf], self.ranges.shape))
+
+    def bridged(self, outcome: int) -> "LevelCurves":
+        "With straight lines across this outcome's skipped times."
+        if self.skipped is None:
+            return self
+        kept = ~self.skipped[outcome]
+        return replace(
+            self, basis=replace(straight_lines(self.basis.knots[1:-1][kept]), rotation=np.eye(len(kept))[kept])
+        )
 
 # %% ../../nbs/inference/grid.ipynb #fbb9fb15
 FINE_GRID = np.linspace(0, 1, 51)
@@ -100,21 +113,21 @@ def people_means(curves: Curves, scales: Scales, time: np.ndarray, x: np.ndarray
 MOST_SUMS, MOST_VECTORS = 4096, 32
 
 
-def leading_columns(influences: np.ndarray, size: float) -> np.ndarray:
-    "Fewer columns with the same cross-products. Those that are only the rounding of values of this size are dropped."
+def leading_vectors(influences: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray]:
+    "Coordinates, and their vectors as rows. Those that are only the rounding of values of this size are dropped."
     matrix = influences.reshape(-1, influences.shape[-1])
-    vectors, values, _ = randomized_svd(matrix, min(MOST_VECTORS, *matrix.shape), n_iter=1, random_state=0)
+    left, values, vectors = randomized_svd(matrix, min(MOST_VECTORS, *matrix.shape), n_iter=1, random_state=0)
     kept = values > 1e-12 * size
-    return (vectors * values)[:, kept].reshape(*influences.shape[:-1], kept.sum())
+    return (left * values)[:, kept].reshape(*influences.shape[:-1], kept.sum()), vectors[kept]
 
-# %% ../../nbs/inference/grid.ipynb #04cbe1b9
-def event_sizes(scales: Scales, modelled: np.ndarray, gradient: np.ndarray, independent: np.ndarray) -> np.ndarray:
-    "1/n, at the model's own means. Those and the result are (levels, outcomes, times)."
-    sizes = np.zeros(modelled.shape)
-    for k, family in discrete_outcomes(scales):
-        variance = quadratic_forms(gradient[:, k], independent)
-        sizes[:, k] = np.minimum(variance / family.variance_function(modelled[:, k]), family.highest)
-    return sizes
+# %% ../../nbs/inference/grid.ipynb #591bc5e8
+def skipped_times(gradient: np.ndarray, influence: Influence) -> np.ndarray:
+    "(outcomes, times), from the gradients at each level, outcome and scheduled time."
+    df, known = np.zeros(gradient.shape[:3]), influence.estimable(gradient)
+    df[known] = np.nan_to_num(influence.df(gradient[known])) if influence.df else 1
+    seen = df > FEW * df.max(axis=2, keepdims=True)
+    inner = (seen.cumsum(axis=2) > 0) & (seen[..., ::-1].cumsum(axis=2)[..., ::-1] > 0)
+    return np.any(inner & ~seen, axis=0)
 
 # %% ../../nbs/inference/grid.ipynb #b72bf926
 FEW_VALUES = 6
@@ -167,32 +180,45 @@ class ReferenceGrid:
     def times(self) -> np.ndarray:
         return usual_times(self.people.visits)
 
-    def sums(self, setting: Mapping[int, float], time: np.ndarray, basis: Basis) -> Iterator[tuple]:
-        "For each block of people: who they are, their `people_means`, and Σ aX with its curves in `basis`."
+    @cached_property
+    def signed_sums(self) -> Any:
+        "The matrix that adds the units, with random signs, into at most `MOST_SUMS` rows."
+        count = int(self.people.units.max()) + 1
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], count)
+        return summing(np.arange(count) % MOST_SUMS, signs, min(count, MOST_SUMS)).tocsc()
+
+    def sums(self, setting: Mapping[int, float], time: np.ndarray, found: Correction) -> Iterator[tuple]:
+        "For each block of people: who they are, their `people_means`, their corrected means, and Σ aX."
         design: Any = self.curves.design
-        rows, other = (replace(self.curves, basis=b).rows(time, tapered=False) for b in (self.curves.basis, basis))
+        own, other = (replace(self.curves, basis=b).rows(time, tapered=False) for b in (self.curves.basis, found.basis))
         for who, x in self.people.blocks(time):
             x[..., list(setting)] = list(setting.values())
             columns = design.covariate_blocks(time, x)
-            factors = list(zip(columns, design.time_blocks(rows), strict=True))
+            factors, corrections = (list(zip(columns, design.time_blocks(b), strict=True)) for b in (own, other))
             means = people_means(self.curves, self.scales, time, x, factors)
-            yield who, means, summed_design(list(zip(columns, design.time_blocks(other), strict=True)), means[1])
+            corrected = means[0] + means[1] * hidden_means(corrections, found.step)
+            yield who, means, corrected, summed_design(corrections, means[1])
 
-    def average(self, setting: Mapping[int, float], time: np.ndarray, basis: Basis) -> tuple[np.ndarray, ...]:
+    def average(self, setting: Mapping[int, float], time: np.ndarray, found: Correction) -> tuple[np.ndarray, ...]:
         "The model's M, its gradient, and the influences that its interval counts. Each starts (times, outcomes)."
         count, unit = self.people.visits.n_subjects, self.people.units
-        units = int(unit.max()) + 1
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], units)[unit]
-        by_unit = summing(unit % MOST_SUMS, signs / count, min(units, MOST_SUMS)).tocsc()
+        by_unit = self.signed_sums[:, unit] / count
         totals: list[Any] = [0.0, 0.0, 0.0]
-        for who, means, design in self.sums(setting, time, basis):
-            parts = means.sum(axis=3) / count, design / count, by_unit[:, who] @ means[0].reshape(-1, means.shape[3]).T
+        for who, means, corrected, design in self.sums(setting, time, found):
+            parts = means.sum(axis=3) / count, design / count, by_unit[:, who] @ corrected.reshape(-1, len(who)).T
             totals = [total + part for total, part in zip(totals, parts, strict=True)]
         (value, _, variance_slope), gradient, unit_sums = totals
-        if self.plan is None or self.plan.method != "sandwich":
+        if found.by_unit is None:
             return value, gradient, variance_slope[..., None] * np.sqrt(2 / count)
-        influences = unit_sums.T.reshape(*value.shape, -1) - value[..., None] * by_unit.sum(axis=1)
+        average, units = value + gradient @ found.step, len(found.by_unit)
+        influences = unit_sums.T.reshape(*value.shape, -1) - average[..., None] * by_unit.sum(axis=1)
         return value, gradient, influences * np.sqrt(units / max(units - 1, 1))
+
+    def informative(self, cell: np.ndarray) -> np.ndarray:
+        "These visits, less those of any continuous outcome that is at a limit in all of them."
+        visits = self.people.visits
+        exact = np.bincount(visits.outcome, cell & (visits.column("record")[:, 0] == EXACT), self.curves.n_outcomes) > 0
+        return cell & (exact | [family.latent for family in self.scales.families])[visits.outcome]
 
     def table(self, settings: Sequence[Mapping[int, float]]) -> LevelCurves:
         "The curves under each setting of some covariates."
@@ -201,19 +227,23 @@ class ReferenceGrid:
         basis, time = table_basis(self.curves, discrete, self.plan.nodes if self.plan else None, self.times)
         to_basis, parts = np.linalg.pinv(basis(time)), []
         for setting in settings:
-            parts.append(
-                [np.tensordot(to_basis, a, 1).swapaxes(0, 1) for a in self.average(setting, time, found.basis)]
-            )
+            parts.append([np.tensordot(to_basis, a, 1).swapaxes(0, 1) for a in self.average(setting, time, found)])
         modelled, gradient, influences = map(np.array, zip(*parts, strict=True))
         cells = [self.people.seen_with(setting) for setting in settings]
         told_apart = not set(settings[0]) & set(self.aliased)
-        ranges = np.array([seen_range(visits, cell & told_apart) for cell in cells])
-        spread = leading_columns(influences, float(np.linalg.norm(modelled)))
-        value, period = modelled + gradient @ found.step, covered_period(visits, cells)
-        one_event = (
-            None if found.independent is None else event_sizes(self.scales, modelled, gradient, found.independent)
+        ranges = np.array([seen_range(visits, self.informative(cell) & told_apart) for cell in cells])
+        people, vectors = leading_vectors(influences, float(np.linalg.norm(modelled)))
+        table = LevelCurves(
+            basis, modelled + gradient @ found.step, gradient, people, ranges, covered_period(visits, cells)
         )
-        return LevelCurves(basis, value, gradient, spread, ranges, period, one_event=one_event)
+        if found.by_unit is None:
+            return table
+        return replace(
+            table,
+            modelled=modelled if discrete else None,
+            cross=vectors @ (self.signed_sums @ found.by_unit),
+            skipped=None if found.basis is self.curves.basis else skipped_times(gradient, found.influence),
+        )
 
     def level_curves(self, j: int | None, within: Sequence[Mapping[int, float]] = ({},)) -> LevelCurves:
         "Of the population, or at each level of covariate j. With `within`, those levels repeat for each setting."
@@ -237,7 +267,7 @@ def mean_curves(grid: ReferenceGrid, penalty: np.ndarray | None) -> tuple[Basis,
     curves, visits, found = grid.curves, grid.people.visits, {}
     for discrete in {family.latent for family in grid.scales.families}:
         basis, time = table_basis(curves, discrete, None, grid.times if discrete else np.zeros(0))
-        value, gradient, _ = replace(grid, plan=None).average({}, time, curves.basis)
+        value, gradient, _ = grid.average({}, time, no_correction(curves))
         if discrete and penalty is not None:
             residuals, factor = linearised(curves, grid.scales, visits, grid.people.typical())
             units = whitened_units(curves, residuals, factor, curves.basis, grid.plan.working if grid.plan else None)

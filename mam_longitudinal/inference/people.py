@@ -100,9 +100,11 @@ class People:
         return x
 
     def seen_with(self, setting: Mapping[int, float]) -> np.ndarray:
-        "The visits at these levels. A number's effect, and an adjuster's, rest on everyone's."
+        "The visits at these levels. An adjuster's effect rests on everyone's, as does a number's of many values."
         rows = np.ones(len(self.visits), bool)
         for j, value in setting.items():
-            if self.levels[j] and j not in self.adjusters:
-                rows &= self.visits.x[:, j] == value
+            column = self.visits.x[:, j]
+            two_values = column.min() < column.max() and np.isin(column, [column.min(), column.max()]).all()
+            if (self.levels[j] or two_values) and j not in self.adjusters:
+                rows &= column == value
         return rows

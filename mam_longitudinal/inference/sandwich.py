@@ -22,6 +22,7 @@ from ..mixed.batches import flat
 class Units:
     stacks: list[np.ndarray]  # of [F, f], padded with rows of zeros
     x: np.ndarray  # each unit's baseline covariates, in the same order; NaN where a cluster's subjects differ
+    number: np.ndarray | None = None  # each one's place among the subjects or the clusters
 
     def least_squares(self, start: np.ndarray, penalty: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         "γ, and a root of C."
@@ -101,13 +102,14 @@ def leverages(units: Units, step: np.ndarray, root: np.ndarray, categories: Sequ
 
 def sandwich(
     units: Units, start: np.ndarray, penalty: np.ndarray, flat_prior: np.ndarray, categories: Sequence[int] = ()
-) -> tuple[np.ndarray, Influence]:
-    "γ, and the sampling distribution of the mean after that step."
+) -> tuple[np.ndarray, Influence, np.ndarray]:
+    "γ, the sampling distribution of the mean after that step, and each unit's influence."
     step, root = units.least_squares(start, penalty)
     found = leverages(units, step, root, categories)
     influences = summing(found.unit, found.factor * found.residual, found.count) @ found.rows @ root.T
     sampling, modelled = influences.T @ influences, root @ root.T
-    return step, Influence(sampling, sampling + modelled @ penalty @ modelled, modelled, flat_prior, found, True)
+    with_bias = sampling + modelled @ penalty @ modelled
+    return step, Influence(sampling, with_bias, modelled, flat_prior, found, True), influences
 
 # %% ../../nbs/inference/sandwich.ipynb #e18381b8
 @dataclass(frozen=True)
@@ -127,4 +129,6 @@ def tabled(influence: Influence, contrasts: np.ndarray) -> Tabled | None:
     kept = (variances > 0) & influence.estimable(contrasts)
     if influence.df is None or not kept.any():
         return None
-    return Tabled(contrasts[kept] @ influence.modelled / np.sqrt(variances[kept, None]), influence.df(contrasts[kept]))
+    directions = contrasts[kept] @ influence.modelled / np.sqrt(variances[kept, None])
+    distinct = np.unique((directions / abs(directions).max()).round(9), axis=0, return_index=True)[1]
+    return Tabled(directions[distinct], influence.df(contrasts[kept][distinct]))

@@ -42,10 +42,14 @@ class Curves:
     def n_outcomes(self) -> int:
         return len(self.parameters.noise)
 
+    def unshared(self, visits: Visits) -> Cohort:
+        "These visits in the model's basis, with no cluster's curve taken off."
+        return Cohort(visits, self.basis, self.n_outcomes, self.design, self.fixed_times)
+
     def cohort(self, visits: Visits) -> Cohort:
         if self.grid is not None:
             visits = replace(visits, time=self.grid[nearest(self.grid, visits.time)])
-        cohort = Cohort(visits, self.basis, self.n_outcomes, self.design, self.fixed_times)
+        cohort = self.unshared(visits)
         return cohort if self.clusters is None else with_shared(cohort, self.parameters, self.clusters)
 
     def cluster(self, x: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ from .em import Shrinkage, accelerated_step
 from .mean import Smoothing, fit_mean, level_model
 from .noise import Dispersion, dispersed, update_dispersion
 from .parametric import FORMS, fit_form
-from .posterior import Parameters
+from .posterior import Parameters, log_likelihood
 from .propagation import propagate
 from .reml import Criterion, best_root, profiled, with_uncertainty
 from .tuning import TUNING_SUBJECTS, Tried, basis_sizes, tuning_sample
@@ -77,7 +77,9 @@ def update_covariance(fit: Fit) -> tuple[Fit, float]:
 def update_kernel(fit: Fit) -> tuple[Fit, float]:
     "A level, a slope and Brownian motion."
     form = fit_form(fit.cohort, fit.parameters.mean, FORMS["brownian"], fit.kernel, restarts=0 if fit.kernel else 1)
-    return replace(fit, parameters=form.in_basis(fit.cohort, fit.parameters.mean), kernel=form.values), 0.0
+    parameters = form.in_basis(fit.cohort, fit.parameters.mean)
+    gain = log_likelihood(fit.cohort, parameters) - log_likelihood(fit.cohort, fit.parameters)
+    return replace(fit, parameters=parameters, kernel=form.values), max(gain, 0.0)
 
 # %% ../../nbs/mixed/driver.ipynb #cb4074b4
 def update_mean(fit: Fit) -> tuple[Fit, float]:
@@ -122,9 +124,11 @@ def refit_covariance(
 
 
 def parametric_fit(cohort: Cohort, kernel: Mapping[str, float], max_iter: int = 12) -> Fit:
-    "`kernel` holds any values to start from."
+    "`kernel` holds any values to start from. If all records are exact, one cycle serves its purpose."
     start = Fit(cohort, fit_mean(cohort, level_model(cohort)).parameters, kernel=kernel)
-    return converge(start, [update_kernel, update_mean, update_working], 2e-4, max_iter)
+    return converge(
+        start, [update_kernel, update_mean, update_working], 1e-3, 1 if cohort.visits.record is None else max_iter
+    )
 
 # %% ../../nbs/mixed/driver.ipynb #0d4bbe7f
 def working_visits(visits: Visits, design: Design, rng: np.random.Generator) -> Visits:

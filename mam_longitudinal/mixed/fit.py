@@ -75,7 +75,8 @@ def basis_path(visits: Visits, design: Design, settings: Settings, rng: np.rando
     few = tuning_sample(sample, 800 if visits.n_subjects < 2000 else 250, rng)
     times = tuning_sample(visits, 20_000, rng).time
     if settings.basis == "visits":
-        sizes = [len(times := np.unique(visits.time))]
+        times = np.unique(visits.time)
+        sizes = [len(times)]
     working = Cohort(few, make_basis(settings.basis, sizes[:2][-1], times), count, design)
     blends = [fit_blend(single_outcome(working, outcome)) for outcome in range(count)]
     for size in sizes:
@@ -137,8 +138,9 @@ def tune(visits: Visits, design: Design, settings: Settings, rng: np.random.Gene
     target = replace(target, drift=0 * target.drift) if subjects == 0 else target
     most = min(target.rank, 12 + 3 * sample.n_outcomes) if settings.low_rank else target.rank
     start = truncate(target, most if settings.rank is None else settings.rank)
-    if (ranked := settings.low_rank and settings.rank is None) or subjects is None:
-        folds = make_folds(sample, rng.permutation(count := sample.visits.n_subjects))
+    ranked, count = settings.low_rank and settings.rank is None, sample.visits.n_subjects
+    if ranked or subjects is None:
+        folds = make_folds(sample, rng.permutation(count))
         for room in [FIRST_RANK, most] if ranked and most > FIRST_RANK else [start.rank]:
             path = shrinkage_path(folds, target, truncate(target, room), STRENGTHS if subjects is None else (subjects,))
             best, strengths = walk(path, min(0.5, CHANCE_GAIN / count))

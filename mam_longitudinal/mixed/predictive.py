@@ -62,7 +62,7 @@ class Scales:
     def typical_sd(self) -> np.ndarray:
         "How far each outcome moves, in its own units, over one SD of the hidden value."
         low, high = self.expected(np.array([[-0.5], [0.5]]), 1 / self.scale**2)
-        return np.where([family == Family() for family in self.families], self.scale, high - low)
+        return np.where([family.unchanged for family in self.families], self.scale, high - low)
 
     def expected(self, mean: np.ndarray, variance: Any, offset: Any = 0.0) -> np.ndarray:
         return self.each("expected", mean * self.scale + self.centre + offset, variance * self.scale**2)
@@ -82,7 +82,7 @@ def predict_rows(curves: Curves, scales: Scales, visits: Visits, rows: Rows) -> 
 # %% ../../nbs/mixed/predictive.ipynb #2f16e7ad
 def predict_slopes(curves: Curves, scales: Scales, visits: Visits, rows: Rows) -> np.ndarray:
     "Per unit of standardised time, and zero outside the fitted range."
-    scales = replace(scales, centre=np.where([family == Family() for family in scales.families], 0, scales.centre))
+    scales = replace(scales, centre=np.where([family.unchanged for family in scales.families], 0, scales.centre))
     early, inside = np.clip(rows.time - 1e-5, 0, 1 - 2e-5), abs(rows.time - 0.5)[:, None] <= 0.5 + 1e-9
     before, after = (predict_rows(curves, scales, visits, replace(rows, time=t)) for t in (early, early + 2e-5))
     return inside * (after - before) / 2e-5

@@ -19,7 +19,7 @@ from pandas.api import types
 
 from ..inference.contrasts import Question, all_pairs, period_question, ratio_link
 from ..inference.dropout import arm_at, tipping_row
-from ..inference.estimate import LINKS, curve_test
+from ..inference.estimate import LINKS
 from ..inference.grid import FEW_VALUES, LevelCurves
 from ..tables.checks import Column, check_choice, first_few, require_columns, warn
 from ..tables.fits import TrajectoryFit
@@ -45,7 +45,7 @@ def read_period(schema: Schema, over: Any, default: tuple[float, float]) -> tupl
     return ends[0], ends[1]
 
 
-def period_text(schema: Schema, period: tuple[float, float]) -> str:
+def period_text(schema: Schema, period: tuple) -> str:
     start, stop = map(short_time, schema.clock.restore(np.array(period)))
     return f"over {schema.time} {start} to {stop}"
 
@@ -118,8 +118,9 @@ def curves_within(fit: TrajectoryFit, j: int, k: int | None) -> tuple[LevelCurve
 # %% ../../nbs/models/answers.ipynb #4f0fd11d
 def warn_unknown(name: Any) -> None:
     warn(
-        f"Some answers for {name!r} are NaN: too few subjects, or none of some level, were seen near those times, or "
-        "it cannot be told from another covariate. See dropout(), and ask about other times."
+        f"Some answers for {name!r} are NaN: too few subjects, or none of some level, were seen near those times; "
+        "or it cannot be told from another covariate; or a level is always at a limit; or neither side of a ratio "
+        "has an event. See dropout(), and ask about other times or on another scale."
     )
 
 
@@ -200,15 +201,18 @@ def tests_table(
     if len(strata) > 1:
         first, *others = np.split(curves.against, len(strata))
         curves = replace(curves, against=np.vstack([other - first for other in others]))
-    period, times = read_period(fit.schema, over, curves.period), fit.answers.times
-    inside = times[(period[0] <= times) & (times <= period[1])]
-    time, rows = inside if len(inside) > 1 else np.array(period), []
-    for outcome, scale in zip(fit.outcomes(), scales, strict=True):
-        of_scale = course or k is not None  # these hypotheses depend on the scale
-        found = (
-            outcome.contrasts(curves, Question(time), scale) if of_scale else outcome.any_effect(curves, time, scale)
+    period = tuple(np.clip(read_period(fit.schema, over, curves.period), 0, 1))
+    if period[0] == period[1]:
+        raise ValueError(
+            f"over={over!r} is outside the fitted times, so there is nothing to test. Move it inside them."
         )
-        rows.append(curve_test(found, course))
+    hypothesis = "course" if course else "any" if k is None else "interaction"
+    pairs = zip(fit.outcomes(), scales, strict=True)
+    rows = [outcome.test(curves, period, fit.answers.times, scale, hypothesis) for outcome, scale in pairs]
+    if over is not None:
+        ends = (outcome.contrasts(curves, Question(np.array(period)), "difference").df() for outcome in fit.outcomes())
+        if any(np.isnan(df).any() for df in ends):
+            warn(f"Not every level was seen throughout over={over!r}. The test leaves out the other times. Shorten it.")
     table = pd.DataFrame(rows, pd.Index(list(fit.schema.outcomes), name="outcome"), dtype=float)
     return table.rename_axis(columns=f"{scale_name(fit.schema, scales)}, {period_text(fit.schema, period)}")
 
@@ -218,7 +222,7 @@ def tipping_table(fit: TrajectoryFit, j: int, when: When, k: int, scale: str, le
     question, labels, words = read_question(fit.schema, when, curves.period)
     if labels is not None:
         raise ValueError("tipping_point takes one time, or one period.")
-    arms, rows = [arm_at(fit.grid, outcome, j, code, question.time) for code in range(len(names))], {}
+    arms, rows = [arm_at(fit.grid, outcome, j, code, question) for code in range(len(names))], {}
     for code in range(1, len(names)):
         answer = outcome.contrasts(replace(curves, against=curves.against[[code - 1]]), question, scale)
         for who, sign in [(code, 1), (0, -1)]:

@@ -378,8 +378,10 @@ class TrajectoryModel(Model):
 
     def _within(self, j: int | None, by: Any) -> int | None:
         "The position of the covariate within whose levels covariate j is compared."
-        if by is None or j is None:
+        if by is None:
             return None
+        if j is None:
+            raise ValueError(f"by needs a covariate to compare. For each level's own mean, use adjusted_means({by!r}).")
         if (k := self._covariate(by)) == j:
             raise ValueError(f"by must be another covariate than {by!r}.")
         if not self._robust and not {(j, k), (k, j)} & set(self._fit.schema.interactions):

@@ -79,13 +79,15 @@ RECORDS: dict[str, tuple[Any, str]] = {
         basis                   A `basis`
         value                   Levels by outcomes by its coefficients; less the centre, if on the fitted scale
         gradient                Of those, in the mean's coefficients
-        spread                  Columns whose cross-products are the covariance from sampling the covariates
+        people                  Columns whose cross-products are the covariance from sampling the covariates
         ranges                  Levels by outcomes by the first and last time at which each is known
         period                  The default one
         contrasts:against       A row of weights on the levels for each
         settings                The covariate's value at each level
         exhaustive              Whether it has no other values
-        one_event               What one event is worth in the value, for counts and yes-or-no outcomes"""),
+        modelled                The value before the correction, for counts and yes-or-no outcomes
+        cross                   For each column of `people`, its covariance with the mean's coefficients
+        skipped                 Outcomes by coefficients: the scheduled times that an average passes over"""),
     "influence": (Influence, """
         sampling                The covariance of the mean's coefficients, for tests
         covariance              For intervals
@@ -93,7 +95,8 @@ RECORDS: dict[str, tuple[Any, str]] = {
         flat_prior              The precision of each coefficient's prior, if that is nearly flat, or else zero
         df                      A `degrees_of_freedom`; by default they are infinite
         empirical               Whether the covariance is a sandwich
-        floored                 Whether no answer gets less variance than the model gives it"""),
+        floored                 Whether no answer gets less variance than the model gives it
+        independent             The covariance if counts or yes-or-no records were independent"""),
     "degrees_of_freedom": (Tabled, """
         directions              Some contrasts times their covariance, scaled to unit variance
         df                      Their degrees of freedom"""),

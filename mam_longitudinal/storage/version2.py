@@ -93,8 +93,8 @@ class Population2:
         value, gradient, widening = map(np.array, zip(*(parts for _, parts in levels), strict=True))
         apart = j is not None and fit.curves.dispersion is not None and j in fit.curves.dispersion.columns
         sizes = np.diag(self.shares[place - 1] ** -0.5) if apart else np.ones((len(value), 1))
-        spread = widening[..., None] * sizes[:, None, None] * np.sqrt(2 / fit.results["n_subjects"])
-        table = LevelCurves(levels[0][0], value, gradient, spread, np.zeros((*value.shape[:2], 2)), against=against)
+        people = widening[..., None] * sizes[:, None, None] * np.sqrt(2 / fit.results["n_subjects"])
+        table = LevelCurves(levels[0][0], value, gradient, people, np.zeros((*value.shape[:2], 2)), against=against)
         if not self.supports:
             return table.everywhere()
         ranges = self.supports[place]
