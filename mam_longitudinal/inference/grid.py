@@ -149,7 +149,7 @@ def covariate_settings(values: np.ndarray, count: int) -> tuple[np.ndarray, np.n
 # %% ../../nbs/inference/grid.ipynb #35c07ab8
 @dataclass(frozen=True)
 class ReferenceGrid:
-    "A fitted model with its people. What it works out is kept, so a fit that only predicts pays nothing for it."
+    "A fitted model with its people. Each answer is worked out when it is first asked for, and then kept."
 
     curves: Curves
     scales: Scales
@@ -254,10 +254,8 @@ class ReferenceGrid:
             values = self.people.visits.x[:, j]
             settings, against = covariate_settings(values, self.people.levels[j])
             table = self.table([{j: value, **other} for other in within for value in settings])
-            against, exhaustive = (
-                np.kron(np.eye(len(within)), against),
-                bool(np.all(np.isin(values, settings) | np.isnan(values))),
-            )
+            against = np.kron(np.eye(len(within)), against)
+            exhaustive = bool(np.all(np.isin(values, settings) | np.isnan(values)))
             self.kept[key] = replace(table, settings=settings, against=against, exhaustive=exhaustive)
         return self.kept[key]
 
