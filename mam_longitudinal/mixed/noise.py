@@ -91,7 +91,8 @@ def update_dispersion(cohort: Cohort, parameters: Parameters, old: Dispersion, f
 
     level, counts = np.clip(level, *old.limits[:, v.outcome]), totals(v.weight)
     ell = level - (totals(level * expected).sum(0) / (totals(expected).sum(0) + 1e-9))[v.outcome]
-    step = totals(ell * (seen - expected)).sum(0) / (totals(ell**2 * np.maximum(seen, expected)).sum(0) + 1)
+    absolute = np.sqrt(seen * expected)
+    step = 2 * totals(ell * absolute).sum(0) / (totals(ell**2 * np.maximum(absolute, expected)).sum(0) + 1)
     new = replace(old, noise=stepped(old.noise, seen, expected), slope=old.slope + follows * step)
     squares = stepped(old.amplitude**2, *spread)
     average = totals(v.weight * new.scale(v.x, v.outcome, level)).sum(0) / counts.sum(0)
