@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import mam_longitudinal as ml
 from mam_longitudinal import DataWarning, LowRankMixedModel, ModalTrajectoryModel, SplineMixedModel, load
+from mam_longitudinal.datasets import load_pbcseq
 
 WEEKS = np.array([0.0, 2, 4, 8, 12])
 
@@ -181,6 +182,12 @@ def test_converged_is_true_of_the_fit_returned(model, options):
         short = armed(model, **options, tol=1e-12, max_iter=3).fit(visits)
     assert (short.converged_, short.n_iter_) == (False, 3)
     assert armed(model, **options).fit(visits).converged_
+
+
+def test_a_fit_converges_when_the_noise_rises_steeply_with_the_level():
+    with pytest.warns(ml.DataWarning, match="spread grows"):
+        fit = ml.SplineMixedModel("id", "years", "bili").fit(load_pbcseq())
+    assert fit.converged_ and fit.n_iter_ < 100
 
 
 def test_the_low_rank_model_follows_growth_whose_noise_grows():

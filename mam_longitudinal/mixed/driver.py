@@ -98,13 +98,15 @@ def update_clusters(fit: Fit, restricted: bool, column: int | None, first_root: 
     cohort = with_uncertainty(cohort, parameters, found, criterion)
     return replace(fit, cohort=cohort, parameters=parameters, mean_covariance=found.covariance, clusters=clusters), 0.0
 
-# %% ../../nbs/mixed/driver.ipynb #a74386c9
+# %% ../../nbs/mixed/driver.ipynb #aaac6461
 def update_noise(fit: Fit, follows: np.ndarray) -> tuple[Fit, float]:
     "`follows` says which outcomes' noise follows the level."
     if fit.dispersion is None:
         return fit, 0.0
     dispersion = update_dispersion(fit.cohort, fit.parameters, fit.dispersion, follows)
     cohort = dispersed(fit.cohort, fit.parameters, dispersion)
+    if follows.any():
+        cohort = cohort.changed(scale=np.sqrt(cohort.visits.column("scale") * fit.cohort.visits.column("scale")))
     changes = [np.log(cohort.visits.column(name) / fit.cohort.visits.column(name)) for name in ("scale", "amplitude")]
     return replace(fit, cohort=cohort, dispersion=dispersion), float(np.sum(np.square(changes)) / 4)
 
