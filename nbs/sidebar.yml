@@ -63,13 +63,16 @@ website:
         contents:
           - structure/overview.ipynb
           - structure/radial.ipynb
+          - structure/cells.ipynb
           - structure/evidence.ipynb
+          - structure/candidates.ipynb
           - structure/metric.ipynb
           - structure/pseudo_outcome.ipynb
           - structure/mode.ipynb
           - structure/rules.ipynb
           - structure/screen.ipynb
           - structure/dictionary.ipynb
+          - structure/boxes.ipynb
           - structure/moves.ipynb
           - structure/state.ipynb
           - structure/search.ipynb
@@ -77,6 +80,9 @@ website:
           - structure/automatic.ipynb
           - structure/terms.ipynb
           - structure/labels.ipynb
+          - structure/discrete.ipynb
+          - structure/monotone.ipynb
+          - structure/unknown.ipynb
           - structure/scale.ipynb
           - structure/fitted.ipynb
           - structure/branches.ipynb
@@ -139,6 +145,7 @@ website:
           - tables/findings.ipynb
           - tables/fits.ipynb
           - tables/table_values.ipynb
+          - tables/effects.ipynb
           - tables/summary.ipynb
           - tables/files.ipynb
       - section: The saved format

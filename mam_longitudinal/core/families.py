@@ -6,7 +6,7 @@
 __all__ = ['EXACT', 'BELOW', 'ABOVE', 'COUNTED', 'RAREST', 'FAMILIES', 'RECORDED_BY', 'Family', 'Log', 'Power', 'Discrete',
            'Count', 'Binary', 'by_kind', 'tilted']
 
-# %% ../../nbs/core/families.ipynb #9f536a2c
+# %% ../../nbs/core/families.ipynb #5246859d
 from dataclasses import astuple, dataclass
 from typing import ClassVar
 
@@ -16,7 +16,7 @@ from scipy.special import ndtr, ndtri
 from .censoring import Tilted, censored
 from .counts import count_cdf, count_quantile, counted
 from .robust import centre_and_scale, gaussian, snap
-from .transforms import Transform
+from .transforms import LINKS, Link, Transform
 
 # %% ../../nbs/core/families.ipynb #ee1c9ff3
 EXACT, BELOW, ABOVE, COUNTED = 0, -1, 1, 2  # what a record says about z
@@ -119,7 +119,7 @@ class Power(Family):
     def __str__(self) -> str:
         return f"power {self.transform.power:g}{self._shift_text()}"
 
-# %% ../../nbs/core/families.ipynb #27a78826
+# %% ../../nbs/core/families.ipynb #74db2a30
 RAREST = 1e-4
 
 
@@ -129,6 +129,16 @@ class Discrete(Family):
 
     identity, latent = False, True
     highest: ClassVar[float] = np.inf  # of the mean. The lowest is zero
+    overdispersed: ClassVar[bool] = False  # whether a row's own noise in z can be told from its records
+
+    @property
+    def link(self) -> Link:
+        "The one on whose scale a difference is the family's default comparison."
+        return LINKS[self.scales[0]]
+
+    def hidden_mean(self, value: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        "The inverse of `expected`."
+        raise NotImplementedError
 
     def rate(self, record: np.ndarray, centre: float) -> tuple[np.ndarray, np.ndarray]:
         "Each record's value per unit of exposure, and that exposure."
@@ -154,12 +164,13 @@ class Discrete(Family):
         "The derivative of M in the variance of z, where that is a parameter apart from the mean."
         return 0 * value
 
-# %% ../../nbs/core/families.ipynb #06666bfa
+# %% ../../nbs/core/families.ipynb #76a272cb
 @dataclass(frozen=True)
 class Count(Discrete):
     name: str = "count"
 
     noun, scales, takes_exposure, evident = "rates", ("ratio", "difference"), True, "it has an exposure"
+    overdispersed = True
     requirement = (
         "is not a count (a whole number, zero or more)",
         "Correct those rows. For a rate, give the counts and name the column of times at risk as exposure.",
@@ -191,6 +202,9 @@ class Count(Discrete):
         "`mean` includes the log of the exposure."
         return np.exp(np.minimum(mean + variance / 2, 700))
 
+    def hidden_mean(self, value: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        return np.log(value) - variance / 2
+
     def shifted(self, value: np.ndarray, shift: np.ndarray, variance: np.ndarray) -> np.ndarray:
         return value * np.exp(shift)
 
@@ -214,7 +228,7 @@ class Count(Discrete):
     def variance_slope(self, value: np.ndarray) -> np.ndarray:
         return value / 2
 
-# %% ../../nbs/core/families.ipynb #90fe1a79
+# %% ../../nbs/core/families.ipynb #d09914ec
 @dataclass(frozen=True)
 class Binary(Discrete):
     name: str = "binary"
@@ -237,6 +251,9 @@ class Binary(Discrete):
     def expected(self, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
         "It is kept off zero and one."
         return ndtr(np.clip(mean / np.sqrt(variance), -7, 7))
+
+    def hidden_mean(self, value: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        return ndtri(value) * np.sqrt(variance)
 
     def shifted(self, value: np.ndarray, shift: np.ndarray, variance: np.ndarray) -> np.ndarray:
         return ndtr(ndtri(value) + shift / np.sqrt(variance))

@@ -39,16 +39,19 @@ def constant_spread(x: np.ndarray) -> Spread:
 ENTRY_T = 3.5  # two-sided p of 0.0005
 ROWS_PER_PREDICTOR, MOST_PREDICTORS = 40, 8
 
-# %% ../../nbs/core/spread.ipynb #d0b9c58c
+# %% ../../nbs/core/spread.ipynb #456c16d3
 def forward_selection(predictors: np.ndarray, target: np.ndarray, count: np.ndarray) -> np.ndarray:
     "Weighted least squares on the first column, and on those that then pass `ENTRY_T`, the best first."
     root, chosen, best = np.sqrt(count), [], 0
-    left, unexplained = predictors * root[:, None], target * root
+    scaled, unexplained, axes = predictors * root[:, None], target * root, np.zeros((0, len(target)))
+    sizes = np.einsum("ij,ij->j", scaled, scaled)  # of what the chosen columns leave of each
     for _ in range(min(MOST_PREDICTORS, 1 + len(target) // ROWS_PER_PREDICTOR)):
         chosen.append(best)
-        axis = left[:, best] / np.linalg.norm(left[:, best])
-        left, unexplained = left - np.outer(axis, axis @ left), unexplained - axis * (axis @ unexplained)
-        gains = (unexplained @ left) ** 2 / (np.sum(left**2, axis=0) + 1e-3 * count.sum())
+        axis = scaled[:, best] - axes @ scaled[:, best] @ axes
+        axes = np.vstack([axes, axis / np.linalg.norm(axis)])
+        unexplained = unexplained - axes[-1] * (axes[-1] @ unexplained)
+        sizes = sizes - (axes[-1] @ scaled) ** 2
+        gains = (unexplained @ scaled) ** 2 / (sizes + 1e-3 * count.sum())
         if gains[best := int(np.argmax(gains))] <= ENTRY_T**2 * (unexplained @ unexplained + 1e-9) / count.sum():
             break
     coefficients = np.zeros(predictors.shape[1])

@@ -6,7 +6,7 @@
 __all__ = ['MOST_TABLED', 'FEW_LEVELS', 'Question', 'period_question', 'all_pairs', 'one_event', 'design_effect',
            'with_half_event', 'Outcome', 'ratio_link', 'StoredAnswers', 'ask_usual_questions', 'stored_answers']
 
-# %% ../../nbs/inference/contrasts.ipynb #5fbc591f
+# %% ../../nbs/inference/contrasts.ipynb #58a5ea6a
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 
 from ..core.families import Discrete, Family
-from .estimate import LINKS, Estimate, Influence, Link, WaldTest, curve_test, quadratic_forms
+from ..core.transforms import LINKS, Link
+from .estimate import Estimate, Influence, WaldTest, curve_test, quadratic_forms
 from .grid import LevelCurves, ReferenceGrid
 from .sandwich import tabled
 from ..mixed.batches import taper
@@ -72,7 +73,7 @@ def with_half_event(means: Estimate, one: np.ndarray, worth: np.ndarray, highest
     value = np.where(missing > 0.999, np.where(high, highest, 0), value)  # a thousandth of an event is rounding
     return replace(means, value=value, centre=np.where(high, highest - centre, centre), extra=means.extra + variance)
 
-# %% ../../nbs/inference/contrasts.ipynb #7a3e5197
+# %% ../../nbs/inference/contrasts.ipynb #96225047
 @dataclass(frozen=True)
 class Outcome:
     "What it takes to read one outcome's answers from a table of curves."
@@ -142,7 +143,8 @@ class Outcome:
             return curve_test(self.contrasts(table, question, scale), hypothesis == "course")
         means = self.bounded(self.curves(table, question.time), question, self.modelled(table, question.time), True)
         stable = means.mapped(family.stabilised, lambda value: family.variance_function(value) ** -0.5)
-        return curve_test(stable.combined(table.against, 0), False)
+        tests = [curve_test(scaled.combined(table.against, 0), False) for scaled in (stable, means)]
+        return max(tests, key=lambda test: test.p)
 
     def contrasts(self, table: LevelCurves, question: Question, scale: str) -> Estimate:
         "(contrasts, answers), as differences on that scale."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_LEAVERS', 'leaving_times', 'Arm', 'arm_at', 'tipping_shift', 'tipping_row']
 
-# %% ../../nbs/inference/dropout.ipynb #0de09a53
+# %% ../../nbs/inference/dropout.ipynb #2ff1bfa2
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,8 +13,9 @@ from itertools import pairwise
 import numpy as np
 from scipy.optimize import brentq
 
+from ..core.transforms import LINKS, Link
 from .contrasts import Outcome, Question, ratio_link
-from .estimate import LINKS, Estimate, Link, critical_value, model_based
+from .estimate import Estimate, critical_value, model_based
 from .grid import ReferenceGrid
 from .schedule import follow_up, scheduled_times
 from ..mixed.batches import Visits, flat

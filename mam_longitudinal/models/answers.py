@@ -8,7 +8,7 @@ __all__ = ['When', 'unit_times', 'read_period', 'period_text', 'read_question', 
            'population_table', 'contrast_table', 'means_table', 'tests_table', 'tipping_table', 'contrast_names',
            'effect_table', 'flagged']
 
-# %% ../../nbs/models/answers.ipynb #21629179
+# %% ../../nbs/models/answers.ipynb #fead7cec
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -17,9 +17,9 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from ..core.transforms import LINKS
 from ..inference.contrasts import Question, all_pairs, period_question, ratio_link
 from ..inference.dropout import arm_at, tipping_row
-from ..inference.estimate import LINKS
 from ..inference.grid import FEW_VALUES, LevelCurves
 from ..tables.checks import Column, check_choice, first_few, require_columns, warn
 from ..tables.fits import TrajectoryFit

@@ -6,7 +6,7 @@
 __all__ = ['short', 'name_levels', 'variable_name', 'seen_positions', 'draw_effect', 'draw_interaction', 'drawn_parts',
            'plot_terms', 'plot_importance', 'plot_waterfall', 'plot_modes']
 
-# %% ../../nbs/plots/terms.ipynb #8768fe59
+# %% ../../nbs/plots/terms.ipynb #069b1d86
 import textwrap
 from typing import Any
 
@@ -22,10 +22,10 @@ from ..structure.fitted import Surface, term_features
 from ..structure.terms import Part
 from ..tables.checks import check_choice, require_columns
 from ..tables.clock import Clock
+from ..tables.effects import DATE_PARTS, part_band, split_parts, variable_axis, variable_grid
 from ..tables.fits import RegressorFit
 from ..tables.rows import as_table
 from ..tables.summary import short_number
-from ..tables.table_values import DATE_PARTS, part_band, split_parts, variable_axis, variable_grid
 
 # %% ../../nbs/plots/terms.ipynb #bd4e90bd
 def short(text: Any, most: int = 24) -> str:

@@ -6,7 +6,7 @@
 __all__ = ['SEARCH_SUBJECTS', 'LOOSE_VARIANCE', 'synthetic_pool', 'completed', 'search_cohort', 'NetworkDesign', 'ModalFit',
            'fit_modal']
 
-# %% ../../nbs/robust/method.ipynb #754d170a
+# %% ../../nbs/robust/method.ipynb #2ac59554
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,7 +26,7 @@ from ..modal.half_quadratic import Blocks
 from ..modal.inputs import Inputs, Warp, coded
 from .noise import first_cohort_noise
 from .weights import contamination, update_weights, visit_weights
-from ..structure.evidence import score_candidate, with_candidate
+from ..structure.candidates import score_candidate, with_candidate
 from ..structure.moves import CURVE_SCALES
 from ..structure.rules import Rules
 from ..structure.search import search

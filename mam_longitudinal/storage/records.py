@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RECORDS', 'attributes', 'NewerFile', 'same', 'to_record', 'record_class', 'from_record']
 
-# %% ../../nbs/storage/records.ipynb #2b809905
+# %% ../../nbs/storage/records.ipynb #4a11402a
 from dataclasses import fields
 from typing import Any
 
@@ -34,11 +34,14 @@ from ..modal.features import RidgeUnits
 from ..modal.inputs import Cycle, Gapped, Inputs, Warp
 from ..robust.method import NetworkDesign
 from .values import decode, encode
+from ..structure.boxes import Box
 from ..structure.branches import Branches
 from ..structure.fitted import Halves, Surface
-from ..structure.labels import Labels
+from ..structure.labels import Labels, Partner
+from ..structure.monotone import Interpolated
 from ..structure.radial import RadialUnits
 from ..structure.terms import Part, Terms
+from ..structure.unknown import Trend
 from ..tables.checks import Column
 from ..tables.clock import Clock
 from ..tables.fits import RegressionFit, RegressorFit, TrajectoryFit
@@ -46,7 +49,7 @@ from ..tables.predictors import Variable
 from ..tables.schema import Schema
 from ..tables.visits import Subjects
 
-# %% ../../nbs/storage/records.ipynb #715e03dc
+# %% ../../nbs/storage/records.ipynb #8c3cb37c
 RECORDS: dict[str, tuple[Any, str]] = {
     "trajectories": (TrajectoryFit, """
         table:schema            A `visit_columns`
@@ -123,11 +126,14 @@ RECORDS: dict[str, tuple[Any, str]] = {
         floor                   No quantile is below this
         branches:others         A `branches`
         term_means:offsets      With branches: each term's average contribution
-        term_jumps:jumps        And its share of a change of branch"""),
+        term_jumps:jumps        And its share of a change of branch
+        largest:ceiling         The highest rate that was fitted or, under a transform, the largest outcome
+        mean_factor             Multiplies a transformed outcome's predicted means
+        monotone:held           Whether any column is held monotone"""),
     "variable": (Variable, """
         column                  Its position
-        type:kind               number, category, ordered, labels, identifier, duration, clock, date, or a cycle's
-        period                  Of a cycle, such as a date's year or day; its weekday is a category
+        type:kind               number, category, ordered, labels, identifier, exposure, or a kind of time or cycle
+        period                  Of a cycle, such as a date's calendar, year or day; its weekday is a category
         zone                    A date's time zone
         gap                     For labels: whether a gap is a level, after the others"""),
     "branches": (Branches, """
@@ -152,7 +158,29 @@ RECORDS: dict[str, tuple[Any, str]] = {
     "labels": (Labels, """
         variable                Its position
         effects                 Of each level, and last of a new one
-        variances               Of those"""),
+        variances               Of those
+        partner                 A `partner`, if the effects are slopes
+        offset                  Taken off the contribution"""),
+    "partner": (Partner, """
+        variable                Its position
+        column                  Its position among the coded inputs
+        centre                  Taken off that"""),
+    "trend": (Trend, """
+        variable                A date's position
+        end                     The last or the first date
+        span                    The length of the range, negative at the first
+        slope                   The most that the trend moves past that end
+        variances               Of that move, at evenly spaced horizons up to half the span"""),
+    "box": (Box, """
+        variables               Their positions
+        columns                 Their positions among the coded inputs
+        normals                 Multiply those
+        limits                  The unit is one where every product is above its limit
+        cost                    Of choosing the limits, in nats"""),
+    "interpolated": (Interpolated, """
+        layer:units             A `radial_layer` or a `box`
+        columns                 The coded inputs along which it is made piecewise linear
+        knots                   For each of those"""),
     "cycle": (Cycle, """
         period                  A value goes to a circle of radius 1.5
         marks                   Values over which a missing one is averaged"""),
@@ -271,12 +299,14 @@ RECORDS: dict[str, tuple[Any, str]] = {
         intercept:level         The average prediction
         covariance_root:root    Of the output weights
         spread                  A `spread`
-        noise                   The variance of a typical row
+        noise                   The variance of a typical row; for counts, that of the log rate
         errors                  Quantiles of standardised errors
         halves                  A `halves`
         terms                   A `terms`
         labels                  A `labels` for each column with many
-        label_groups            The group of each"""),
+        label_groups            The group of each
+        trends                  A `trend` for each end of each date
+        trend_groups            The group of each"""),
     "inputs": (Inputs, """
         codings                 For each variable, a `warp`, a `cycle`, a `gapped` or its levels' shares"""),
     "warp": (Warp, """
@@ -288,7 +318,7 @@ RECORDS: dict[str, tuple[Any, str]] = {
         scale                   And the result divided by this
         marks                   Values over which a missing one is averaged"""),
     "networks": (Additive, """
-        layers:units            A `radial_layer` or a `ridge_layer` for each network
+        layers:units            A `radial_layer`, `ridge_layer`, `box` or `interpolated` for each network
         means                   Taken off each layer's outputs
         mixings                 The matrices that then give its features"""),
     "radial_layer": (RadialUnits, """

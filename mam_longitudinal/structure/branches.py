@@ -4,12 +4,11 @@
 
 # %% auto #0
 __all__ = ['APART', 'BRANCH_GAIN', 'MIXTURE_ROWS', 'EVEN', 'Mixture', 'ridge_step', 'quick_mixture', 'distinct', 'single_score',
-           'find_branches', 'MembershipNoise', 'fit_share', 'Branches', 'peak_sd', 'mixture_quantiles',
-           'mixture_density']
+           'find_branches', 'Branches', 'peak_sd', 'mixture_quantiles', 'mixture_density']
 
-# %% ../../nbs/structure/branches.ipynb #2bbd42be
+# %% ../../nbs/structure/branches.ipynb #29477c55
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -20,16 +19,9 @@ from scipy.stats import t as student
 
 from ..core.linalg import inverse_root
 from ..core.robust import FLOOR, gaussian, quantiles, robust_sd
-from ..core.spread import constant_spread
-from ..modal.additive import INTERCEPT, Table, additive
-from ..modal.inputs import Inputs
-from .evidence import Problem, Ridge
+from ..modal.additive import Table
 from .fitted import Surface, evaluate, surface_quantiles
-from .rules import Rules
 from .screen import quick_features
-from .search import search
-from .state import first_state, reweight
-from .terms import make_terms
 
 # %% ../../nbs/structure/branches.ipynb #856a320b
 @dataclass(frozen=True)
@@ -70,12 +62,12 @@ def quick_mixture(
         belongs = joint / (total := joint.sum(axis=1) + 0.03 / max(np.ptp(y), 1))[:, None]
     return Mixture(means, sds, softmax(odds, axis=1), joint.argmax(axis=1), float(np.log(total) @ (1 - used)))
 
-# %% ../../nbs/structure/branches.ipynb #c8d160bf
+# %% ../../nbs/structure/branches.ipynb #df8a93e4
 APART, BRANCH_GAIN, MIXTURE_ROWS = 1.6, 10.0, 1500
 
 
 def distinct(mixture: Mixture, apart: float) -> bool:
-    gaps = abs(mixture.means[:, :, None] - mixture.means[:, None]) / np.add.outer(mixture.sds, mixture.sds)
+    gaps = abs(mixture.means[:, :, None] - mixture.means[:, None]) / (np.add.outer(mixture.sds, mixture.sds) + FLOOR)
     both = (gaps > apart) & (np.minimum(mixture.shares[:, :, None], mixture.shares[:, None]) > 0.1)
     sizes = np.bincount(mixture.member, minlength=len(mixture.sds))
     narrow = mixture.sds.max() < 3 * mixture.sds.min() or np.mean(mixture.shares[:, mixture.sds.argmax()] > 0.6) > 0.2
@@ -109,38 +101,7 @@ def find_branches(table: Table, fitted: np.ndarray, scale: np.ndarray) -> list[M
                 best, needed = ({**best, count: mixture}, score + BRANCH_GAIN) if score > needed else (best, needed)
     return list(best.values())[::-1]
 
-# %% ../../nbs/structure/branches.ipynb #20f2455d
-@dataclass(frozen=True)
-class MembershipNoise:
-    "The table's outcome is 0 or 1."
-
-    table: Table
-    odds: np.ndarray
-
-    def problem(self) -> Problem:
-        table, p = self.table, expit(self.odds)
-        w = (p * (1 - p)).clip(0.02)
-        z, fixed = self.odds + (table.y - p) / w, np.full((len(p), 1), INTERCEPT)
-        return Problem(table.x, table.owner, z, lambda columns: (table.count * w)[:, None] * columns, fixed)
-
-    def updated(self, fit: Ridge, huber: bool) -> "MembershipNoise":
-        return replace(self, odds=fit.fitted)
-
-
-def fit_share(table: Table, inputs: Inputs, rules: Rules) -> Surface:
-    "A branch's log odds."
-    state = reweight(search(first_state(MembershipNoise(table, 0 * table.y), rules, table.x))[0], 3)
-    fit, networks = (
-        state.fit,
-        additive([t.units for t in state.fit.terms], [t.mixing for t in state.fit.terms], table.x),
-    )
-    terms = make_terms(networks, np.c_[fit.weights, fit.root][1:], 0 * fit.weights[1:], table, rules)
-    weights, level = np.r_[0, fit.weights[1:]][:, None], float(INTERCEPT * fit.weights[0])
-    return Surface(
-        inputs, networks, weights, np.zeros(1), level, fit.root, constant_spread(table.x), 1.0, np.zeros(1), None, terms
-    )
-
-# %% ../../nbs/structure/branches.ipynb #57f861cc
+# %% ../../nbs/structure/branches.ipynb #c45215df
 @dataclass(frozen=True)
 class Branches:
     "With two branches, the second's share is what the first leaves."
@@ -151,7 +112,7 @@ class Branches:
     def shares(self, x: np.ndarray) -> np.ndarray:
         if not self.odds:
             return np.ones((len(x), 1))
-        p = expit(np.column_stack([surface.level + evaluate(surface, x)[0][:, 0] for surface in self.odds]))
+        p = expit(np.column_stack([surface.level + evaluate(surface, x)[0].sum(axis=1) for surface in self.odds]))
         return np.c_[p, 1 - p] if len(self.odds) == 1 else p / p.sum(axis=1, keepdims=True)
 
     def peaks(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ADDED_SCALE', 'SPAN', 'first_count', 'Dictionary', 'adapted', 'polished']
 
-# %% ../../nbs/structure/dictionary.ipynb #5fd462f4
+# %% ../../nbs/structure/dictionary.ipynb #4c1159c8
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
@@ -13,7 +13,8 @@ import numpy as np
 
 from ..core.kernels import SHAPES, squared_distances
 from ..modal.groups import Group
-from .evidence import Candidate, Ridge, score_candidate
+from .candidates import Candidate, score_candidate
+from .evidence import Ridge
 from .metric import MOST_TILTED, refine
 from .radial import RadialUnits, spread_out
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_TILTED', 'METRIC_PRIORS', 'scatter', 'gain_and_gradient', 'refine']
 
-# %% ../../nbs/structure/metric.ipynb #a8794b45
+# %% ../../nbs/structure/metric.ipynb #9c486461
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,8 @@ from scipy.optimize import minimize
 
 from ..core.kernels import profile, profile_slope, squared_distances
 from ..core.linalg import inverse_root
-from .evidence import Candidate, Ridge, centred, score_candidate
+from .candidates import Candidate, Rest, score_units, seen_by
+from .evidence import Ridge
 from .radial import JITTER, RadialUnits
 
 # %% ../../nbs/structure/metric.ipynb #1cf29d46
@@ -22,20 +23,21 @@ def scatter(points: np.ndarray, centres: np.ndarray, weight: np.ndarray) -> np.n
     cross = points.T @ weight @ centres
     return points.T * weight.sum(axis=1) @ points + centres.T * weight.sum(axis=0) @ centres - cross - cross.T
 
-# %% ../../nbs/structure/metric.ipynb #3757d5c2
-def gain_and_gradient(rest: Ridge, units: RadialUnits, variance: float) -> tuple[float, np.ndarray, float]:
+# %% ../../nbs/structure/metric.ipynb #501d6b5d
+def gain_and_gradient(rest: Rest, units: RadialUnits, variance: float) -> tuple[float, np.ndarray, float]:
     "The evidence that the units add to `rest`, and its derivatives in their metric and in the log of their variance."
-    x, centres, moved = rest.problem.x[:, units.columns], units.centres, units.centres @ units.metric
+    x, centres, moved = rest.cells.x[:, units.columns], units.centres, units.centres @ units.metric
     far, near = squared_distances(x @ units.metric, moved), squared_distances(moved, moved)
     raw, overlap = profile(far, units.shape), profile(near, units.shape)
-    u, prior = centred(raw), (overlap + JITTER * np.eye(len(moved))) / variance
-    cleared = rest.problem.precision(u) - rest.weighted @ (rest.root @ rest.explained(u))  # S⁻¹U
+    u, prior = rest.cells.centred(raw), (overlap + JITTER * np.eye(len(moved))) / variance
+    cleared = rest.precision(u) - rest.weighted @ (rest.root @ rest.explained(u))  # S⁻¹U
     (root, half_logdet), (prior_root, prior_half_logdet) = inverse_root(u.T @ cleared + prior), inverse_root(prior)
     covariance, score = root @ root.T, rest.residual @ u
     a = covariance @ score
     by_u = np.outer(rest.residual - cleared @ a, a) - cleared @ covariance
     by_prior = (prior_root @ prior_root.T - covariance - np.outer(a, a)) / 2
-    total = scatter(x, centres, centred(by_u) * profile_slope(far, raw, units.shape))
+    by_u -= np.outer(rest.cells.share, by_u.sum(axis=0))  # through the centring
+    total = scatter(x, centres, by_u * profile_slope(far, raw, units.shape))
     total += scatter(centres, centres, by_prior / variance * profile_slope(near, overlap, units.shape))
     gain = float(score @ a / 2 - half_logdet + prior_half_logdet)
     return gain, 2 * total @ units.metric, float(-np.sum(by_prior * prior))
@@ -45,11 +47,12 @@ MOST_TILTED = 4
 # For log τ, each log scale and each tilt: the prior mean, the prior SD, and the optimiser's unit step.
 METRIC_PRIORS = np.array([[0.0, 4.0, 2.0], [-1.0, 2.0, 0.7], [0.0, 1.5, 0.5]])
 
-# %% ../../nbs/structure/metric.ipynb #8983dfd7
-def refine(rest: Ridge, start: Candidate, steps: int = 12) -> Candidate:
+# %% ../../nbs/structure/metric.ipynb #1c021ee1
+def refine(fit: Ridge, start: Candidate, steps: int = 12) -> Candidate:
     "Climb the evidence in the units' metric and prior variance."
     units, count = start.units, len(start.units.variables)
-    variable, scales = np.unique(rest.problem.owner[units.columns], return_inverse=True)[1], np.diag(units.metric)
+    rest = seen_by(fit, units.variables)
+    variable, scales = np.unique(fit.problem.owner[units.columns], return_inverse=True)[1], np.diag(units.metric)
     free = ~np.eye(len(variable), dtype=bool) & (count == len(variable) <= MOST_TILTED)
     logs = np.bincount(variable, np.log(scales)) / np.bincount(variable)
     first = np.r_[np.log(start.variance), logs, (units.metric / scales[:, None])[free]]
@@ -69,4 +72,4 @@ def refine(rest: Ridge, start: Candidate, steps: int = 12) -> Candidate:
 
     options = {"maxfun": steps, "maxls": 5, "gtol": 0.5, "ftol": 1e-4}  # a fraction of a nat changes no decision
     best = minimize(loss, np.zeros(len(first)), jac=True, method="L-BFGS-B", options=options)
-    return max(start, score_candidate(rest, at(first + stride * best.x)), key=lambda candidate: candidate.gain)
+    return max(start, score_units(rest, at(first + stride * best.x)), key=lambda candidate: candidate.gain)

@@ -6,7 +6,7 @@
 __all__ = ['LARGEST_RESIDUAL', 'leave_rows_out', 'narrowest_bandwidth', 'RowNoise', 'first_noise', 'standard_bandwidth',
            'reweighted_rows']
 
-# %% ../../nbs/structure/pseudo_outcome.ipynb #5cf784f4
+# %% ../../nbs/structure/pseudo_outcome.ipynb #78a77dcb
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..core.robust import FLOOR, climb, quantiles, robust_sd
 from ..core.spread import Spread, constant_spread, fit_spread
 from ..modal.additive import INTERCEPT, Table
 from ..modal.bandwidth import NARROWEST, choose_bandwidth
+from .cells import Diagonal
 from .evidence import Problem, Ridge
 
 # %% ../../nbs/structure/pseudo_outcome.ipynb #bf0991e2
@@ -33,7 +34,7 @@ def narrowest_bandwidth(rows: float) -> float:
 # %% ../../nbs/structure/pseudo_outcome.ipynb #b558c51b
 LARGEST_RESIDUAL = 4.0  # under squared loss. Gaussian noise passes it once in 16,000 rows
 
-# %% ../../nbs/structure/pseudo_outcome.ipynb #c4b66764
+# %% ../../nbs/structure/pseudo_outcome.ipynb #ee5752dd
 @dataclass(frozen=True)
 class RowNoise:
     "What is known about the noise of independent rows, and the Gaussian problem that follows."
@@ -51,8 +52,8 @@ class RowNoise:
     offset: float = 0.0  # the outcome is moved by this many times s(x), to put the kernel's peak on the mode
 
     def problem(self) -> Problem:
-        table, precision, fixed = self.table, self.precision[:, None], np.full((len(self.z), 1), INTERCEPT)
-        return Problem(table.x, table.owner, self.z, lambda columns: precision * columns, fixed)
+        fixed = np.full((len(self.z), 1), INTERCEPT)
+        return Problem(self.table.x, self.table.owner, self.z, Diagonal(self.precision), fixed)
 
     def left_out(self, fit: Ridge) -> tuple[np.ndarray, np.ndarray]:
         "A row that stands for several loses one of them."
@@ -60,6 +61,20 @@ class RowNoise:
 
     def updated(self, fit: Ridge, huber: bool) -> "RowNoise":
         return reweighted_rows(self, fit, huber)
+
+    def head(self, rows: int) -> "RowNoise":
+        "The start of a search of the first rows."
+        return first_noise(self.table.head(rows), self.given, self.squared)
+
+    def residual(self, fit: Ridge) -> np.ndarray:
+        "In SDs, with nothing cut off."
+        return (self.table.y + self.offset * self.scale - fit.fitted) / (np.sqrt(self.variance) * self.scale)
+
+    def readmitted(self, fit: Ridge, rows: np.ndarray) -> "RowNoise":
+        "With these rows taken at their word, whatever their weights were."
+        z = np.where(rows, self.table.y + self.offset * self.scale, self.z)
+        typical = self.table.count / (self.variance * self.scale**2)
+        return replace(self, z=z, precision=np.where(rows, typical, self.precision))
 
 # %% ../../nbs/structure/pseudo_outcome.ipynb #acdb801b
 def first_noise(table: Table, bandwidth: float | None = None, squared: bool = False) -> RowNoise:

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['JITTER', 'RadialUnits', 'spread_out']
 
-# %% ../../nbs/structure/radial.ipynb #5b69530e
+# %% ../../nbs/structure/radial.ipynb #c7729c93
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from scipy.spatial.distance import pdist
@@ -18,7 +19,7 @@ from ..core.linalg import inverse_root
 # %% ../../nbs/structure/radial.ipynb #43845cc4
 JITTER = 1e-7  # on the diagonal of C, which is nearly singular when the units are wide
 
-# %% ../../nbs/structure/radial.ipynb #de19afee
+# %% ../../nbs/structure/radial.ipynb #5ff3f73c
 @dataclass(frozen=True)
 class RadialUnits:
     "Units that fall away from their centres, with distance measured after multiplying the inputs by `metric`."
@@ -28,6 +29,8 @@ class RadialUnits:
     centres: np.ndarray
     metric: np.ndarray
     shape: str
+
+    cost: ClassVar[float] = 0.0  # in nats, beyond that of any term of its size
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return profile(squared_distances(x[..., self.columns] @ self.metric, self.centres @ self.metric), self.shape)

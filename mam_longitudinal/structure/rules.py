@@ -21,7 +21,7 @@ def term_cost(size: int) -> float:
     tilted = min(size, MOST_TILTED)
     return PER_SCALE * (1 + size) + PER_TILT * tilted * (tilted - 1)
 
-# %% ../../nbs/structure/rules.ipynb #0c1281c7
+# %% ../../nbs/structure/rules.ipynb #c5512e78
 @dataclass(frozen=True)
 class Rules:
     "Which structures are allowed."
@@ -34,7 +34,9 @@ class Rules:
     always: Group = ()  # in the model whatever the terms, at no cost
     largest_term: int | None = None
     forced: Group = ()  # given a term whatever the search finds
-    alone: Group = ()  # in no term with another
+    held: Group = ()  # monotone, and so in no term of more than two, and in none with a cycle
+    numbers: Group = ()  # these and the cycles may have steps and spikes
+    cycles: Group = ()
     column: Group = ()  # behind each variable, if some columns have several; the limits above are on columns
 
     def columns(self, term: Iterable[int]) -> Group:
@@ -48,8 +50,11 @@ class Rules:
         return connected([*terms, *(group for group in self.together if used & set(group))])
 
     def allow(self, terms: Iterable[Group]) -> bool:
+        terms = list(terms)
+        if any(term[2:] or set(term) & set(self.cycles) for term in terms if set(term) & set(self.held)):
+            return False
         terms = [self.columns(term) for term in terms]
-        if any(len(term) > (1 if set(term) & set(self.alone) else self.largest_term or len(term)) for term in terms):
+        if any(len(term) > (self.largest_term or len(term)) for term in terms):
             return False
         if self.given is not None:
             return all(any(set(term) <= set(group) for group in self.given) for term in terms)

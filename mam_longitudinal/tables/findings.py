@@ -39,7 +39,7 @@ def usable_variables(x: np.ndarray, owner: np.ndarray) -> tuple[int, ...]:
             first.setdefault((np.round(block, 6) + 0.0).tobytes(), int(j))
     return tuple(first.values())
 
-# %% ../../nbs/tables/findings.ipynb #699bac01
+# %% ../../nbs/tables/findings.ipynb #9aa98f04
 def read_rules(
     names: Sequence, variables: Group, arguments: Mapping[str, Any], always: Group = (), column: Group = ()
 ) -> Rules:
@@ -80,7 +80,7 @@ def read_held(names: Sequence, rules: Rules, force: Any, monotone: Any) -> tuple
     )
     if rules.given is not None and (absent := first_few(names[j] for j in forced if j not in rules.variables)):
         raise ValueError(f"Column {absent} is forced in, and groups leaves it out. Add it to groups.")
-    return replace(rules, forced=forced, alone=tuple(directions)), directions
+    return replace(rules, forced=forced, held=tuple(directions)), directions
 
 # %% ../../nbs/tables/findings.ipynb #fa65241b
 def warn_unless_settled(settled: bool) -> None:

@@ -84,7 +84,7 @@ class RegressionFit:
     def without_subjects(self) -> "RegressionFit":
         return replace(self, predictors=self.predictors.without_subjects())
 
-# %% ../../nbs/tables/fits.ipynb #873c2a5b
+# %% ../../nbs/tables/fits.ipynb #46e0b984
 @dataclass(frozen=True)
 class RegressorFit:
     columns: tuple[Column, ...]
@@ -98,6 +98,9 @@ class RegressorFit:
     others: Branches | None = None  # the further branches, and the shares of all
     offsets: dict[Group, float] | None = None  # with branches: each term's average contribution
     jumps: dict[Group, float] | None = None  # and its part in a change of branch
+    ceiling: float = np.inf  # the highest rate that was fitted or, under a transform, the largest outcome
+    mean_factor: float = 1.0  # makes a transformed outcome's predicted means add up
+    held: bool = False  # whether any column is monotone
 
     @property
     def variables(self) -> tuple[Variable, ...]:
