@@ -1,4 +1,4 @@
-"""Coverage, false alarms and power in simulated trials: python benchmarks/error_rates.py [--draws 400]."""
+"""Coverage, false alarms and power in simulated trials: python benchmarks/error_rates.py [--draws 200]."""
 
 import argparse
 from collections.abc import Callable
@@ -100,7 +100,7 @@ def one_draw(design: str, seed: int) -> dict:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=400)
+    parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("--n-jobs", type=int, default=-1)
     args = parser.parse_args()
     runs = run_all(

@@ -153,7 +153,7 @@ def curves(
         write_curves(fitted, typed, scratch, style)
     report(out)
 
-# %% ../nbs/cli.ipynb #efb51bbe
+# %% ../nbs/cli.ipynb #f21dfe17
 def groups(
     file: Annotated[Path, "A CSV, Excel, Parquet, SAS, Stata or SPSS file, with one row per case"],
     outcome: Annotated[str, "Column to predict", REQUIRED],
@@ -163,27 +163,32 @@ def groups(
     out: Annotated[Path, "Folder for the results"] = Path("results"),
     seed: Annotated[int, "Seed for the hidden units"] = 0,
     loss: Annotated[str, "modal, for the most likely outcome, or squared, for the mean"] = "modal",
-    family: Annotated[str, "gaussian, log, power, or auto to choose"] = "gaussian",
+    family: Annotated[str, "gaussian, log, power, count, binary, or auto to choose"] = "gaussian",
     date_format: Annotated[str, "Such as %d/%m/%Y; not needed for dates written year first"] = "",
+    exposure: Annotated[str, "For counts: the column of times at risk"] = "",
     **dialect: Any,
 ) -> None:
     "Predict the most likely outcome, and find which columns act together."
     style = Dialect(**dialect)
-    typed = read_text(file, style, [outcome, *listed(columns), *listed(ignore), *listed(categorical)])
+    typed = read_text(
+        file, style, [outcome, *listed(columns), *listed(ignore), *listed(categorical), *listed(exposure)]
+    )
     if outcome in listed(columns):
         raise ValueError(f"Column {outcome!r} is the outcome. Take it out of --columns.")
     if "" in typed and not columns:
         warn("A column with no name in the header is not used as a predictor.")
     names = [name for name in listed(columns) or typed.columns if name not in ("", outcome, *listed(ignore))]
+    names += [exposure] if exposure and exposure not in names else []
     require_columns(typed.columns, names)
-    y = number_column(typed[outcome], style)
+    y = outcome_column(typed[outcome], style, family)
     if y.hasnans:
         warn(f"Left out {y.isna().sum()} of {len(y)} rows, in which {outcome!r} is missing.")
     X = pd.DataFrame(
         {name: predictor_column(typed[name][y.notna()], style, listed(categorical), date_format) for name in names}
     )
     with staged(out, file) as scratch:
-        fitted = ModalAdditiveRegressor(loss=loss, family=family, random_state=seed).fit(X, y.dropna())
+        fitted = ModalAdditiveRegressor(loss=loss, family=family, exposure=exposure or None, random_state=seed)
+        fitted.fit(X, y.dropna())
         write_groups(fitted, X, y.dropna(), typed, scratch, style, table_score(fitted, X, y.dropna()))
     report(out)
 

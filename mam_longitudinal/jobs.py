@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['save_figure', 'side_by_side', 'write_model', 'contrast_rows', 'mean_rows', 'write_effects', 'visits_score',
-           'table_score', 'write_curves', 'write_groups', 'known_labels', 'known_times', 'predicted_cases',
-           'typed_visits', 'predicted_visits']
+           'discrete_score', 'table_score', 'write_curves', 'write_groups', 'known_labels', 'known_times',
+           'predicted_cases', 'typed_visits', 'predicted_visits']
 
-# %% ../nbs/jobs.ipynb #c2991b65
+# %% ../nbs/jobs.ipynb #17136872
 import textwrap
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -18,7 +18,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.metrics import mean_poisson_deviance, mean_squared_error
 
+from .core.families import Family
 from .models.modal_trajectory import ModalTrajectoryModel
 from .models.regressor import ModalAdditiveRegressor
 from .models.trajectory import TrajectoryModel
@@ -28,6 +30,7 @@ from .plots.terms import plot_terms
 from .plots.trajectories import plot_components, plot_effect, plot_subjects, plot_visits
 from .tables.checks import as_names, generator, require_columns, silenced
 from .tables.files import Dialect, cell_text, is_missing, number_column, time_column, write_table
+from .tables.outcomes import outcome_values
 
 # %% ../nbs/jobs.ipynb #3eee96ee
 def save_figure(axes: Any, path: Path) -> None:
@@ -88,7 +91,7 @@ def write_effects(model: TrajectoryModel, folder: Path, dialect: Dialect) -> Non
     if tables:
         write_table(pd.concat(tables, ignore_index=True), folder / "contrasts.csv", dialect)
 
-# %% ../nbs/jobs.ipynb #9588b81a
+# %% ../nbs/jobs.ipynb #b427652e
 def visits_score(residuals: pd.DataFrame) -> str:
     parts = residuals.groupby("outcome", sort=False) if "outcome" in residuals else [("", residuals)]
     errors = (f"{name} {abs(rows['recorded'] - rows['expected']).mean():.4g}".strip() for name, rows in parts)
@@ -97,13 +100,23 @@ def visits_score(residuals: pd.DataFrame) -> str:
     )
 
 
+def discrete_score(family: Family, y: pd.Series, held: np.ndarray, predicted: np.ndarray) -> str:
+    values = outcome_values(y, family)
+    name, loss = ("Brier score", mean_squared_error) if family.labels else ("Poisson deviance", mean_poisson_deviance)
+    ours, constant = (loss(values[held], p) for p in (predicted, np.full(held.sum(), values[~held].mean() + 1e-9)))
+    return f"Held out, {held.sum():,} rows have a {name} of {ours:.4g}, against {constant:.4g} for a constant."
+
+
 def table_score(model: ModalAdditiveRegressor, X: pd.DataFrame, y: pd.Series) -> str:
     "From a second fit, since the search has seen every row of the first."
     if (held := generator(model.random_state).permutation(len(X)) % 5 == 0).sum() < 5:
         return "There are too few rows to hold any out."
     with silenced():
         other = clone(model).fit(X[~held], y[~held])
-        error, band = abs(other.predict(X[held]) - y[held]).mean(), other.predict_interval(X[held])
+        predicted, band = other.predict(X[held]), other.predict_interval(X[held])
+    if other._fit.family.latent:
+        return discrete_score(other._fit.family, y, held, predicted)
+    error = abs(predicted - y[held]).mean()
     baseline, inside = abs(y[held] - y[~held].median()).mean(), y[held].between(band["lower"], band["upper"]).mean()
     said = f"Held out, {held.sum():,} rows have a mean absolute error of {error:.4g}, against {baseline:.4g}"
     return textwrap.fill(f"{said} for a constant. The 95% bands hold {inside:.0%} of them.", 100)
@@ -155,7 +168,7 @@ def write_groups(
     save_figure(plot_density(model), folder / "residuals.png")
     write_model(model, folder, score)
 
-# %% ../nbs/jobs.ipynb #5d77c8c4
+# %% ../nbs/jobs.ipynb #b2c9cb85
 def known_labels(text: pd.Series, labels: Iterable, dialect: Dialect, gaps: bool = True) -> pd.Series:
     spelt = {cell_text(label, dialect): label for label in labels}
     spelt = {key.upper(): label for key, label in spelt.items() if isinstance(label, bool)} | spelt
@@ -167,7 +180,7 @@ def known_times(text: pd.Series, kind: str, zone: str | None, dialect: Dialect, 
     "A date with no offset is on the clock of the fitted zone."
     if kind in ("duration", "clock"):
         raise ValueError(f"Column {text.name!r} held a {kind} in fitting, which a file cannot. Predict from Python.")
-    if kind == "number":
+    if kind in ("number", "exposure"):
         return number_column(text, dialect)
     dates = time_column(text, dialect, date_format)
     if zone is None or dates.dtype.kind != "M":
@@ -176,10 +189,11 @@ def known_times(text: pd.Series, kind: str, zone: str | None, dialect: Dialect, 
         zone
     )
 
-# %% ../nbs/jobs.ipynb #bdb7013d
+# %% ../nbs/jobs.ipynb #2923c889
 def predicted_cases(model: ModalAdditiveRegressor, typed: pd.DataFrame, dialect: Dialect, date_format: str) -> list:
     "A column in no group may be absent, or unreadable."
-    require_columns(typed.columns, [str(name) for group in model.groups_ for name in group])
+    needed = [*(name for group in model.groups_ for name in group), *as_names(model.exposure)]
+    require_columns(typed.columns, map(str, needed))
     X = pd.DataFrame(np.nan, typed.index, pd.Index([column.name for column in model._fit.columns]))
     for column, variable in zip(model._fit.columns, model._fit.variables, strict=False):
         if str(column.name) in typed and variable.kind != "identifier":
@@ -189,7 +203,7 @@ def predicted_cases(model: ModalAdditiveRegressor, typed: pd.DataFrame, dialect:
                 if column.levels
                 else (text, variable.kind, variable.zone, dialect, date_format)
             )
-            with suppress(*[ValueError] * (not any(column.name in group for group in model.groups_))):
+            with suppress(*[ValueError] * (column.name not in needed)):
                 X[column.name] = cast(Callable, known_labels if column.levels else known_times)(*read)
     return [pd.Series(model.predict(X), X.index, name="predicted"), model.predict_interval(X)]
 

@@ -179,6 +179,7 @@ website:
           - plots/trajectories.ipynb
           - plots/answers.ipynb
           - plots/terms.ipynb
+          - plots/waterfall.ipynb
           - plots/structure.ipynb
           - datasets.ipynb
           - jobs.ipynb

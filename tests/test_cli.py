@@ -96,6 +96,18 @@ def test_the_modal_model_lists_suspect_visits(run):
     assert pd.read_csv("results/suspect_visits.csv")[["row", "recorded"]].to_numpy().tolist() == [[11, 200.1]]
 
 
+@pytest.mark.parametrize("flags", [["--family", "auto"], ["--family", "count", "--exposure", "years"]])
+def test_groups_of_a_discrete_outcome(run, flags):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"a": rng.normal(size=300), "years": rng.uniform(1, 3, 300)}).round(3)
+    counts = rng.poisson(table["years"] * np.exp(table["a"] - 1))
+    table["y"] = counts if "count" in flags else np.where(counts, "yes", "no")
+    assert run(table.to_csv(index=False), "--outcome", "y", *flags, command="groups") == (0, "")
+    assert main(["predict", "results/model.mam", "in.csv", "--out", "new"]) == 0
+    total = counts.sum() if "count" in flags else np.sum(counts > 0)
+    assert_allclose(pd.read_csv("new/predicted.csv")["predicted"].sum(), total, rtol=0.01)
+
+
 def test_groups(run):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"a": rng.normal(size=150).round(3), "code": rng.choice(["01", "02", "x"], 150)})

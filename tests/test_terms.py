@@ -149,8 +149,9 @@ def test_forced_and_monotone_columns():
     X, rng = uniform(300, "abc")
     y = -2 * X["a"] + 0.4 * np.sin(14 * X["a"]) + 2 * X["a"] * X["b"] + 0.2 * rng.normal(size=300)
     model = ModalAdditiveRegressor(force="c", monotone={"a": "decreasing"}).fit(X, y)
-    assert model.groups_ == [("a",), ("b",), ("c",)]
-    assert np.diff(model.predict(X.iloc[[0] * 3000].assign(a=np.linspace(0, 1, 3000)))).max() <= 1e-12
+    assert model.groups_ == [("a", "b"), ("c",)]
+    for row in range(10):
+        assert np.diff(model.predict(X.iloc[[row] * 3000].assign(a=np.linspace(0, 1, 3000)))).max() <= 1e-12
     assert model.effect("c").eval("upper - lower").max() > 0.08
 
 
@@ -207,7 +208,13 @@ def test_two_covariates_each_change_the_course_and_one_has_gaps():
         ({"monotone": {"kind": "increasing"}}, "monotone is for numbers"),
         ({"monotone": {"a": "up"}}, "monotone maps"),
         ({"force": "aa"}, "Did you mean 'a'"),
-        ({"family": "count"}, "family must be"),
+        ({"family": "poisson"}, "family must be"),
+        ({"family": "count"}, "is not a count"),
+        ({"family": "binary"}, "has a value other than"),
+        ({"family": "count", "search": "stepwise"}, "for a continuous outcome"),
+        ({"exposure": "b"}, "exposure is for counts"),
+        ({"family": "count", "exposure": "bb"}, "Did you mean 'b'"),
+        ({"cyclic": {"day": 365}}, "holds dates.*'year'"),
     ],
 )
 def test_bad_arguments_are_named(options, message):

@@ -13,11 +13,11 @@ import numpy as np
 
 from .robust import FLOOR, quantiles, robust_sd
 
-# %% ../../nbs/core/spread.ipynb #817c92bc
+# %% ../../nbs/core/spread.ipynb #505f5c32
 def spread_predictors(x: np.ndarray, level: np.ndarray, marks: np.ndarray) -> np.ndarray:
     "`marks` are evenly spaced quantiles of the level, which turn it into a rank from -2 to 2."
     rank = np.interp(level, marks, np.linspace(-2, 2, len(marks)))
-    return np.c_[np.ones(len(x)), rank, x, rank**2, rank**3, x**2]
+    return np.column_stack([np.ones(len(x)), rank, x, rank**2, rank**2 * rank, x**2])
 
 # %% ../../nbs/core/spread.ipynb #f20f4048
 @dataclass(frozen=True)

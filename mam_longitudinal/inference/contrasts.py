@@ -73,7 +73,7 @@ def with_half_event(means: Estimate, one: np.ndarray, worth: np.ndarray, highest
     value = np.where(missing > 0.999, np.where(high, highest, 0), value)  # a thousandth of an event is rounding
     return replace(means, value=value, centre=np.where(high, highest - centre, centre), extra=means.extra + variance)
 
-# %% ../../nbs/inference/contrasts.ipynb #96225047
+# %% ../../nbs/inference/contrasts.ipynb #a2640a99
 @dataclass(frozen=True)
 class Outcome:
     "What it takes to read one outcome's answers from a table of curves."
@@ -143,8 +143,7 @@ class Outcome:
             return curve_test(self.contrasts(table, question, scale), hypothesis == "course")
         means = self.bounded(self.curves(table, question.time), question, self.modelled(table, question.time), True)
         stable = means.mapped(family.stabilised, lambda value: family.variance_function(value) ** -0.5)
-        tests = [curve_test(scaled.combined(table.against, 0), False) for scaled in (stable, means)]
-        return max(tests, key=lambda test: test.p)
+        return curve_test(stable.combined(table.against, 0), False)
 
     def contrasts(self, table: LevelCurves, question: Question, scale: str) -> Estimate:
         "(contrasts, answers), as differences on that scale."

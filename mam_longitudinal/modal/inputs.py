@@ -64,7 +64,7 @@ def supported_range(x: np.ndarray, warp: Warp) -> tuple[float, float]:
 BENDS = (3, 10, 30, 100, 300)  # c, times the width of the column
 CLEARLY_STRAIGHTER = 0.02  # the gain in correlation with Gaussian quantiles. No bend gains this on a uniform column
 
-# %% ../../nbs/modal/inputs.ipynb #4108bdd7
+# %% ../../nbs/modal/inputs.ipynb #9c363de0
 def marks_of(x: np.ndarray) -> np.ndarray:
     "Each is the average of a fifteenth of the percentiles, so that none is a real row's value."
     return quantiles(x, (np.arange(105) + 0.5) / 105).reshape(15, 7).mean(axis=1)
@@ -75,10 +75,12 @@ def fit_warp(x: np.ndarray) -> Warp:
     marks = np.clip(quantiles(x, shares), low, high)
     warp = Warp(low, high, float(marks[49]), 0.0)
     if len(np.unique(marks)) > 2:
-        bent = (Warp(low, high, float(at), float(c / np.ptp(marks))) for at in marks[[0, 49, -1]] for c in BENDS)
-        options = [warp, *bent]
-        straight = np.corrcoef([ndtri(shares), *(w(marks) for w in options)])[0, 1:]
-        warp = options[np.argmax(straight - CLEARLY_STRAIGHTER * (np.arange(len(options)) > 0))]
+        pivots, bends = np.repeat(marks[[0, 49, -1]], len(BENDS)), np.tile(BENDS, 3) / np.ptp(marks)
+        bent = np.arcsinh(bends * (marks[:, None] - pivots)).T
+        straight = np.corrcoef(np.vstack([ndtri(shares), (marks - marks[49]) / np.ptp(marks), bent]))[0]
+        best = int(straight[2:].argmax())
+        if straight[2 + best] > straight[1] + CLEARLY_STRAIGHTER:
+            warp = Warp(low, high, float(pivots[best]), float(bends[best]))
     low, high = supported_range(x, warp)
     warp = replace(warp, low=low, high=high)
     centre, scale = float(warp(x).mean()), float(warp(x).std()) if high > low else 1.0

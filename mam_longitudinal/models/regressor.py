@@ -105,7 +105,7 @@ def folded(importance: pd.DataFrame) -> pd.DataFrame:
     line = pd.DataFrame({"sd": np.hypot.reduce(small["sd"].to_numpy()), "share": small["share"].sum()}, name)
     return pd.concat([table.drop(small.index), line])
 
-# %% ../../nbs/models/regressor.ipynb #8d45adb3
+# %% ../../nbs/models/regressor.ipynb #fb85307a
 class ModalAdditiveRegressor(RegressorMixin, Model):
     "Predicts the most likely outcome as a sum of one function per group of columns, and finds the groups."
 
@@ -225,8 +225,6 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
     def modes(self, X: Any) -> pd.DataFrame:
         "For each row, a line per branch with a share of 2% or more, the highest first: its `mode` and its `share`."
         x, index = self._read(X)
-        if self._fit.family.latent:
-            raise ValueError(f"modes() is for a continuous outcome, and the family is {self.family_}. Use density().")
         modes, shares, heights = row_modes(self._fit, x)
         row, branch = np.repeat(np.arange(len(x)), modes.shape[1]), np.argsort(-heights, axis=1).ravel()
         keys = pd.MultiIndex.from_arrays([index.to_flat_index()[row], branch], names=[index.name, "branch"])

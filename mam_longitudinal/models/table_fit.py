@@ -82,21 +82,21 @@ def check_arguments(given: Mapping[str, Any]) -> None:
         other = "stepwise" if search == "evidence" else "evidence"
         raise ValueError(f"{idle[0]} has no effect with search={search!r}. Leave it out, or use search={other!r}.")
 
-# %% ../../nbs/models/table_fit.ipynb #37c47d82
+# %% ../../nbs/models/table_fit.ipynb #e82f7cfb
 def outcome_family(outcome: pd.Series, given: Mapping[str, Any]) -> Family:
     asked, labels = given["family"], binary_labels(outcome, given["family"])
     if given["exposure"] is not None and asked not in ("count", "auto"):
         raise ValueError(f"exposure is for counts, and family={asked!r}. Set family='count', or leave exposure out.")
-    if asked == "count" or given["exposure"] is not None:
-        family: Family = Count()
-    else:
-        family = Binary(labels=labels) if labels else Family()
-    for name, default in {"search": "evidence", "kernel": "gaussian", "bandwidth": None}.items():
-        if family.latent and given[name] != default:
-            raise ValueError(
-                f"{name}={given[name]!r} is for a continuous outcome, and the family is {family.name}. Leave it out."
-            )
-    return family
+    defaults = {"search": "evidence", "kernel": "gaussian", "bandwidth": None}
+    modal = [name for name, default in defaults.items() if given[name] != default]
+    counted = asked == "count" or given["exposure"] is not None
+    if modal and (counted or asked == "binary"):
+        raise ValueError(
+            f"{modal[0]}={given[modal[0]]!r} is for a continuous outcome, and this is not one. Leave it out."
+        )
+    if counted:
+        return Count()
+    return Binary(labels=labels) if labels and not modal else Family()
 
 
 def warn_if_discrete(name: Any, y: np.ndarray, squared: bool) -> None:

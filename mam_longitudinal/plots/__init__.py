@@ -2,7 +2,7 @@
 
 from .answers import plot_centiles, plot_dropout, plot_means
 from .structure import plot_density, plot_group, plot_path, plot_stability
-from .terms import plot_importance, plot_modes, plot_terms, plot_waterfall
+from .terms import plot_importance, plot_modes, plot_terms
 from .trajectories import (
     plot_calibration,
     plot_components,
@@ -13,6 +13,8 @@ from .trajectories import (
     plot_tuning,
     plot_visits,
 )
+
+from .waterfall import plot_waterfall
 
 __all__ = [
     "plot_calibration",

@@ -50,10 +50,12 @@ def group_values(model: Any, table: pd.DataFrame, name: str, settings: dict) -> 
         rows[column] = values
     return model.contributions(rows)[name].to_numpy()
 
-# %% ../../nbs/plots/structure.ipynb #b26a676f
+# %% ../../nbs/plots/structure.ipynb #a4dca19c
 def draw_curve(model: Any, table: pd.DataFrame, column: Any, partial: np.ndarray, ax: Axes) -> None:
     axis = sweep(table[column], 200)
     curve = group_values(model, table, label([column]), {column: axis})
+    if axis.dtype == object and not getattr(table[column].dtype, "ordered", False):
+        axis, curve = axis[np.argsort(curve, kind="stable")], np.sort(curve)
     jitter = np.random.default_rng(0).uniform(-0.15, 0.15, len(table))
     where = positions(table[column], axis)
     ax.plot(where + jitter if axis.dtype == object else where, partial, ".", color=GREY, alpha=0.35, ms=3)
@@ -118,17 +120,21 @@ def draw_surfaces(model: Any, table: pd.DataFrame, group: tuple, partial: np.nda
     axes[-1].figure.colorbar(mesh, ax=axes, label="contribution")
     return axes
 
-# %% ../../nbs/plots/structure.ipynb #187ea8f6
+# %% ../../nbs/plots/structure.ipynb #700840e4
 def plot_group(model: Any, group: Any, X: Any = None, y: Any = None, ax: Any = None) -> list[Axes]:
-    "A curve for one column, a surface for two, slices for more. Points are the data less everything but this group."
+    """A curve for one column, a surface for two, slices for more. Points are the data less everything but this group.
+
+    A regressor's counts and yes-or-no outcomes have no residual on the fitted scale, so their points are on the fit.
+    """
     wanted = as_names(group)
     if not (matches := [g for g in model.groups_ if wanted and set(wanted) <= set(g)]):
         raise ValueError(f"No group holds {first_few(wanted, 6)}. The groups are {model.groups_}.")
     if is_regressor(model):
         if X is None or y is None:
             raise ValueError("Pass the data as X and y: the regressor does not keep them.")
-        table, z = as_table(X), model._fit.family.transform(np.ravel(y).astype(float))
-        residual = z - model.intercept_ - model.contributions(X).sum(axis=1).to_numpy()
+        table, family = as_table(X), model._fit.family
+        fitted = model.intercept_ + model.contributions(X).sum(axis=1).to_numpy()
+        residual = 0 * fitted if family.latent else family.transform(np.ravel(y).astype(float)) - fitted
     else:
         table = model.visits_ if X is None else as_frame(X).dropna(subset=[model.outcome])
         seen, schema = model._subjects(None if X is None else table), model._fit.schema

@@ -17,13 +17,12 @@ from scipy.special import expit, softmax
 from scipy.stats import rankdata
 from scipy.stats import t as student
 
-from ..core.linalg import inverse_root
 from ..core.robust import FLOOR, gaussian, quantiles, robust_sd
 from ..modal.additive import Table
 from .fitted import Surface, evaluate, surface_quantiles
 from .screen import quick_features
 
-# %% ../../nbs/structure/branches.ipynb #856a320b
+# %% ../../nbs/structure/branches.ipynb #ec0a6480
 @dataclass(frozen=True)
 class Mixture:
     means: np.ndarray  # (rows, branches), each row left out
@@ -34,9 +33,11 @@ class Mixture:
 
 
 def ridge_step(features: np.ndarray, z: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    "Fitted values and leverages, under standard normal priors."
-    spread = features @ inverse_root(features.T * weight @ features + np.eye(features.shape[1]))[0]
-    return spread @ (weight * z @ spread), np.minimum(weight * np.sum(spread**2, axis=1), 0.99)
+    "Fitted values and leverages under standard normal priors, for each column of `z` and `weight`."
+    weighted = features.T * weight.T[:, None]
+    solved = np.linalg.inv(weighted @ features + np.eye(features.shape[1])) @ weighted
+    fitted = features @ np.einsum("kpi,ik->pk", solved, z)
+    return fitted, np.minimum(np.einsum("kpi,pi->ik", solved, features.T), 0.99)
 
 
 def quick_mixture(
@@ -48,21 +49,19 @@ def quick_mixture(
         np.ones(len(y)) - held,
     )
     means, odds, sds = np.zeros(belongs.shape), np.zeros(belongs.shape), np.full(count, 0.3)
+    smoother = features @ np.linalg.inv(features.T * used @ features + 2 * np.eye(features.shape[1]))
     for _ in range(steps):
         belongs *= used[:, None]
-        for k in range(count):
-            fitted, leverage = ridge_step(features, y, belongs[:, k] / sds[k] ** 2)
-            means[:, k] = y - (y - fitted) / (1 - leverage)
-            sds[k] = np.sqrt((belongs[:, k] @ (y - means[:, k]) ** 2 + 1e-3) / (belongs[:, k].sum() + 1e-3))
-            share = softmax(odds, axis=1)[:, k]
-            weight = (share * (1 - share)).clip(0.05)
-            z = odds[:, k] + (belongs[:, k] - share * belongs.sum(axis=1)) / weight
-            odds[:, k] = ridge_step(features, z, weight * used)[0]
+        fitted, leverage = ridge_step(features, y[:, None], belongs / sds**2)
+        means = y[:, None] - (y[:, None] - fitted) / (1 - leverage)
+        sds = np.sqrt((np.sum(belongs * (y[:, None] - means) ** 2, axis=0) + 1e-3) / (belongs.sum(axis=0) + 1e-3))
+        z = odds + 2 * (belongs - softmax(odds, axis=1) * belongs.sum(axis=1, keepdims=True))
+        odds = smoother @ (z.T * used @ features).T
         joint = 0.97 * softmax(odds, axis=1) * gaussian((y[:, None] - means) / sds) / sds
         belongs = joint / (total := joint.sum(axis=1) + 0.03 / max(np.ptp(y), 1))[:, None]
     return Mixture(means, sds, softmax(odds, axis=1), joint.argmax(axis=1), float(np.log(total) @ (1 - used)))
 
-# %% ../../nbs/structure/branches.ipynb #df8a93e4
+# %% ../../nbs/structure/branches.ipynb #6b4a8dee
 APART, BRANCH_GAIN, MIXTURE_ROWS = 1.6, 10.0, 1500
 
 
@@ -91,7 +90,7 @@ def find_branches(table: Table, fitted: np.ndarray, scale: np.ndarray) -> list[M
         return []
     y, plain = table.y.clip(-20, 20), quick_features(table.x, table.owner, table.y, 24)
     features = np.c_[np.full(len(y), 3.0), fitted, plain]
-    starts = y - fitted, y - ridge_step(np.c_[features[:, 0], plain], y, np.ones(len(y)))[0]
+    starts = y - fitted, y - ridge_step(np.c_[features[:, 0], plain], y[:, None], np.ones((len(y), 1)))[0][:, 0]
     best, needed = dict[int, Mixture](), single_score(y - fitted, scale, max(np.ptp(y), 1)) + BRANCH_GAIN
     for count in (2, 3):
         for start in starts[count - 2 :]:

@@ -7,7 +7,7 @@ __all__ = ['LEAST_VARIANCE', 'MOST_VARIANCE', 'WIDEST_LINK', 'TOLERANCE', 'link_
            'slope_and_information', 'working_outcome', 'overdispersion', 'DiscreteNoise', 'scoring', 'fit_discrete',
            'highest_rate', 'total_shift']
 
-# %% ../../nbs/structure/discrete.ipynb #c886f9a0
+# %% ../../nbs/structure/discrete.ipynb #89919fa3
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,14 +21,13 @@ from ..core.spread import constant_spread
 from ..modal.additive import INTERCEPT, Table, with_intercept
 from ..modal.half_quadratic import Blocks, ModalFit, weighted_ridge
 from ..modal.published import TableFit
-from .automatic import final_networks, search_table
+from .automatic import completed, final_networks, search_table
 from .cells import Diagonal
 from .evidence import Problem, Ridge
 from .labels import Grouping, LabelFit, allowed_slopes, backfit, left_out_effects, with_slopes
 from .pseudo_outcome import leave_rows_out
 from .rules import Rules
 from .state import reweight
-from .weak import with_forced, with_weak_effects
 
 # %% ../../nbs/structure/discrete.ipynb #b0fb99f6
 LEAST_VARIANCE, MOST_VARIANCE = 1e-4, 4.0  # σ²
@@ -146,11 +145,11 @@ def scoring(noise: DiscreteNoise, design: Blocks, max_iter: int) -> tuple[Discre
     root, converged = weighted_ridge(design, fitted, weight, prior)[1], bool(changes[-1] < TOLERANCE)
     return noise, ModalFit(coefficients, slope / information, np.inf, weight, root, np.array(changes), converged)
 
-# %% ../../nbs/structure/discrete.ipynb #5c008b37
+# %% ../../nbs/structure/discrete.ipynb #6117b320
 def fit_discrete(noise: DiscreteNoise, rules: Rules, max_iter: int) -> tuple[TableFit, DiscreteNoise]:
     "The fit's residuals are those of the pseudo-outcome, and its `noise` is σ²."
     state, settled = search_table(noise, rules)
-    state = with_forced(with_weak_effects(reweight(state, 2)))
+    state = completed(reweight(state, 2))
     networks, table = final_networks(state, noise.table), noise.table
     design = Blocks(table.x, lambda x: with_intercept(networks(x)))
     noise = replace(noise, variance=state.noise.variance).moved(design @ state.fit.weights)

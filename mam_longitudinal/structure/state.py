@@ -68,7 +68,7 @@ class State:
     def selection(self) -> Selection:
         return Selection(self.groups, list(self.path), self.rivals)
 
-# %% ../../nbs/structure/state.ipynb #61e2f629
+# %% ../../nbs/structure/state.ipynb #7b41da3f
 def first_state(
     noise: Noise, rules: Rules, pool: np.ndarray, terms: Sequence[Term] = (), clusters: np.ndarray | None = None
 ) -> State:

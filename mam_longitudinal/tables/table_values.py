@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['HEADROOM', 'row_modes', 'row_levels', 'log_exposure', 'row_predictions', 'recorded_quantiles', 'transformed_mean',
-           'with_mean_factor', 'hidden_values', 'row_bands', 'row_probabilities', 'row_densities', 'row_terms',
-           'credited']
+           'with_mean_factor', 'hidden_values', 'row_bands', 'row_probabilities', 'likeliest_values', 'row_densities',
+           'row_terms', 'credited']
 
 # %% ../../nbs/tables/table_values.ipynb #0f9ded14
 from dataclasses import replace
@@ -24,9 +24,11 @@ from ..structure.fitted import evaluate, surface_quantiles, term_values, varianc
 from ..structure.scale import outcome_mode
 from .fits import RegressorFit
 
-# %% ../../nbs/tables/table_values.ipynb #49b323e5
+# %% ../../nbs/tables/table_values.ipynb #711524cf
 def row_modes(fit: RegressorFit, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     "Each branch's mode, its share and the log of its height."
+    if fit.family.latent:
+        return likeliest_values(fit, x)[:, None], np.ones((len(x), 1)), np.zeros((len(x), 1))
     (peaks, sds), shares, g = fit.branches.peaks(x), fit.branches.shares(x), fit.family.transform
     sds = np.full(sds.shape, peak_sd(fit.surface)) if fit.held else sds
     modes = outcome_mode(g, fit.centre + fit.scale * peaks, fit.scale * sds)
@@ -88,7 +90,7 @@ def with_mean_factor(fit: RegressorFit, x: np.ndarray, y: np.ndarray, count: np.
     predicted = count @ (row_predictions(fit, x, squared=True) - lowest)
     return replace(fit, mean_factor=float(count @ (y - lowest) / predicted)) if predicted > 0 else fit
 
-# %% ../../nbs/tables/table_values.ipynb #ee1ecbe6
+# %% ../../nbs/tables/table_values.ipynb #14d09d64
 def hidden_values(fit: RegressorFit, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     "The mean and the variance of the family's hidden value."
     family, value = cast(Discrete, fit.family), row_predictions(fit, x, squared=True)
@@ -107,17 +109,23 @@ def row_bands(fit: RegressorFit, x: np.ndarray, shares: Any) -> np.ndarray:
 
 
 def row_probabilities(fit: RegressorFit, x: np.ndarray, values: np.ndarray) -> np.ndarray:
+    "`values` has a row for each of x."
     family, (mean, variance), zeros = cast(Discrete, fit.family), hidden_values(fit, x), np.zeros(len(x))
-    probability = np.zeros((len(x), len(values)))
-    for k in np.flatnonzero((values % 1 == 0) & (values >= 0) & (values <= family.highest)):
-        records = family.records(zeros + values[k], zeros, zeros, 0.0, 1.0)
-        probability[:, k] = np.exp(family.tilted(mean, variance, records)[0])
-    return probability
+    possible = (values % 1 == 0) & (values >= 0) & (values <= family.highest)
+    records = (family.records(column, zeros, zeros, 0.0, 1.0) for column in np.where(possible, values, 0).T)
+    return possible * np.exp(np.transpose([family.tilted(mean, variance, record)[0] for record in records]))
+
+
+def likeliest_values(fit: RegressorFit, x: np.ndarray) -> np.ndarray:
+    "A count's is next to the mode of its lognormal rate."
+    mean, variance = hidden_values(fit, x)
+    near = np.clip(np.floor(np.exp(mean - variance))[:, None] + [-1, 0, 1], 0, cast(Discrete, fit.family).highest)
+    return near[np.arange(len(x)), row_probabilities(fit, x, near).argmax(axis=1)]
 
 
 def row_densities(fit: RegressorFit, x: np.ndarray, values: np.ndarray) -> np.ndarray:
     if fit.family.latent:
-        return row_probabilities(fit, x, values)
+        return row_probabilities(fit, x, np.tile(values, (len(x), 1)))
     g, density = fit.family.transform, np.zeros((len(x), len(values)))
     inside = (values + g.shift > 0) | (g.power == 1)
     z, slopes = (g(values[inside]) - fit.centre) / fit.scale, np.exp(g.log_slope(values[inside])) / fit.scale
