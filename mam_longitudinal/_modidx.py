@@ -1944,6 +1944,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                           'mam_longitudinal/structure/fitted.py'),
                                                    'mam_longitudinal.structure.fitted.Surface': ( 'structure/fitted.html#surface',
                                                                                                   'mam_longitudinal/structure/fitted.py'),
+                                                   'mam_longitudinal.structure.fitted.Surface.pieces': ( 'structure/fitted.html#surface.pieces',
+                                                                                                         'mam_longitudinal/structure/fitted.py'),
                                                    'mam_longitudinal.structure.fitted.evaluate': ( 'structure/fitted.html#evaluate',
                                                                                                    'mam_longitudinal/structure/fitted.py'),
                                                    'mam_longitudinal.structure.fitted.fit_halves': ( 'structure/fitted.html#fit_halves',

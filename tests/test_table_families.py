@@ -94,7 +94,7 @@ def test_a_table_of_cells_counts_every_copy():
 def test_a_separated_outcome_stays_finite():
     X = table("binary", 400)[0]
     model = ModalAdditiveRegressor(family="binary").fit(X, y := X["a"] > 0.3)
-    assert 0 < model.predict(X).min() and model.predict(X).max() < 1 and np.array_equal(model.predict(X) > 0.5, y)
+    assert model.predict(X).min() > 0 and model.predict(X).max() < 1 and np.array_equal(model.predict(X) > 0.5, y)
 
 
 @pytest.mark.parametrize("family", ["binary", "count"])

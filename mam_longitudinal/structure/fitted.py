@@ -35,7 +35,7 @@ from .rules import Rules
 from .terms import Part, Terms, feature_terms, make_terms
 from .unknown import TREND_POINTS, Trend, fit_trends, unknown_variance
 
-# %% ../../nbs/structure/fitted.ipynb #dffe8ea4
+# %% ../../nbs/structure/fitted.ipynb #8214dff0
 @dataclass(frozen=True)
 class Surface:
     "A fitted additive function of a standardised outcome."
@@ -55,6 +55,11 @@ class Surface:
     label_groups: tuple[int, ...] = ()  # the group of each
     trends: tuple[Trend, ...] = ()  # of dates, beyond their range
     trend_groups: tuple[int, ...] = ()
+
+    @property
+    def pieces(self) -> tuple[Labels | Trend, ...]:
+        "What is added to the networks."
+        return (*self.labels, *self.trends)
 
 # %% ../../nbs/structure/fitted.ipynb #0fd5de86
 @dataclass(frozen=True)
@@ -97,15 +102,14 @@ def fit_halves(sample: Table, level: np.ndarray, u: np.ndarray) -> tuple[Halves,
         u / np.where(u < 0, lower(x, level), upper(x, level)), count
     )
 
-# %% ../../nbs/structure/fitted.ipynb #f4f85a48
+# %% ../../nbs/structure/fitted.ipynb #befeac1e
 def evaluate(surface: Surface, x: np.ndarray, uncertainty: bool = False) -> tuple[np.ndarray, np.ndarray]:
     "Each group's contribution at uncoded rows and, if asked, that SD. It works a block of rows at a time."
     parts, sd = np.empty((len(x), len(surface.offsets))), np.zeros(len(x))
     for rows in (slice(first, first + 2048) for first in range(0, len(x), 2048)):
         design = with_intercept(surface.networks.at(surface.inputs, x[rows]))
         parts[rows] = design @ surface.by_group - surface.offsets
-        pieces = (*surface.labels, *surface.trends)
-        for piece, group in zip(pieces, (*surface.label_groups, *surface.trend_groups), strict=True):
+        for piece, group in zip(surface.pieces, (*surface.label_groups, *surface.trend_groups), strict=True):
             parts[rows, group] += piece.at(surface.inputs, x[rows])[0]
         if uncertainty:
             scale = surface.spread(surface.inputs(x[rows]), surface.level + parts[rows].sum(axis=1))
@@ -138,7 +142,7 @@ def surface_quantiles(surface: Surface, x: np.ndarray, shares: Any) -> np.ndarra
     distance = np.hypot(values[:, 1:] - median, np.outer(np.sqrt(variance_beyond(surface, x)), z))
     return level[:, None] + median + np.sign(z) * distance
 
-# %% ../../nbs/structure/fitted.ipynb #6e0c3b13
+# %% ../../nbs/structure/fitted.ipynb #d07d616f
 def term_features(surface: Surface, x: np.ndarray) -> np.ndarray:
     return np.c_[surface.networks.at(surface.inputs, x), cast(Terms, surface.terms).bases.at(surface.inputs, x)]
 
@@ -149,7 +153,7 @@ def term_values(surface: Surface, x: np.ndarray) -> dict[Group, np.ndarray]:
     blocks = (term_features(surface, block) for block in np.array_split(x, 1 + len(x) // 2048))
     values = np.hstack([np.reshape([part(f) for part in parts], (len(parts), len(f))) for f in blocks])
     found = {part.variables: value for part, value in zip(parts, values, strict=True)}
-    for piece in (*surface.labels, *surface.trends):
+    for piece in surface.pieces:
         found[piece.variables] = found.get(piece.variables, 0) + piece.at(surface.inputs, x)[0]
     return found
 

@@ -6,13 +6,12 @@
 __all__ = ['POOLED_ENTRY', 'POOLED_SCALE', 'MOST_POOLED', 'NOISE_CHANGES', 'pooled_gain', 'with_pooled', 'with_weak_effects',
            'leading', 'with_forced']
 
-# %% ../../nbs/structure/weak.ipynb #6b34d6ff
+# %% ../../nbs/structure/weak.ipynb #4c22fe43
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ..modal.additive import Table
 from .candidates import best_variance, score_candidate, with_candidate
 from .evidence import Ridge, Term, fit_ridge, make_term
 from .moves import CURVE_SCALES

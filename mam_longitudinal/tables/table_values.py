@@ -7,12 +7,11 @@ __all__ = ['HEADROOM', 'row_modes', 'row_levels', 'log_exposure', 'row_predictio
            'with_mean_factor', 'hidden_values', 'row_bands', 'row_probabilities', 'likeliest_values', 'row_densities',
            'row_terms', 'credited']
 
-# %% ../../nbs/tables/table_values.ipynb #0f9ded14
+# %% ../../nbs/tables/table_values.ipynb #505364b4
 from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 
 from ..core.calibration import error_quantiles
 from ..core.families import Discrete
