@@ -6,7 +6,7 @@
 __all__ = ['MODELS', 'REQUIRED', 'FILE_FLAGS', 'demo', 'listed', 'read_references', 'visit_options', 'report', 'curves', 'groups',
            'predict', 'parser_for', 'run_job', 'main']
 
-# %% ../nbs/cli.ipynb #9984954c
+# %% ../nbs/cli.ipynb #48524ded
 import argparse
 import csv
 import inspect
@@ -25,8 +25,10 @@ from fastcore.script import anno_parser
 from .core.families import FAMILIES
 from .datasets import load_pbcseq, load_quakes
 from mam_longitudinal.jobs import (
+    fitted_columns,
     predicted_cases,
     predicted_visits,
+    shown_cells,
     side_by_side,
     table_score,
     typed_visits,
@@ -39,19 +41,19 @@ from .models.modal_trajectory import ModalTrajectoryModel
 from .models.regressor import ModalAdditiveRegressor
 from .models.soft_impute import SoftLongitudinalImpute
 from .models.trajectory import TrajectoryModel
+from .plots.style import variable_labels
 from .tables.checks import check_choice, refuse_empty, require_columns, warn
-from mam_longitudinal.tables.files import (
-    Dialect,
+from mam_longitudinal.tables.file_columns import (
     label_column,
     number_column,
     outcome_column,
     parse_numbers,
     predictor_column,
-    read_text,
-    staged,
     time_column,
-    write_table,
 )
+from .tables.files import Dialect, read_file
+from .tables.mistakes import check_restarts, totals
+from .tables.output import staged, write_table
 
 # %% ../nbs/cli.ipynb #df371eab
 MODELS = {
@@ -100,7 +102,7 @@ def visit_options(style: Dialect, **flags: str) -> dict[str, Any]:
 def report(out: Path) -> None:
     print(f"{(out / 'summary.txt').read_text(encoding='utf-8')}\nFigures and tables are in {out}.")
 
-# %% ../nbs/cli.ipynb #bffbd7f6
+# %% ../nbs/cli.ipynb #ef5545fc
 def curves(
     file: Annotated[Path, "A CSV, Excel, Parquet, SAS, Stata or SPSS file, with one row per visit"],
     subject: Annotated[str, "Column of subject ids", REQUIRED],
@@ -123,6 +125,7 @@ def curves(
     cluster: Annotated[str, "Column of sites, whose subjects share a random curve"] = "",
     reference: Annotated[str, "Levels that others are compared with, such as arm=placebo"] = "",
     force: Annotated[str, "With --model modal: covariates that stay in, and so get p-values"] = "",
+    event_label: Annotated[str, "Which of a yes-or-no outcome's two labels is the event"] = "",
     **dialect: Any,
 ) -> None:
     "Fit each subject's curve. With --model modal, also list suspect visits and say which covariates change the course."
@@ -131,29 +134,33 @@ def curves(
     check_choice("--family", family, (*FAMILIES, "auto"))
     given = visit_options(style, exposure=exposure, weight=weight, lower_limit=lower_limit, upper_limit=upper_limit)
     numeric = [value for value in given.values() if isinstance(value, str)]
+    given |= {"event_label": event_label} if event_label else {}
     given |= {
         key: listed(names) for key, names in {"adjust": adjust, "force": force, "cluster": cluster}.items() if names
     }
     predictors = list(dict.fromkeys(others + listed(adjust) + listed(force)))
     if idle := [name for name in given if name not in inspect.signature(MODELS[model]).parameters]:
         raise ValueError(f"--{idle[0].replace('_', '-')} does not apply to --model {model}. Use another model.")
-    typed = read_text(
+    table = read_file(
         file, style, [subject, time, *outcomes, *predictors, *numeric, *listed(categorical), *listed(cluster)]
     )
-    columns = {name: label_column(typed[name]) for name in [subject, *listed(cluster)]}
-    columns[time], levels = time_column(typed[time], style, date_format), read_references(reference)
-    columns |= {name: outcome_column(typed[name], style, family) for name in outcomes}
-    columns |= {name: number_column(typed[name], style) for name in numeric}
-    columns |= {name: predictor_column(typed[name], style, [*listed(categorical), *levels]) for name in predictors}
-    with staged(out, file) as scratch:
+    typed, labels, levels = table.cells, table.labels.get, read_references(reference)
+    columns = {name: label_column(typed[name], style, labels(name)) for name in [subject, *listed(cluster)]}
+    columns[time] = time_column(typed[time], style, date_format, labels(time))
+    columns |= {name: outcome_column(typed[name], style, family, labels(name)) for name in outcomes}
+    columns |= {name: number_column(typed[name], style, labels=labels(name)) for name in numeric}
+    categories = [*listed(categorical), *levels]
+    columns |= {name: predictor_column(typed[name], style, categories, labels=labels(name)) for name in predictors}
+    check_restarts(typed, subject, time, outcomes)
+    with staged(out, file) as scratch, variable_labels(table.titles):
         given |= {"covariates": others, "family": family, "random_state": seed, "reference": levels or None}
         fitted = MODELS[model](subject, time, outcomes if outcomes[1:] else outcomes[0], **given).fit(
             pd.DataFrame(columns)
         )
-        write_curves(fitted, typed, scratch, style)
+        write_curves(fitted, typed.assign(**{subject: columns[subject]}), scratch, style)
     report(out)
 
-# %% ../nbs/cli.ipynb #f21dfe17
+# %% ../nbs/cli.ipynb #5afabbc9
 def groups(
     file: Annotated[Path, "A CSV, Excel, Parquet, SAS, Stata or SPSS file, with one row per case"],
     outcome: Annotated[str, "Column to predict", REQUIRED],
@@ -166,13 +173,15 @@ def groups(
     family: Annotated[str, "gaussian, log, power, count, binary, or auto to choose"] = "gaussian",
     date_format: Annotated[str, "Such as %d/%m/%Y; not needed for dates written year first"] = "",
     exposure: Annotated[str, "For counts: the column of times at risk"] = "",
+    event_label: Annotated[str, "Which of a yes-or-no outcome's two labels is the event"] = "",
     **dialect: Any,
 ) -> None:
     "Predict the most likely outcome, and find which columns act together."
     style = Dialect(**dialect)
-    typed = read_text(
+    table = read_file(
         file, style, [outcome, *listed(columns), *listed(ignore), *listed(categorical), *listed(exposure)]
     )
+    typed, labels = table.cells, table.labels.get
     if outcome in listed(columns):
         raise ValueError(f"Column {outcome!r} is the outcome. Take it out of --columns.")
     if "" in typed and not columns:
@@ -180,19 +189,21 @@ def groups(
     names = [name for name in listed(columns) or typed.columns if name not in ("", outcome, *listed(ignore))]
     names += [exposure] if exposure and exposure not in names else []
     require_columns(typed.columns, names)
-    y = outcome_column(typed[outcome], style, family)
+    y = outcome_column(typed[outcome], style, family, labels(outcome))
     if y.hasnans:
         warn(f"Left out {y.isna().sum()} of {len(y)} rows, in which {outcome!r} is missing.")
+    rows, y, categories = typed[y.notna()], y.dropna(), listed(categorical)
     X = pd.DataFrame(
-        {name: predictor_column(typed[name][y.notna()], style, listed(categorical), date_format) for name in names}
+        {name: predictor_column(rows[name], style, categories, date_format, labels(name)) for name in names}
     )
-    with staged(out, file) as scratch:
-        fitted = ModalAdditiveRegressor(loss=loss, family=family, exposure=exposure or None, random_state=seed)
-        fitted.fit(X, y.dropna())
-        write_groups(fitted, X, y.dropna(), typed, scratch, style, table_score(fitted, X, y.dropna()))
+    kept = ~totals(X, y.to_numpy(), outcome) if y.dtype.kind == "f" else np.ones(len(y), bool)
+    X, y, given = X[kept], y[kept], {"exposure": exposure or None, "event_label": event_label or None}
+    with staged(out, file) as scratch, variable_labels(table.titles):
+        fitted = ModalAdditiveRegressor(loss=loss, family=family, random_state=seed, **given).fit(X, y)
+        write_groups(fitted, X, y, shown_cells(table, style), scratch, style, table_score(fitted, X, y))
     report(out)
 
-# %% ../nbs/cli.ipynb #d3eb4605
+# %% ../nbs/cli.ipynb #65c5db49
 def predict(
     model: Annotated[Path, "A saved model, such as results/model.mam"],
     file: Annotated[Path, "The rows to predict"],
@@ -204,28 +215,31 @@ def predict(
     **dialect: Any,
 ) -> None:
     "Add predictions and 95 percent bands from a saved model to the rows of a file."
-    fitted, typed = load(model), read_text(file, style := Dialect(**dialect), [])
-    refuse_empty(typed, typed.columns)
+    fitted, style = load(model), Dialect(**dialect)
+    table = read_file(file, style, [], fitted_columns(fitted))
+    refuse_empty(table.cells, table.cells.columns)
     if isinstance(fitted, TrajectoryModel):
-        past = typed_visits(fitted, read_text(Path(history), style, []), style, date_format) if history else None
-        results = predicted_visits(fitted, typed_visits(fitted, typed, style, date_format), past)
+        past = read_file(Path(history), style, [], fitted_columns(fitted)) if history else None
+        visits = None if past is None else typed_visits(fitted, past, style, date_format)
+        results = predicted_visits(fitted, typed_visits(fitted, table, style, date_format), visits)
     elif isinstance(fitted, ModalAdditiveRegressor) and not history:
-        results = predicted_cases(fitted, typed, style, date_format)
+        results = predicted_cases(fitted, table, style, date_format)
     else:
         kind = type(fitted).__name__
         raise ValueError(
             f"{model} holds a {kind}. " + ("Leave --history out." if hasattr(fitted, "groups_") else "Use Python.")
         )
     with staged(out, file) as scratch:
-        write_table(side_by_side(typed, results), scratch / "predicted.csv", style)
-    print(f"{len(typed):,} rows are in {out / 'predicted.csv'}.")
+        write_table(side_by_side(shown_cells(table, style), results), scratch / "predicted.csv", style)
+    print(f"{len(table.cells):,} rows are in {out / 'predicted.csv'}.")
 
-# %% ../nbs/cli.ipynb #9f39e166
+# %% ../nbs/cli.ipynb #d051de90
 FILE_FLAGS = {
     "sep": "Field separator: one character, or tab (default: ,)",
     "decimal": "Decimal mark (default: .)",
     "thousands": "Thousands mark, if numbers have one",
-    "encoding": "Such as cp1252 or utf-16 (default: utf-8)",
+    "encoding": "Such as cp1252 or utf-16 (default: utf-8, or what the file declares)",
+    "sheet": "Of a workbook (default: the first that has the columns)",
     "skip_rows": "Lines above the header",
     "missing": "More codes for a missing value, such as --missing=-999,unknown",
 }

@@ -148,6 +148,8 @@ website:
           - tables/effects.ipynb
           - tables/summary.ipynb
           - tables/files.ipynb
+          - tables/file_columns.ipynb
+          - tables/output.ipynb
       - section: The saved format
         contents:
           - storage/values.ipynb

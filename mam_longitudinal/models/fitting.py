@@ -4,11 +4,11 @@
 
 # %% auto #0
 __all__ = ['MAX_BASIS', 'MAX_MEAN_CURVES', 'MAX_COEFFICIENTS', 'Solver', 'checked_design', 'basis_size', 'variance_options',
-           'gap_counts', 'warn_of_aliases', 'outcome_score', 'settle_family', 'settle_schema', 'compared_scales',
-           'advise', 'by_outcome', 'tuning_table', 'curve_results', 'visit_schedule', 'spread_results',
-           'likelihood_fit', 'fit_visits']
+           'gap_counts', 'refuse_all_at_limits', 'warn_of_aliases', 'outcome_score', 'settle_family', 'settle_schema',
+           'compared_scales', 'advise', 'by_outcome', 'tuning_table', 'curve_results', 'visit_schedule',
+           'spread_results', 'likelihood_fit', 'fit_visits']
 
-# %% ../../nbs/models/fitting.ipynb #ce59487e
+# %% ../../nbs/models/fitting.ipynb #b8b8bc1d
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, replace
@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.box_cox import Score, choose_family, compare_families
-from ..core.families import Family
+from ..core.families import ABOVE, BELOW, Family
 from ..core.observation import LeftOut
 from ..inference.estimating import plan_inference
 from ..inference.grid import mean_curves
@@ -105,7 +105,7 @@ def variance_options(schema: Schema, visits: Visits, spread_by: Any, automatic: 
         usable, bool(named), np.array([automatic and not family.latent for family in schema.families])
     )
 
-# %% ../../nbs/models/fitting.ipynb #7fd003a4
+# %% ../../nbs/models/fitting.ipynb #34c83a28
 def gap_counts(schema: Schema, seen: Subjects) -> dict[str, Any]:
     "How many subjects lack each covariate, with a warning for an adjuster. None may lack a cluster."
     v, names = seen.visits, [column.name for column in schema.covariates]
@@ -119,6 +119,14 @@ def gap_counts(schema: Schema, seen: Subjects) -> dict[str, Any]:
         names[j]: len(np.unique(v.subject[np.isnan(v.x[:, j])])) for j in schema.in_role("varying") if schema.gaps
     }
     return {"n_gaps": pd.Series(counts, name="subjects").loc[lambda gaps: gaps > 0]} if any(counts.values()) else {}
+
+
+def refuse_all_at_limits(schema: Schema, raw: Visits) -> None:
+    for k, name in enumerate(schema.outcomes):
+        kinds = raw.column("record", raw.outcome == k)[:, 0]
+        for kind, argument in {BELOW: "lower_limit", ABOVE: "upper_limit"}.items():
+            if np.all(kinds == kind):
+                raise ValueError(f"Every value in column {name!r} is at or past {argument}. Check the limit's units.")
 
 
 def warn_of_aliases(fit: TrajectoryFit, visits: Visits) -> None:
@@ -276,7 +284,7 @@ def likelihood_fit(schema: Schema, fit: Fit, curves: Curves, settings: Settings,
     plan = plan_inference(fit, settings, gaussian, categories)
     return TrajectoryFit(schema, curves, results, shrinkage=fit.shrinkage, inference=plan)
 
-# %% ../../nbs/models/fitting.ipynb #18e551a3
+# %% ../../nbs/models/fitting.ipynb #6d4ddb38
 Solver = Callable[[Schema, Visits, np.random.Generator], tuple[TrajectoryFit, np.ndarray | None]]
 
 
@@ -288,6 +296,7 @@ def fit_visits(table: pd.DataFrame, given: Mapping[str, Any], solve: Solver, rng
         raise ValueError(f"{given['name']} takes no counts or yes-or-no outcomes. Use a mixed model for those.")
     counts = gap_counts(schema, records) | {"n_duplicates": count_copies(records.table, schema.outcomes)}
     if schema.lower or schema.upper:
+        refuse_all_at_limits(schema, records.visits)
         counts["n_at_limits"] = int(np.count_nonzero(records.visits.column("record")[:, 0]))
     schema, fixed, results = settle_schema(schema, records.visits, given)
     seen = in_family(schema, records)

@@ -11,7 +11,7 @@ from typing import Any
 from .trajectory import TrajectoryModel
 from ..tables.checks import as_names
 
-# %% ../../nbs/models/mixed.ipynb #eeb0a511
+# %% ../../nbs/models/mixed.ipynb #bc4560ce
 class SplineMixedModel(TrajectoryModel):
     "A mixed model in which each subject's spline coefficients have a full covariance."
 
@@ -28,6 +28,7 @@ class SplineMixedModel(TrajectoryModel):
         reference: Any = None,  # the level that others are compared with, such as {'arm': 'placebo'}
         cluster: Any = None,  # the column of sites, schools or litters, whose subjects share a random curve
         family: Any = "gaussian",  # or 'log', 'power', 'count', 'binary'; 'auto' chooses
+        event_label: Any = None,  # which of a yes-or-no outcome's two values is the event
         exposure: Any = None,  # for counts: the column of times at risk
         lower_limit: Any = None,  # a number or a column: values at or below it are known only to be so
         upper_limit: Any = None,  # likewise, at or above
@@ -45,7 +46,7 @@ class SplineMixedModel(TrajectoryModel):
         self.subject, self.time, self.outcome, self.covariates = subject, time, outcome, covariates
         self.basis, self.n_basis, self.smoothing, self.shrinkage = basis, n_basis, smoothing, shrinkage
         self.family, self.exposure, self.weight, self.spread_by = family, exposure, weight, spread_by
-        self.lower_limit, self.upper_limit = lower_limit, upper_limit
+        self.lower_limit, self.upper_limit, self.event_label = lower_limit, upper_limit, event_label
         self.adjust, self.reference, self.cluster, self.method = adjust, reference, cluster, method
         self.tol, self.max_iter, self.random_state = tol, max_iter, random_state
 
@@ -56,7 +57,7 @@ class SplineMixedModel(TrajectoryModel):
                 "SplineMixedModel takes one outcome. For several, use LowRankMixedModel or SoftLongitudinalImpute."
             )
 
-# %% ../../nbs/models/mixed.ipynb #03b846d4
+# %% ../../nbs/models/mixed.ipynb #77983339
 class LowRankMixedModel(TrajectoryModel):
     "A mixed model in which a few components, shared by all outcomes, carry the differences between subjects."
 
@@ -73,6 +74,7 @@ class LowRankMixedModel(TrajectoryModel):
         reference: Any = None,  # the level that others are compared with, such as {'arm': 'placebo'}
         cluster: Any = None,  # the column of sites, schools or litters, whose subjects share a random curve
         family: Any = "gaussian",  # or 'log', 'power', 'count', 'binary'; 'auto' chooses
+        event_label: Any = None,  # which of a yes-or-no outcome's two values is the event
         exposure: Any = None,  # for counts: the column of times at risk
         lower_limit: Any = None,  # a number or a column: values at or below it are known only to be so
         upper_limit: Any = None,  # likewise, at or above
@@ -91,7 +93,7 @@ class LowRankMixedModel(TrajectoryModel):
         self.subject, self.time, self.outcome, self.covariates, self.rank = subject, time, outcome, covariates, rank
         self.basis, self.n_basis, self.smoothing, self.shrinkage = basis, n_basis, smoothing, shrinkage
         self.family, self.exposure, self.weight, self.spread_by = family, exposure, weight, spread_by
-        self.lower_limit, self.upper_limit = lower_limit, upper_limit
+        self.lower_limit, self.upper_limit, self.event_label = lower_limit, upper_limit, event_label
         self.adjust, self.reference, self.cluster, self.method = adjust, reference, cluster, method
         self.tol, self.max_iter, self.random_state = tol, max_iter, random_state
 

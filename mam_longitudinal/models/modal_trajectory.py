@@ -74,7 +74,7 @@ def solve_modal(
     fit = likelihood_fit(schema, found.mixed, modal_curves(found), settings, robust=True)
     return with_structure(fit, found, visits, rng), found.mixed.penalty()
 
-# %% ../../nbs/models/modal_trajectory.ipynb #f5315476
+# %% ../../nbs/models/modal_trajectory.ipynb #1757e808
 class ModalTrajectoryModel(TrajectoryModel):
     "A mixed model that resists bad records, and finds which covariates change the course and which only shift it."
 
@@ -92,6 +92,7 @@ class ModalTrajectoryModel(TrajectoryModel):
         reference: Any = None,  # the level that others are compared with, such as {'arm': 'placebo'}
         cluster: Any = None,  # the column of sites, schools or litters, whose subjects share a random curve
         family: Any = "gaussian",  # or 'log', 'power', 'count', 'binary'; 'auto' chooses
+        event_label: Any = None,  # which of a yes-or-no outcome's two values is the event
         exposure: Any = None,  # for counts: the column of times at risk
         lower_limit: Any = None,  # a number or a column: values at or below it are known only to be so
         upper_limit: Any = None,  # likewise, at or above
@@ -114,6 +115,7 @@ class ModalTrajectoryModel(TrajectoryModel):
         self.subject, self.time, self.outcome, self.covariates = subject, time, outcome, covariates
         self.max_group_size, self.together, self.apart, self.rank = max_group_size, together, apart, rank
         self.basis, self.n_basis, self.smoothing, self.shrinkage = basis, n_basis, smoothing, shrinkage
+        self.event_label = event_label
         self.family, self.exposure, self.weight, self.spread_by = family, exposure, weight, spread_by
         self.lower_limit, self.upper_limit, self.force = lower_limit, upper_limit, force
         self.adjust, self.reference, self.cluster, self.method = adjust, reference, cluster, method

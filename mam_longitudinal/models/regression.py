@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['predictor_scores', 'SoftLongitudinalRegression']
 
-# %% ../../nbs/models/regression.ipynb #4c2cf9ad
+# %% ../../nbs/models/regression.ipynb #e0f0db3c
 import os
 from typing import Any, Self
 
@@ -21,6 +21,7 @@ from ..mixed.tuning import basis_sizes
 from .base import Model, fitting
 from .fitting import MAX_BASIS, tuning_table
 from .soft_impute import SoftLongitudinalImpute
+from .subjects import mean_square
 from mam_longitudinal.tables.checks import (
     as_frame,
     as_names,
@@ -51,7 +52,7 @@ def predictor_scores(model: SoftLongitudinalImpute, ids: pd.Index, history: Any 
         )
     return np.c_[np.nan_to_num(scores[:, :20]), np.zeros(len(ids))]
 
-# %% ../../nbs/models/regression.ipynb #6fdceff8
+# %% ../../nbs/models/regression.ipynb #10010c7e
 class SoftLongitudinalRegression(Model):
     "Predicts one process, for subjects in whom it was never measured, from the scores of others."
 
@@ -121,14 +122,14 @@ class SoftLongitudinalRegression(Model):
         coefficients = fit.mean + predictor_scores(self.predictor_model_, ids, history) @ fit.effects
         return schema.centre[0] + schema.scale[0] * np.sum(coefficients[codes] * b, axis=1)
 
-    def score(self, visits: Any, y: None = None) -> float:
+    def score(self, visits: Any, y: None = None, sample_weight: Any = None) -> float:
         "Minus the mean squared error of the outcome. New subjects are scored from their predictors in the same table."
         check_is_fitted(self)
         table, seen = as_frame(visits), self._fit.predictors.seen
         require_columns(table.columns, [self.subject, self.outcome])
         new = ~table[self.subject].isin(seen.ids if seen else [])
         errors = numbers(table[self.outcome]) - self.predict(table, table[new] if new.any() else None)
-        return -float(np.nanmean(errors**2))
+        return -mean_square(errors, sample_weight)
 
     def save(self, path: str | os.PathLike, subjects: bool = True) -> None:
         "Write the model to one file. With `subjects=False` it holds no id or visit, and predicts from `history` alone."

@@ -105,7 +105,7 @@ def folded(importance: pd.DataFrame) -> pd.DataFrame:
     line = pd.DataFrame({"sd": np.hypot.reduce(small["sd"].to_numpy()), "share": small["share"].sum()}, name)
     return pd.concat([table.drop(small.index), line])
 
-# %% ../../nbs/models/regressor.ipynb #fb85307a
+# %% ../../nbs/models/regressor.ipynb #cb98cbd2
 class ModalAdditiveRegressor(RegressorMixin, Model):
     "Predicts the most likely outcome as a sum of one function per group of columns, and finds the groups."
 
@@ -122,6 +122,7 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         monotone: Any = None,  # such as {'age': 'increasing'}, or 'decreasing'; such a column is in no term of three
         cyclic: Any = None,  # such as {'hour': 24} for a number, or {'date': 'year'}, 'week' or 'day' for a date
         family: str = "gaussian",  # 'log' or 'power' to fit on that scale; 'binary' or 'count'; 'auto' chooses
+        event_label: Any = None,  # which of a yes-or-no outcome's two values is the event
         exposure: Any = None,  # for counts, the column of X that holds the time at risk
         together: Any = None,  # lists of columns that share a group, or are all unused
         apart: Any = None,  # lists of columns no two of which share a group
@@ -145,6 +146,7 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         self.weight_kind, self.max_iter, self.random_state = weight_kind, max_iter, random_state
         self.max_term_size, self.force, self.monotone = max_term_size, force, monotone
         self.cyclic, self.family, self.fixed_ridge, self.exposure = cyclic, family, fixed_ridge, exposure
+        self.event_label = event_label
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

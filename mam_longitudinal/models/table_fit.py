@@ -8,7 +8,7 @@ __all__ = ['MAX_COLUMNS', 'MAX_CODED', 'MAX_STEPWISE', 'MAX_UNITS', 'IDLE', 'che
            'solver_results', 'own_residuals', 'read_rows', 'standardised_outcome', 'with_scale', 'fitted_rows',
            'with_solution', 'fit_table']
 
-# %% ../../nbs/models/table_fit.ipynb #758fe978
+# %% ../../nbs/models/table_fit.ipynb #6dd5b855
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, cast
@@ -54,6 +54,7 @@ from mam_longitudinal.tables.findings import (
     weighted_sd,
 )
 from ..tables.fits import RegressorFit
+from ..tables.mistakes import totals
 from ..tables.outcomes import binary_labels
 from ..tables.predictors import CYCLES, Variable, learn_variables, read_predictors, variable_inputs
 from ..tables.rows import as_column, distinct_rows, read_vector, row_keys, row_results
@@ -82,9 +83,9 @@ def check_arguments(given: Mapping[str, Any]) -> None:
         other = "stepwise" if search == "evidence" else "evidence"
         raise ValueError(f"{idle[0]} has no effect with search={search!r}. Leave it out, or use search={other!r}.")
 
-# %% ../../nbs/models/table_fit.ipynb #e82f7cfb
+# %% ../../nbs/models/table_fit.ipynb #931558ff
 def outcome_family(outcome: pd.Series, given: Mapping[str, Any]) -> Family:
-    asked, labels = given["family"], binary_labels(outcome, given["family"])
+    asked, labels = given["family"], binary_labels(outcome, given["family"], given["event_label"])
     if given["exposure"] is not None and asked not in ("count", "auto"):
         raise ValueError(f"exposure is for counts, and family={asked!r}. Set family='count', or leave exposure out.")
     defaults = {"search": "evidence", "kernel": "gaussian", "bandwidth": None}
@@ -280,12 +281,13 @@ def with_solution(
     transformed = task.squared and not (fit.family.identity or fit.family.latent)
     return with_mean_factor(fit, x, sample.y, sample.count) if transformed else fit
 
-# %% ../../nbs/models/table_fit.ipynb #796e673c
+# %% ../../nbs/models/table_fit.ipynb #a8343032
 def fit_table(frame: pd.DataFrame, y: Any, sample_weight: Any, given: Mapping[str, Any]) -> RegressorFit:
     (columns, variables), rng = checked_columns(frame, given), generator(given["random_state"])
     outcome = as_column(y, "y", frame.index)
     fit = RegressorFit(columns, 0.0, 1.0, cast(Surface, None), {}, variables, outcome_family(outcome, given))
     x, y, weight = read_rows(fit, frame, outcome, sample_weight)
+    weight = np.where(totals(frame, y, outcome.name), 0, weight)
     if not fit.family.latent:
         warn_if_discrete(outcome.name, y, given["loss"] == "squared")
     rows, count, reading = distinct_rows(x, y, weight, given["weight_kind"], fit.family.latent)

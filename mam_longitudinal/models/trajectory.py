@@ -62,7 +62,7 @@ from ..tables.visits import Subjects, locate, read_subjects, recorded_values
 def has_likelihood(model: "TrajectoryModel") -> bool:
     return model._likelihood
 
-# %% ../../nbs/models/trajectory.ipynb #43652c78
+# %% ../../nbs/models/trajectory.ipynb #d0c26a4b
 class TrajectoryModel(Model):
     "Reads visits, keeps a fit, and answers questions about it. By default the fit is a mixed model's."
 
@@ -236,14 +236,14 @@ class TrajectoryModel(Model):
             errors[new.index, outcome] = new["recorded"] - new["expected"]
         return errors
 
-    def score(self, visits: Any, y: None = None) -> float:
-        """Minus the mean squared error.
+    def score(self, visits: Any, y: None = None, sample_weight: Any = None) -> float:
+        """Minus the mean squared error, with any `sample_weight` for each row.
 
         A fitted subject's rows are predicted from its fitted visits, so pass rows that were held out. Any other
         subject's are predicted from its other rows. Several outcomes are each divided by their SD.
         """
         errors, schema = self._held_out(visits), self._fit.schema
-        return -float(np.nanmean((errors / schema.scales.typical_sd() if schema.several else errors) ** 2))
+        return -subjects.mean_square(errors / schema.scales.typical_sd() if schema.several else errors, sample_weight)
 
     def features(
         self,
@@ -303,7 +303,8 @@ class TrajectoryModel(Model):
         "The population's mean, median, rate or probability, as the family has it. A column per outcome."
         time, index = self._times(times)
         schema = self._fit.schema
-        return pd.DataFrame(population_means(self._fit.curves, schema.scales, time), index, list(schema.outcomes))
+        means = population_means(self._fit.curves, schema.scales, time)
+        return answers.with_events(pd.DataFrame(means, index, list(schema.outcomes)), schema)
 
     @available_if(has_likelihood)
     def mean_interval(self, times: Any = None, level: float = 0.95, simultaneous: bool = False) -> pd.DataFrame:

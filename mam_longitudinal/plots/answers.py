@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['of_outcome', 'plot_means', 'plot_centiles', 'plot_dropout']
 
-# %% ../../nbs/plots/answers.ipynb #b8b43706
+# %% ../../nbs/plots/answers.ipynb #14ab81aa
 from itertools import cycle
 from typing import Any
 
@@ -14,11 +14,11 @@ from matplotlib.axes import Axes
 
 from ..models.answers import category_position
 from ..models.trajectory import TrajectoryModel
-from .style import BLUE, PALETTE, drawable, name_axes, panels, plain
+from .style import BLUE, PALETTE, drawable, name_axes, panels, plain, titled
 from .trajectories import one_outcome, outcome_label, shown_subjects
 from ..tables.checks import as_names, require_columns, silenced
 
-# %% ../../nbs/plots/answers.ipynb #f1e98e8c
+# %% ../../nbs/plots/answers.ipynb #08aacd1f
 def of_outcome(model: TrajectoryModel, outcome: Any) -> Any:
     "An outcome's name, by default the first."
     require_columns(names := as_names(model.outcome), [name := names[0] if outcome is None else outcome])
@@ -38,7 +38,7 @@ def plot_means(
         time = drawable(rows.index.get_level_values(-1))
         ax.plot(time, rows["estimate"], color=colour, label=plain(label))
         ax.fill_between(time, rows["lower"], rows["upper"], color=colour, alpha=0.18, lw=0)
-    ax.legend(edgecolor="none", title=plain(covariate))
+    ax.legend(edgecolor="none", title=plain(titled(covariate)))
     return name_axes(ax, model.time, outcome_label(model, name), f"Adjusted {table.columns.name}, {level:.0%} bands")
 
 # %% ../../nbs/plots/answers.ipynb #57315076

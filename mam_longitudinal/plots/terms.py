@@ -7,7 +7,7 @@ __all__ = ['CROWDED', 'short', 'name_levels', 'variable_name', 'seen_positions',
            'draw_interaction', 'draw_slopes', 'drawn_parts', 'draw_term', 'level_count', 'wide_panels', 'plot_terms',
            'plot_importance', 'plot_modes']
 
-# %% ../../nbs/plots/terms.ipynb #04f95384
+# %% ../../nbs/plots/terms.ipynb #a0a8821f
 import textwrap
 from typing import Any, cast
 
@@ -20,7 +20,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from ..modal.groups import Group
 from ..models.regressor import ModalAdditiveRegressor
-from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain
+from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain, titled
 from ..structure.fitted import Surface, term_features
 from ..structure.labels import Labels, Partner
 from ..structure.terms import Part
@@ -28,9 +28,10 @@ from ..tables.checks import check_choice, require_columns
 from ..tables.clock import Clock
 from ..tables.effects import DATE_PARTS, part_band, ratio_name, split_parts, variable_axis, variable_grid
 from ..tables.fits import RegressorFit
+from ..tables.outcomes import event_text
 from ..tables.rows import as_table
 
-# %% ../../nbs/plots/terms.ipynb #60c68481
+# %% ../../nbs/plots/terms.ipynb #9e8bd94a
 def short(text: Any, most: int = 24) -> str:
     return plain("missing" if text is None else text if len(text := str(text)) <= most else f"{text[: most - 1]}…")
 
@@ -46,7 +47,7 @@ def name_levels(axis: Any, levels: pd.Index) -> None:
 def variable_name(fit: RegressorFit, j: int) -> str:
     variable = fit.variables[j]
     words = {kind: f": {word}" for kind, word in DATE_PARTS.items()} | {"labels": ", in order"}
-    return f"{str(fit.columns[variable.column].name)[:32]}{words.get(variable.kind, '')}"
+    return f"{str(titled(fit.columns[variable.column].name))[:32]}{words.get(variable.kind, '')}"
 
 
 def seen_positions(fit: RegressorFit, j: int, x: np.ndarray) -> np.ndarray:
@@ -58,7 +59,7 @@ def seen_positions(fit: RegressorFit, j: int, x: np.ndarray) -> np.ndarray:
         return values + 1
     return values % variable.period * (24 if variable.kind == "day" else 1) if variable.period else values
 
-# %% ../../nbs/plots/terms.ipynb #efa95505
+# %% ../../nbs/plots/terms.ipynb #ed322dd4
 def ratio_axis(axis: Any) -> None:
     "Logarithmic, with plain numbers."
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})
@@ -68,7 +69,9 @@ def ratio_axis(axis: Any) -> None:
 
 
 def effect_name(fit: RegressorFit) -> str:
-    return ratio_name(fit) or "effect" + f", {fit.family.name} scale" * (not fit.family.identity)
+    if ratio := ratio_name(fit):
+        return ratio + event_text(fit.family)
+    return "effect" + f", {fit.family.name} scale" * (not fit.family.identity)
 
 
 def draw_effect(fit: RegressorFit, shown: pd.Index, band: dict, j: int, colour: str, ax: Axes) -> None:

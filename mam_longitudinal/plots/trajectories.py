@@ -6,7 +6,7 @@
 __all__ = ['one_outcome', 'outcome_label', 'limit_sides', 'plot_visits', 'rows_around', 'shown_subjects', 'plot_subjects',
            'plot_components', 'plot_effect', 'plot_pairs', 'plot_residuals', 'plot_calibration', 'plot_tuning']
 
-# %% ../../nbs/plots/trajectories.ipynb #e5e5c5dc
+# %% ../../nbs/plots/trajectories.ipynb #98e7c706
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from ..core.calibration import error_quantiles
 from ..mixed.curves import principal_components
 from ..models.answers import read_scales
 from ..models.trajectory import TrajectoryModel
-from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain
+from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain, titled
 from ..tables.checks import as_frame, as_names, first_few, require_columns
 from ..tables.clock import read_times
 
@@ -35,11 +35,11 @@ def one_outcome(model: TrajectoryModel, outcome: Any, history: Any = None) -> tu
     table = table.set_axis(["subject", "when", *table.columns[2:]], axis=1)
     return name, names.index(name), table[table["outcome"] == name] if "outcome" in table else table
 
-# %% ../../nbs/plots/trajectories.ipynb #9fc7cdbd
+# %% ../../nbs/plots/trajectories.ipynb #8248b829
 def outcome_label(model: TrajectoryModel, name: Any) -> Any:
     "For an axis. Of two labels, it names the one that counts as one."
     labels = model._fit.schema.scales.families[as_names(model.outcome).index(name)].labels
-    return f"{name}: chance of {labels[1]}" if labels else name
+    return f"{titled(name)}: chance of {labels[1]}" if labels else name
 
 
 def limit_sides(model: TrajectoryModel, j: int, history: Any) -> np.ndarray:
@@ -128,7 +128,7 @@ def plot_subjects(
     axes[0].legend(frameon=False, fontsize="small")
     return axes
 
-# %% ../../nbs/plots/trajectories.ipynb #2b629b44
+# %% ../../nbs/plots/trajectories.ipynb #315e4a15
 def plot_components(model: TrajectoryModel, n_components: int = 3, outcome: Any = None, ax: Any = None) -> list[Axes]:
     "A panel per component: the population curve, moved by one SD of that component's score each way."
     mean, names = model.mean_curve(), as_names(model.outcome)
@@ -141,7 +141,7 @@ def plot_components(model: TrajectoryModel, n_components: int = 3, outcome: Any 
     variance = curves.population_variance(unit, stranger)[:, j, 0] * scales.scale[j] ** 2
     for panel in axes:
         panel.plot(time, mean[name], color="black", label="population")
-        name_axes(panel, model.time, name if panel is axes[0] else "", "Subjects do not differ")
+        name_axes(panel, model.time, outcome_label(model, name) if panel is axes[0] else "", "Subjects do not differ")
     for panel, (k, share) in zip(axes, shares.items(), strict=False):
         shift = curves.rows(unit)[:, j] @ shapes[:, k - 1] * variances[k - 1] ** 0.5 * scales.scale[j]
         up, down = (scales.families[j].shifted(mean[name].to_numpy(), s, variance) for s in (shift, -shift))
@@ -151,7 +151,7 @@ def plot_components(model: TrajectoryModel, n_components: int = 3, outcome: Any 
     axes[0].legend(edgecolor="none", fontsize="small")
     return axes
 
-# %% ../../nbs/plots/trajectories.ipynb #beb3609a
+# %% ../../nbs/plots/trajectories.ipynb #aeba7587
 def plot_effect(model: TrajectoryModel, covariate: Any, level: float = 0.95, ax: Any = None) -> Axes:
     "A covariate's effect over time, with a pointwise confidence band if the model has one."
     (ax,), effect = panels(ax), model.effect(covariate)
@@ -166,7 +166,8 @@ def plot_effect(model: TrajectoryModel, covariate: Any, level: float = 0.95, ax:
     for no_effect in {float(link != "difference") for link in read_scales(model._fit.schema, model.family)}:
         ax.axhline(no_effect, color=GREY, lw=0.8)
     ax.legend(frameon=False)
-    return name_axes(ax, model.time, f"effect on {', '.join(map(str, as_names(model.outcome)))}", covariate)
+    outcomes = (str(titled(outcome_label(model, name))) for name in as_names(model.outcome))
+    return name_axes(ax, model.time, f"effect on {', '.join(outcomes)}", covariate)
 
 # %% ../../nbs/plots/trajectories.ipynb #38db6492
 def plot_pairs(model: TrajectoryModel, bins: int = 30, outcome: Any = None, ax: Any = None) -> Axes:

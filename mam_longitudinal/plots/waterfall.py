@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['row_label', 'running_totals', 'in_outcome_units', 'plot_waterfall']
 
-# %% ../../nbs/plots/waterfall.ipynb #c227c3a5
+# %% ../../nbs/plots/waterfall.ipynb #70bcdcf0
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +18,7 @@ from ..core.families import FAMILIES
 from .style import BLUE, GREY, ORANGE, name_axes, panels
 from .terms import short
 from ..tables.findings import label
+from ..tables.outcomes import event_text
 from ..tables.rows import as_table
 from ..tables.summary import short_number, short_time
 
@@ -56,7 +57,7 @@ def in_outcome_units(
         names, ends = [*names, "held to the highest\nrate seen" if family.latent else skew], np.r_[ends, predicted]
     return names, ends
 
-# %% ../../nbs/plots/waterfall.ipynb #540fb860
+# %% ../../nbs/plots/waterfall.ipynb #71f43cc1
 def plot_waterfall(model: Any, row: Any, by: str = "term", most: int = 10, ax: Any = None) -> Axes:
     """How one row's prediction is built up from the intercept. `row` is a table of one row.
 
@@ -67,6 +68,7 @@ def plot_waterfall(model: Any, row: Any, by: str = "term", most: int = 10, ax: A
     (names, ends), scale = running_totals(model, row, by, most), ""
     if is_regressor(model):
         names, ends = in_outcome_units(model, row, names, ends)
+        scale = event_text(model._fit.family)
     elif not FAMILIES[model.family_].identity:
         scale = f", on the {model.family_} scale"
     (ax,), values = panels(ax), np.diff(ends)

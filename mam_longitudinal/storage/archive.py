@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'VERSION', 'write_archive', 'read_archive']
 
-# %% ../../nbs/storage/archive.ipynb #16ace67d
+# %% ../../nbs/storage/archive.ipynb #dd29f16e
 import json
 import os
 import tempfile
@@ -19,7 +19,7 @@ from .records import NewerFile, from_record, to_record
 from .values import decode, encode
 from .version1 import convert_1
 from .version2 import read_2
-from ..tables.files import put_in_place
+from ..tables.output import put_in_place
 
 # %% ../../nbs/storage/archive.ipynb #56ca9b70
 FORMAT, VERSION = "mam_longitudinal", 3

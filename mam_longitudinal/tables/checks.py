@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['SILENCED', 'MAX_LEVELS', 'DataWarning', 'TuningWarning', 'silenced', 'warn', 'warn_unless_converged', 'warn_at_edges',
            'check_choice', 'check_number', 'check_level', 'generator', 'zone_name', 'from_polars', 'as_frame',
-           'as_names', 'first_few', 'require_columns', 'refuse_rows', 'refuse_empty', 'numbers', 'Column',
-           'describe_column']
+           'as_names', 'first_few', 'require_columns', 'refuse_rows', 'refuse_empty', 'numbers', 'same_number',
+           'Column', 'describe_column']
 
 # %% ../../nbs/tables/checks.ipynb #434c07d0
 import difflib
@@ -109,18 +109,22 @@ def zone_name(zone: Any) -> str:
         else "UTC"
     )
 
-# %% ../../nbs/tables/checks.ipynb #5d443880
+# %% ../../nbs/tables/checks.ipynb #cbd6e7a7
 def from_polars(column: Any) -> Any:
     "A polars column's values, with an enum's order and a date's time zone. This needs no pyarrow."
+    if column.dtype.is_integer() and column.null_count():  # as floats, long ids would merge
+        return pd.array(column.to_list())
+    if column.dtype.is_nested():
+        return pd.Series(column.to_list(), dtype=object)
     values = column.to_numpy()
     if type(column.dtype).__name__ == "Enum":
         return pd.Categorical(values, list(column.dtype.categories))
     zone = getattr(column.dtype, "time_zone", None)
     return pd.DatetimeIndex(values, tz="UTC").tz_convert(zone) if zone else values
 
-# %% ../../nbs/tables/checks.ipynb #794f0400
+# %% ../../nbs/tables/checks.ipynb #19ef8e63
 def as_frame(table: Any) -> pd.DataFrame:
-    "A pandas or polars DataFrame, as pandas."
+    "A pandas or polars DataFrame, as pandas. A lazy one is collected."
     if isinstance(table, pd.DataFrame):
         coded = [
             j for j, dtype in enumerate(table.dtypes) if isinstance(dtype, pd.ArrowDtype) and dtype.name[:4] == "dict"
@@ -129,6 +133,8 @@ def as_frame(table: Any) -> pd.DataFrame:
         for j in coded:  # Arrow's dictionaries are pandas' categories
             table.isetitem(j, table.iloc[:, j].array.__arrow_array__().to_pandas().array)
         return table
+    if hasattr(table, "collect_schema"):
+        table = table.lazy().collect()
     if hasattr(table, "get_columns"):
         return pd.DataFrame({column.name: from_polars(column) for column in table.get_columns()})
     raise TypeError(f"Expected a pandas or polars DataFrame, not {type(table).__name__}.")
@@ -190,6 +196,13 @@ def numbers(column: pd.Series, fix: str = "Correct those values or leave them em
         column, np.isinf(values), "has an infinity", "Is it the logarithm of zero? Correct or remove those rows."
     )
     return values
+
+# %% ../../nbs/tables/checks.ipynb #a8063d10
+def same_number(a: Any, b: Any) -> np.ndarray:
+    "Equal, or one is the other rounded to single precision."
+    with np.errstate(over="ignore"):
+        single_a, single_b = (np.asarray(value, np.float32).astype(float) for value in (a, b))
+    return (a == b) | (np.isfinite(single_a) & ((a == single_b) | (single_a == b)))
 
 # %% ../../nbs/tables/checks.ipynb #e6add5fe
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@
 __all__ = ['WEEKDAYS', 'DATE_PARTS', 'variable_axis', 'variable_grid', 'part_band', 'surface_parts', 'split_parts', 'date_parts',
            'ratio_name', 'band_table']
 
-# %% ../../nbs/tables/effects.ipynb #f10d7896
+# %% ../../nbs/tables/effects.ipynb #aa8a887b
 import math
 from typing import cast
 
@@ -21,6 +21,7 @@ from ..structure.labels import Labels
 from ..structure.terms import Part, Terms
 from .clock import Clock
 from .fits import RegressorFit
+from .outcomes import event_text
 from .predictors import cycle_values
 
 # %% ../../nbs/tables/effects.ipynb #bb302793
@@ -88,7 +89,7 @@ def date_parts(fit: RegressorFit) -> dict[str, int]:
     dated = ((j, variable) for j, variable in enumerate(fit.variables) if variable.kind in DATE_PARTS)
     return {f"{fit.columns[variable.column].name}: {DATE_PARTS[variable.kind]}": j for j, variable in dated}
 
-# %% ../../nbs/tables/effects.ipynb #724bfded
+# %% ../../nbs/tables/effects.ipynb #02cf40d5
 def ratio_name(fit: RegressorFit) -> str | None:
     return {"odds": "odds ratio", "ratio": "rate ratio"}[fit.family.scales[0]] if fit.family.latent else None
 
@@ -102,4 +103,4 @@ def band_table(fit: RegressorFit, rows: pd.DataFrame, bands: dict[int, dict[str,
         if fit.others:
             band = band | {"branch": np.full(len(rows), k)}
         tables.append(rows.rename(columns={name: f"{name}_" for name in band}).assign(**band))
-    return pd.concat(tables).rename_axis(columns=ratio_name(fit))
+    return pd.concat(tables).rename_axis(columns=ratio_name(fit) and f"{ratio_name(fit)}{event_text(fit.family)}")

@@ -6,7 +6,7 @@
 __all__ = ['TIME_KINDS', 'CYCLES', 'Variable', 'time_values', 'calendar_days', 'cycle_values', 'date_cycles', 'read_variable',
            'read_cyclic', 'learn_variables', 'read_predictors', 'variable_inputs']
 
-# %% ../../nbs/tables/predictors.ipynb #cc37fac5
+# %% ../../nbs/tables/predictors.ipynb #1fef6fc3
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +30,7 @@ from mam_longitudinal.tables.checks import (
     zone_name,
 )
 from .clock import read_times
+from .mistakes import check_spelling
 from .outcomes import positive_column
 
 # %% ../../nbs/tables/predictors.ipynb #76bd4a86
@@ -85,13 +86,14 @@ def date_cycles(j: int, days: np.ndarray, asked: Collection[str] = ()) -> list[V
     evident = {"year": span >= 400, "week": span >= 14, "day": span >= 2 and np.ptp(days % 1) > 0.1}
     return [Variable(j, *CYCLES[name]) for name in CYCLES if evident[name] or name in asked]
 
-# %% ../../nbs/tables/predictors.ipynb #a44d3e98
+# %% ../../nbs/tables/predictors.ipynb #e706220a
 def read_variable(j: int, values: pd.Series, period: float, indicators: bool) -> tuple[Column, Variable]:
     "`indicators` asks for a plain category, however many levels it has."
     if kind := TIME_KINDS.get(types.infer_dtype(known := values.dropna())) if values.notna().any() else None:
         zone = kind == "date" and not isinstance(known.dtype, pd.PeriodDtype) and pd.to_datetime(known).dt.tz
         return Column(values.name, None), Variable(j, kind, 24.0 * (kind == "clock"), zone_name(zone) if zone else None)
     column = describe_column(values, MAX_LEVELS if indicators else np.inf)
+    check_spelling(values.name, column.levels or ())
     if not column.levels:
         return Column(values.name, None), Variable(j, "number", period)
     if getattr(values.dtype, "ordered", False) and column.n_levels > 2:

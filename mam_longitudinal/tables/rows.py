@@ -17,10 +17,10 @@ from ..core.robust import robust_sd
 from .checks import as_frame, numbers, refuse_rows, warn
 from .outcomes import outcome_values
 
-# %% ../../nbs/tables/rows.ipynb #49dd9039
+# %% ../../nbs/tables/rows.ipynb #6fc534a6
 def as_table(X: Any) -> pd.DataFrame:
     "A DataFrame as it is, and anything else as numeric columns named by position."
-    if isinstance(X, pd.DataFrame) or hasattr(X, "get_columns"):
+    if isinstance(X, pd.DataFrame) or hasattr(X, "collect_schema") or hasattr(X, "get_columns"):
         return as_frame(X)
     if isinstance(X, pd.Series):
         raise ValueError(

@@ -7,7 +7,7 @@ __all__ = ['MAX_OUTCOMES', 'MAX_COVARIATES', 'read_ids', 'subject_values', 'is_b
            'check_roles', 'check_outcomes', 'read_covariate', 'with_references', 'read_roles', 'first_family',
            'first_families', 'read_limits', 'learn_schema']
 
-# %% ../../nbs/tables/schema.ipynb #58d0755a
+# %% ../../nbs/tables/schema.ipynb #ef408418
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -30,9 +30,18 @@ from mam_longitudinal.tables.checks import (
     refuse_empty,
     refuse_rows,
     require_columns,
+    warn,
 )
 from .clock import Clock, read_times
-from .mistakes import check_ids, check_size, check_swap, check_times
+from mam_longitudinal.tables.mistakes import (
+    check_ids,
+    check_restarts,
+    check_size,
+    check_spelling,
+    check_swap,
+    check_times,
+    total_row,
+)
 from .outcomes import binary_labels, outcome_values, per_outcome, positive_column
 
 # %% ../../nbs/tables/schema.ipynb #86865cef
@@ -188,21 +197,20 @@ def read_roles(present: pd.Index, covariates: Any, given: Mapping[str, Any]) -> 
     roles += [(name, "spread") for name in as_names(given.get("spread_by")) if name not in [*dict(roles), *cluster]]
     return roles + [(name, "cluster") for name in cluster], list(dict.fromkeys(pairs))
 
-# %% ../../nbs/tables/schema.ipynb #f4deb606
-def first_family(column: pd.Series, asked: str, exposure: Any) -> Family:
+# %% ../../nbs/tables/schema.ipynb #14c57338
+def first_family(column: pd.Series, asked: str, exposure: Any, event: Any) -> Family:
     "As far as the arguments and the labels decide it. A transform is estimated later."
     check_choice("family", asked, (*FAMILIES, "auto"))
-    if labels := binary_labels(column, asked):
+    if labels := binary_labels(column, asked, event):
         return Binary(labels=labels)
     return Count() if asked == "count" or (asked == "auto" and exposure is not None) else Family()
 
 
 def first_families(table: pd.DataFrame, outcomes: list, given: Mapping[str, Any]) -> tuple[Family, ...]:
-    asked, exposure = (
-        per_outcome("family", given.get("family", "gaussian"), outcomes, "gaussian"),
-        given.get("exposure"),
-    )
-    found = tuple(first_family(table[name], own, exposure) for name, own in zip(outcomes, asked, strict=True))
+    asked = per_outcome("family", given.get("family", "gaussian"), outcomes, "gaussian")
+    exposure, events = given.get("exposure"), per_outcome("event_label", given.get("event_label"), outcomes)
+    each = zip(outcomes, asked, events, strict=True)
+    found = tuple(first_family(table[name], own, exposure, event) for name, own, event in each)
     if exposure is not None and not any(family.takes_exposure for family in found):
         raise ValueError("exposure is for counts. Set family='count', or leave it out.")
     return found
@@ -217,7 +225,7 @@ def read_limits(outcomes: list, families: Sequence[Family], given: Mapping[str, 
             raise ValueError(f"{end}_limit does not apply to {name!r}, whose family is {family.name!r}. Leave it out.")
     return {end: values for end, values in limits.items() if any(limit is not None for limit in values)}
 
-# %% ../../nbs/tables/schema.ipynb #f9987557
+# %% ../../nbs/tables/schema.ipynb #a5283bff
 def learn_schema(
     table: pd.DataFrame, subject: Any, time: Any, outcome: Any, covariates: Any = None, **given: Any
 ) -> Schema:
@@ -231,13 +239,19 @@ def learn_schema(
     used = ~np.isnan(values).all(axis=0)
     if np.ptp(times := times[used]) == 0:
         raise ValueError(f"Column {time!r} has one distinct time, and a curve needs two. Is it the time of each visit?")
+    check_restarts(table, subject, time, outcomes)
     read = [read_covariate(table, name, role, codes, used) for name, role in roles]
     centre, scale = np.array([centre_and_scale(y[~np.isnan(y)], given.get("robust", False)) for y in values]).T
     check_ids(table[subject])
+    check_spelling(subject, table[subject].unique())
+    for column, _ in read:
+        check_spelling(column.name, column.levels or ())
     check_times(table[time][used], times)
     check_swap(table[subject][used], table[time][used], values[0, used])
     for name, y, size in zip(outcomes, values, scale, strict=True):
         check_size(table[name], y, size)
+        if (total := total_row(np.nan_to_num(y))) is not None:
+            warn(f"Row {table.index[total]} of column {name!r} is the sum of the others. If it is a total, drop it.")
     clock, weight = Clock(float(times.min()), float(np.ptp(times)), kind, zone), given.get("weight")
     more: dict = read_limits(outcomes, families, given) | {"families": families, "roles": tuple(dict(roles).values())}
     more["interactions"] = tuple((names.index(a), names.index(b)) for a, b in pairs)

@@ -6,7 +6,7 @@
 __all__ = ['Subjects', 'subject_numbers', 'read_covariates', 'refuse_gaps', 'read_conditions', 'recorded_values', 'read_records',
            'in_family', 'read_subjects', 'locate', 'spread_baselines']
 
-# %% ../../nbs/tables/visits.ipynb #e1ffe78f
+# %% ../../nbs/tables/visits.ipynb #3de1f2b1
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,7 +18,16 @@ from ..core.families import ABOVE, BELOW, EXACT
 from ..mixed.batches import Visits
 from ..mixed.family_choice import standardised
 from ..mixed.predictive import Rows
-from .checks import as_frame, as_names, first_few, refuse_rows, require_columns, warn
+from mam_longitudinal.tables.checks import (
+    as_frame,
+    as_names,
+    first_few,
+    refuse_rows,
+    require_columns,
+    same_number,
+    warn,
+)
+from .mistakes import check_ids
 from .outcomes import limit_values, outcome_values, positive_column
 from .schema import Schema, read_ids, relevant, subject_values
 
@@ -118,7 +127,7 @@ def recorded_values(schema: Schema, table: pd.DataFrame) -> np.ndarray:
     pairs = zip(schema.outcomes, schema.scales.families, strict=True)
     return np.column_stack([outcome_values(table[name], family) for name, family in pairs])
 
-# %% ../../nbs/tables/visits.ipynb #b90be10b
+# %% ../../nbs/tables/visits.ipynb #665fd2af
 def read_records(schema: Schema, table: Any, known: list[Subjects]) -> Subjects:
     "A long table as sorted arrays of recorded values. Neither ids nor row order can affect the subjects' numbers."
     table = as_frame(table)
@@ -134,7 +143,8 @@ def read_records(schema: Schema, table: Any, known: list[Subjects]) -> Subjects:
     (codes, ids), (rows, outcome) = read_ids(table[schema.subject]), np.nonzero(~np.isnan(y[used]))
     codes, time = codes[rows], np.clip(schema.clock.unit(table[schema.time]), 0, 1)[rows]
     y, offset, lower, upper = (a[used][rows, outcome] for a in (y, given["offset"], given["lower"], given["upper"]))
-    y, kind = np.clip(y, lower, upper), np.select([y <= lower, y >= upper], [BELOW, ABOVE], EXACT)
+    below, above = (y < lower) | same_number(y, lower), (y > upper) | same_number(y, upper)
+    y, kind = np.select([below, above], [lower, upper], y), np.select([below, above], [BELOW, ABOVE], EXACT)
     record = np.c_[kind, 0 * y, offset] if kind.any() or schema.exposure is not None else None
     precision = None if schema.weight is None else given["precision"][used][rows, 0]
     subject, ranked = subject_numbers(codes, time, outcome, y, x[rows])
@@ -158,7 +168,7 @@ def in_family(schema: Schema, records: Subjects) -> Subjects:
 def read_subjects(schema: Schema, table: Any, known: list[Subjects]) -> Subjects:
     return in_family(schema, read_records(schema, table, known))
 
-# %% ../../nbs/tables/visits.ipynb #8ccd16a6
+# %% ../../nbs/tables/visits.ipynb #319463dd
 def locate(schema: Schema, rows: pd.DataFrame, known: list[Subjects], replaced: Any = ()) -> tuple[Visits, Rows]:
     """The visits of the subjects in `rows`, and the rows as arrays, with each one's subject among those.
 
@@ -166,6 +176,8 @@ def locate(schema: Schema, rows: pd.DataFrame, known: list[Subjects], replaced: 
     """
     require_columns(rows.columns, [schema.subject, schema.time])
     codes, ids = read_ids(rows[schema.subject])
+    if len(replaced) and "O" in (replaced.dtype.kind, ids.dtype.kind):
+        check_ids(pd.concat([rows[schema.subject].astype(object), replaced.astype(object)]))
     visits, place = Visits.none(len(schema.covariates)), np.full(len(ids), -1)
     for subjects in known:
         found = subjects.ids.get_indexer(ids)
