@@ -160,7 +160,7 @@ def curves(
         write_curves(fitted, typed.assign(**{subject: columns[subject]}), scratch, style)
     report(out)
 
-# %% ../nbs/cli.ipynb #5afabbc9
+# %% ../nbs/cli.ipynb #326f6aef
 def groups(
     file: Annotated[Path, "A CSV, Excel, Parquet, SAS, Stata or SPSS file, with one row per case"],
     outcome: Annotated[str, "Column to predict", REQUIRED],
@@ -197,7 +197,8 @@ def groups(
         {name: predictor_column(rows[name], style, categories, date_format, labels(name)) for name in names}
     )
     kept = ~totals(X, y.to_numpy(), outcome) if y.dtype.kind == "f" else np.ones(len(y), bool)
-    X, y, given = X[kept], y[kept], {"exposure": exposure or None, "event_label": event_label or None}
+    X, y = X[kept], y[kept]
+    given: dict[str, Any] = {"exposure": exposure or None, "event_label": event_label or None}
     with staged(out, file) as scratch, variable_labels(table.titles):
         fitted = ModalAdditiveRegressor(loss=loss, family=family, random_state=seed, **given).fit(X, y)
         write_groups(fitted, X, y, shown_cells(table, style), scratch, style, table_score(fitted, X, y))

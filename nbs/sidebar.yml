@@ -79,6 +79,7 @@ website:
           - structure/weak.ipynb
           - structure/automatic.ipynb
           - structure/terms.ipynb
+          - structure/quick.ipynb
           - structure/labels.ipynb
           - structure/discrete.ipynb
           - structure/monotone.ipynb
@@ -170,6 +171,7 @@ website:
           - models/regression.ipynb
           - models/modal_trajectory.ipynb
           - models/table_fit.ipynb
+          - models/table_summary.ipynb
           - models/regressor.ipynb
           - models/stability.ipynb
           - models/splits.ipynb

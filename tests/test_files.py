@@ -1,18 +1,20 @@
-"""The command line's dates, quotes and file types, its predictions, and being interrupted."""
+"""The command line's dates and quotes, its predictions, and being interrupted."""
 
 import gzip
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyreadstat
 import pytest
 from common import cohort
 from numpy.testing import assert_allclose
 
 from mam_longitudinal import ModalAdditiveRegressor, SplineMixedModel, jobs, load
 from mam_longitudinal.cli import main
-from mam_longitudinal.tables.files import Dialect, number_column, predictor_column, read_text, time_column
+from mam_longitudinal.tables.file_columns import number_column, predictor_column, time_column
+from mam_longitudinal.tables.files import Dialect, read_file
 
 VISITS = cohort(25)[["id", "time", "y"]].round(4)
 CURVES = ["--subject", "id", "--time", "time", "--outcome", "y"]
@@ -25,7 +27,7 @@ def elsewhere(tmp_path, monkeypatch):
 
 def read(content, name="in.csv", **dialect):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_text(Path(name), Dialect(**dialect), [])
+    return read_file(Path(name), Dialect(**dialect), []).cells
 
 
 def test_a_stray_quote_and_a_real_note():
@@ -76,28 +78,17 @@ def test_labels_that_look_like_numbers(labels):
     assert predictor_column(pd.Series(labels, name="kind"), Dialect(), []).tolist() == labels
 
 
-WRITERS = {
-    "xlsx": lambda table, path: table.to_excel(path, index=False),
-    "parquet": lambda table, path: table.set_index("id").to_parquet(path),
-    "dta": lambda table, path: table.to_stata(path, write_index=False),
-    "sav": pyreadstat.write_sav,
-    "xpt": lambda table, path: pyreadstat.write_xport(table, path, file_format_version=5),
-}
-
-
-@pytest.mark.parametrize("extension", WRITERS)
-def test_other_kinds_of_file_read_as_the_csv_does(extension):
-    table = pd.DataFrame(
-        {"id": ["007", "NA", "b"], "week": [0.0, 2, 4], "y": [1.5, np.nan, -2.25], "note": "long text " * 9}
-    )
-    WRITERS[extension](table, f"in.{extension}")
-    assert read_text(Path(f"in.{extension}"), Dialect(), []).iloc[:, :3].to_dict("list") == {
-        "id": ["007", "NA", "b"],
-        "week": ["0", "2", "4"],
-        "y": ["1.5", "", "-2.25"],
-    }
-    with pytest.raises(ValueError, match=f"cannot be read as a .{extension} file"):
-        read("id,y\n1,2\n", f"other.{extension}")
+def test_an_interrupt_during_the_imports_has_no_traceback():
+    script = """
+import os, signal, sys, types, mam_longitudinal_command as command
+def find_spec(name, *_):
+    if name == "numpy":
+        signal.raise_signal(signal.SIGINT)
+sys.meta_path.insert(0, types.SimpleNamespace(find_spec=find_spec))
+command.main()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (130, "Interrupted. No results were written.\n")
 
 
 def test_an_interrupt_leaves_nothing(monkeypatch, capsys):

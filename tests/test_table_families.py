@@ -86,7 +86,9 @@ def test_a_table_of_cells_counts_every_copy():
     y = rng.random(8000) < np.where(X["dose"] > 33, 0.03, 0.0)
     whole = ModalAdditiveRegressor(family="binary").fit(X, y)
     cells = X.assign(y=y).value_counts().reset_index()
-    weighted = ModalAdditiveRegressor(family="binary").fit(cells[["dose"]], cells["y"], cells["count"])
+    weighted = ModalAdditiveRegressor(family="binary", weight_kind="counts").fit(
+        cells[["dose"]], cells["y"], cells["count"]
+    )
     assert_allclose(weighted.predict(X), whole.predict(X))
     assert whole.predict(X)[X["dose"] > 35].min() > 20 * whole.predict(X)[X["dose"] < 25].mean()
 
@@ -108,11 +110,58 @@ def test_many_labels_and_a_monotone_column(family):
     assert np.diff(model.predict(X.assign(shop="0").sort_values("a"))).min() >= 0
 
 
-def test_no_rate_is_predicted_above_the_highest_seen():
+def test_a_rate_passes_the_highest_seen_only_if_the_fit_is_sure():
     rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.dirichlet([1, 1, 1, 1], 800)[:, :3], columns=list("abc"))
-    model = ModalAdditiveRegressor(family="count").fit(X, y := rng.poisson(np.exp(4 * X.sum(axis=1))))
-    assert_allclose(model.predict(X[:1].assign(a=1.0, b=1.0, c=1.0)), y.max())
+    X = pd.DataFrame(rng.random((900, 3)) < 0.5, columns=list("abc")).query("not (a and b and c)")
+    sure = ModalAdditiveRegressor(family="count").fit(X, rng.poisson(20 * 3.0 ** X.sum(axis=1)))
+    assert_allclose(sure.predict(X[:1] | True), 540, rtol=0.03)
+    X = pd.DataFrame(rng.dirichlet(np.ones(4), 300)[:, :3], columns=list("abc"))
+    y, row = rng.poisson(np.exp(4 * X.sum(axis=1) + rng.normal(size=300))), X[:1].assign(a=0.6, b=0.6, c=0.6)
+    unsure = ModalAdditiveRegressor(family="count").fit(X, y)
+    assert np.exp(unsure.intercept_ + unsure.contributions(row).sum(axis=1)[0]) > 1.5 * y.max()
+    assert_allclose(unsure.predict(row), y.max())
+
+
+@pytest.mark.parametrize("sd", [2, 3])
+def test_a_long_tail_of_counts_makes_no_false_terms(sd):
+    rng = np.random.default_rng(sd)
+    X = rng.normal(size=(1000, 12))
+    model = ModalAdditiveRegressor(family="count").fit(X, rng.poisson(np.exp(X[:, 0] + sd * rng.normal(size=1000))))
+    assert model.terms_ == [(0,)]
+    assert_allclose(model.overdispersion_, sd**2, rtol=0.2)
+
+
+def test_one_mistyped_count_is_pointed_out_and_bends_nothing():
+    X, _, eta = table("count", 600)
+    y = np.r_[999, np.random.default_rng(0).poisson(np.exp(eta + 2))[1:]]
+    with pytest.warns(DataWarning, match="rows 0 is far from"):
+        model = ModalAdditiveRegressor(family="count").fit(X, y)
+    assert model.terms_ == [("a",), ("b",)] and np.ptp(np.log(model.predict(X)) - eta) < 0.7
+
+
+def test_survey_weights_are_not_counts():
+    X, y, _ = table("binary", 800)
+    with pytest.warns(DataWarning, match="read as relative"):
+        model = ModalAdditiveRegressor(family="binary").fit(X, y, np.random.default_rng(0).integers(500, 3000, 800))
+    assert model.terms_ == [("a",), ("b",)]
+
+
+def test_the_unit_of_exposure_does_not_matter():
+    X, y, _ = table("count", 400)
+    one, tiny = (ModalAdditiveRegressor(family="count", exposure="e").fit(X.assign(e=e), y) for e in (1, 1e-9))
+    assert_allclose(one.predict(X.assign(e=1)), tiny.predict(X.assign(e=1e-9)), rtol=1e-4)
+
+
+@pytest.mark.parametrize("levels", [20, 100])
+def test_a_new_level_gets_the_mean_count_and_an_effect_with_a_band(levels):
+    rng = np.random.default_rng(0)
+    shop, own = rng.integers(levels, size=3000), np.linspace(-1.3, 1.3, levels)
+    model = ModalAdditiveRegressor(family="count").fit(
+        pd.DataFrame({"shop": shop.astype(str)}), rng.poisson(3 * np.exp(own[shop]))
+    )
+    with pytest.warns(DataWarning, match="not seen"):
+        assert_allclose(model.predict(pd.DataFrame({"shop": ["new"]})), 3 * np.exp(own).mean(), rtol=0.1)
+        assert_allclose(model.effect("shop", at=["new"])["upper"], 1.96 * own.std(), rtol=0.15)
 
 
 @pytest.mark.parametrize("family", ["binary", "count"])

@@ -185,3 +185,40 @@ def test_the_summary_folds_negligible_terms_and_a_series_is_refused():
     for call in (model.predict, lambda row: plots.plot_waterfall(model, row)):
         with pytest.raises(ValueError, match=r"X\.iloc\[\[k\]\]"):
             call(X.iloc[0])
+
+
+def test_a_spike_in_the_last_days_is_not_the_forecast_and_an_old_step_is_no_slope():
+    days, noise = (
+        pd.DataFrame({"day": pd.date_range("2022-01-01", periods=390)}),
+        np.random.default_rng(0).normal(size=300),
+    )
+    for change, level in [(20 * (np.arange(300) > 296), 0), (8 * (np.arange(300) > 200), 8)]:
+        model = ModalAdditiveRegressor().fit(days[:300], noise + change)
+        assert_allclose(model.predict(days[300:]), level, atol=0.5)
+
+
+def test_a_band_widens_in_a_hole_between_dates():
+    days, shares = pd.DataFrame({"day": pd.date_range("2022-01-01", periods=380)}), []
+    hole = (np.arange(380) > 130) & (np.arange(380) < 250)
+    for rng in map(np.random.default_rng, range(8)):
+        y = np.cumsum(rng.normal(0, 0.4, 380)) + 0.5 * rng.normal(size=380)
+        shares.append(
+            covered(ModalAdditiveRegressor().fit(days[~hole], y[~hole]).predict_interval(days[hole]), y[hole])
+        )
+    assert np.mean(shares) > 0.85
+
+
+def test_a_held_column_with_gaps_and_few_values_never_falls():
+    X, rng = table(900)
+    X["a"] = rng.choice([0, 1, 2, 8, 9, 10, np.nan], 900)
+    y = 4 * (X["a"] > 5) + 6 * X["a"].isna() + 0.2 * rng.normal(size=900)
+    model = ModalAdditiveRegressor(monotone={"a": 1}).fit(X, y)
+    assert np.diff(model.predict(X.iloc[[0] * 101].assign(a=np.linspace(0, 10, 101)))).min() >= -1e-12
+
+
+def test_a_first_gap_in_the_partner_of_a_random_slope_widens_the_band():
+    X, rng = table(3000)
+    y = 4 * rng.normal(size=60)[X["k"]] * (X["a"] - 0.5) + 0.3 * rng.normal(size=3000)
+    model = ModalAdditiveRegressor().fit(X := X.astype({"k": str}), y)
+    with pytest.warns(DataWarning, match="no gaps"):
+        assert covered(model.predict_interval(X.assign(a=np.nan)), y) > 0.93

@@ -7,7 +7,7 @@ __all__ = ['CROWDED', 'short', 'name_levels', 'variable_name', 'seen_positions',
            'draw_interaction', 'draw_slopes', 'drawn_parts', 'draw_term', 'level_count', 'wide_panels', 'plot_terms',
            'plot_importance', 'plot_modes']
 
-# %% ../../nbs/plots/terms.ipynb #a0a8821f
+# %% ../../nbs/plots/terms.ipynb #2e14b788
 import textwrap
 from typing import Any, cast
 
@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ..modal.groups import Group
 from ..models.regressor import ModalAdditiveRegressor
@@ -59,11 +59,12 @@ def seen_positions(fit: RegressorFit, j: int, x: np.ndarray) -> np.ndarray:
         return values + 1
     return values % variable.period * (24 if variable.kind == "day" else 1) if variable.period else values
 
-# %% ../../nbs/plots/terms.ipynb #ed322dd4
-def ratio_axis(axis: Any) -> None:
-    "Logarithmic, with plain numbers."
+# %% ../../nbs/plots/terms.ipynb #45df5970
+def ratio_axis(axis: Any, logs: np.ndarray) -> None:
+    "Logarithmic, with plain numbers. `logs` are those of the ratios that are shown."
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    decades = np.ptp(logs) / np.log(10)
+    axis.set_major_locator(MaxNLocator(5) if decades < 1 else LogLocator(subs=(1, 2, 5) if decades < 3 else (1,)))
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter(NullFormatter())
 
@@ -81,8 +82,8 @@ def draw_effect(fit: RegressorFit, shown: pd.Index, band: dict, j: int, colour: 
     if fit.variables[j].kind == "labels":
         shown = pd.Index(np.arange(1, len(shown) + 1))
     if fit.family.latent:
+        ratio_axis(ax.yaxis, np.r_[band["lower"], band["upper"]])
         band = {name: np.exp(values) for name, values in band.items()}
-        ratio_axis(ax.yaxis)
     if shown.dtype == object:
         ax.vlines(range(len(shown)), band["lower"], band["upper"], colour, lw=1.2)
         ax.plot(band["effect"], "o", color=colour, ms=4)
@@ -116,7 +117,7 @@ def draw_interaction(fit: RegressorFit, surface: Surface, part: Part, x: np.ndar
     bar = ax.figure.colorbar(dots, ax=ax).ax
     bar.set_title(ratio_name(fit) or "effect", fontsize="small")
     if fit.family.latent:
-        ratio_axis(bar.yaxis)
+        ratio_axis(bar.yaxis, np.array([-reach, reach]))
     others = ", ".join(variable_name(fit, j) for j in part.variables[2:])
     name_axes(ax, variable_name(fit, a), variable_name(fit, b), textwrap.fill(f"and {others}", 34) if others else "")
 
@@ -134,7 +135,7 @@ def draw_slopes(fit: RegressorFit, surface: Surface, labels: Labels, ax: Axes) -
     if shown.dtype == object:
         name_levels(ax.xaxis, shown)
     if fit.family.latent:
-        ratio_axis(ax.yaxis)
+        ratio_axis(ax.yaxis, np.log(np.array([line.get_ydata() for line in ax.lines])))
     name_axes(ax, variable_name(fit, partner), effect_name(fit), f"by {fit.columns[labels.variable].name}")
 
 # %% ../../nbs/plots/terms.ipynb #273da0ec

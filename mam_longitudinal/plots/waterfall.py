@@ -22,7 +22,7 @@ from ..tables.outcomes import event_text
 from ..tables.rows import as_table
 from ..tables.summary import short_number, short_time
 
-# %% ../../nbs/plots/waterfall.ipynb #1419b33b
+# %% ../../nbs/plots/waterfall.ipynb #7076baea
 def row_label(columns: Sequence, row: pd.DataFrame) -> str:
     "The columns' names with the row's own values. Of more than three, only the names."
     if len(columns) > 3 or not set(columns) <= set(row.columns):
@@ -49,12 +49,12 @@ def in_outcome_units(
 ) -> tuple[list[str], np.ndarray]:
     "A regressor's steps, with those that lead on to its prediction."
     family, predicted = model._fit.family, model.predict(row)[0]
-    ends = family.link.inverse(totals) if family.latent else family.transform.inverse(totals)
     if model.exposure is not None:
-        names, ends = [*names, row_label([model.exposure], row)], np.r_[ends, ends[-1] * row[model.exposure].iloc[0]]
+        totals = totals + np.log(float(row[model.exposure].iloc[0]))
+    ends = family.link.inverse(totals) if family.latent else family.transform.inverse(totals)
     if abs(ends[-1] - predicted) > 1e-6 * np.ptp(ends):
         skew = f"skew: from the median\nto the {'mean' if model.loss == 'squared' else 'mode'}"
-        names, ends = [*names, "held to the highest\nrate seen" if family.latent else skew], np.r_[ends, predicted]
+        names, ends = [*names, "beyond the data" if family.latent else skew], np.r_[ends, predicted]
     return names, ends
 
 # %% ../../nbs/plots/waterfall.ipynb #71f43cc1

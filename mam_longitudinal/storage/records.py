@@ -49,7 +49,7 @@ from ..tables.predictors import Variable
 from ..tables.schema import Schema
 from ..tables.visits import Subjects
 
-# %% ../../nbs/storage/records.ipynb #8c3cb37c
+# %% ../../nbs/storage/records.ipynb #703c6426
 RECORDS: dict[str, tuple[Any, str]] = {
     "trajectories": (TrajectoryFit, """
         table:schema            A `visit_columns`
@@ -127,9 +127,10 @@ RECORDS: dict[str, tuple[Any, str]] = {
         branches:others         A `branches`
         term_means:offsets      With branches: each term's average contribution
         term_jumps:jumps        And its share of a change of branch
-        largest:ceiling         The highest rate that was fitted or, under a transform, the largest outcome
+        largest_outcome         That was fitted, if there is a transform
+        highest_rate            That was recorded, for counts
         mean_factor             Multiplies a transformed outcome's predicted means
-        monotone:held           Whether any column is held monotone"""),
+        monotone                Whether any column is held monotone"""),
     "variable": (Variable, """
         column                  Its position
         type:kind               number, category, ordered, labels, identifier, exposure, or a kind of time or cycle
@@ -170,7 +171,10 @@ RECORDS: dict[str, tuple[Any, str]] = {
         end                     The last or the first date
         span                    The length of the range, negative at the first
         slope                   The most that the trend moves past that end
-        variances               Of that move, at evenly spaced horizons up to half the span"""),
+        variances               Of that move, at evenly spaced horizons up to half the span
+        steps                   The summed squares of the heights of the trend's steps
+        spike                   The height of a spike at that end, which is not continued
+        holes                   The fitted dates on each side of each long gap"""),
     "box": (Box, """
         variables               Their positions
         columns                 Their positions among the coded inputs

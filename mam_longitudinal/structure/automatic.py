@@ -6,9 +6,8 @@
 __all__ = ['FIRST_ROWS', 'MOST_ROWS', 'MOST_UNITS', 'search_more_rows', 'search_table', 'follow_mode', 'enlarged', 'completed',
            'final_networks', 'finish', 'fit_by_evidence']
 
-# %% ../../nbs/structure/automatic.ipynb #27f5e425
+# %% ../../nbs/structure/automatic.ipynb #d26a5c65
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -25,14 +24,14 @@ from .monotone import on_knots
 from .pseudo_outcome import first_noise
 from .rules import Rules
 from .search import SEARCH_UNITS, add_curves, grow, polish, search, shrink
-from .state import WORTHWHILE, State, first_state, reweight
+from .state import WORTHWHILE, State, TableNoise, first_state, reweight
 from .weak import with_forced, with_weak_effects
 
 # %% ../../nbs/structure/automatic.ipynb #27c4ed3a
 FIRST_ROWS, MOST_ROWS, MOST_UNITS = 2500, 12_000, 480  # set so that a search takes seconds
 
-# %% ../../nbs/structure/automatic.ipynb #750efe1e
-def search_more_rows(earlier: State, noise: Any) -> State:
+# %% ../../nbs/structure/automatic.ipynb #21ccfee9
+def search_more_rows(earlier: State, noise: TableNoise) -> State:
     "Go on from a search of fewer rows."
     state = replace(first_state(noise, earlier.rules, noise.table.x, earlier.fit.terms), path=earlier.path)
     state = polish(reweight(reweight(state, huber=True), 2))
@@ -43,7 +42,7 @@ def search_more_rows(earlier: State, noise: Any) -> State:
     return reweight(shrink(state))
 
 
-def search_table(noise: Any, rules: Rules) -> tuple[State, bool]:
+def search_table(noise: TableNoise, rules: Rules) -> tuple[State, bool]:
     "`noise` is that of all the rows, for a continuous outcome or a discrete one."
     first = noise.head(FIRST_ROWS)
     state, settled = search(first_state(first, rules, first.table.x))
@@ -59,7 +58,7 @@ def follow_mode(state: State) -> State:
     grown = add_curves(state)
     return shrink(reweight(grown)) if len(grown.path) > len(state.path) else grown
 
-# %% ../../nbs/structure/automatic.ipynb #f5c2509c
+# %% ../../nbs/structure/automatic.ipynb #64298eab
 def enlarged(state: State) -> State:
     "Double that term's units while it is worthwhile."
     crowded = [term for term in radial(state.fit.terms) if len(term.units.centres) >= SEARCH_UNITS]
@@ -68,7 +67,7 @@ def enlarged(state: State) -> State:
     term = max(crowded, key=lambda term: np.var(term.features, axis=0).sum())
     rest = without(state.fit, (term,))
     best = first = score_candidate(rest, term.units)
-    while best.freedom > (count := len(best.units.centres)) / 4 and count < MOST_UNITS:
+    while best.df > (count := len(best.units.centres)) / 4 and count < MOST_UNITS:
         more = score_candidate(rest, state.dictionary.placed(best.units, min(2 * count, MOST_UNITS)))
         if more.gain < best.gain + WORTHWHILE * len(rest.residual):
             break

@@ -6,7 +6,7 @@
 __all__ = ['APART', 'BRANCH_GAIN', 'MIXTURE_ROWS', 'EVEN', 'Mixture', 'ridge_step', 'quick_mixture', 'distinct', 'single_score',
            'find_branches', 'Branches', 'peak_sd', 'mixture_quantiles', 'mixture_density']
 
-# %% ../../nbs/structure/branches.ipynb #29477c55
+# %% ../../nbs/structure/branches.ipynb #9afbb61b
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -20,7 +20,7 @@ from scipy.stats import t as student
 from ..core.robust import FLOOR, gaussian, quantiles, robust_sd
 from ..modal.additive import Table
 from .fitted import Surface, evaluate, surface_quantiles
-from .screen import quick_features
+from .quick import quick_features
 
 # %% ../../nbs/structure/branches.ipynb #ec0a6480
 @dataclass(frozen=True)

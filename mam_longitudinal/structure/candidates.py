@@ -49,7 +49,7 @@ def best_variance(gram: np.ndarray, score: np.ndarray) -> tuple[float, float, fl
     best = gains.argmax()
     return float(VARIANCES[best]), float(gains[best]), float(np.sum(signal[best] / (1 + signal[best])))
 
-# %% ../../nbs/structure/candidates.ipynb #06ff8a81
+# %% ../../nbs/structure/candidates.ipynb #389fc525
 @dataclass(frozen=True)
 class Candidate:
     "Units that could be added to a fit: their best prior variance, their gain and their degrees of freedom."
@@ -57,7 +57,7 @@ class Candidate:
     units: RadialUnits
     variance: float
     gain: float
-    freedom: float
+    df: float
 
 
 def score_units(rest: Rest, units: RadialUnits) -> Candidate:

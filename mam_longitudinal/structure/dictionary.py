@@ -67,13 +67,13 @@ def adapted(dictionary: Dictionary, units: RadialUnits, variables: Iterable[int]
 SPAN = {"smooth": 1.0, "matern": 0.6, "rough": 0.2}  # scales the metric so that the shapes fall away alike
 POLISHING_WORK = 400  # steps of refining, times units
 
-# %% ../../nbs/structure/dictionary.ipynb #778fba45
+# %% ../../nbs/structure/dictionary.ipynb #b1240c73
 def polished(rest: Ridge, units: RadialUnits, dictionary: Dictionary, most: int) -> Candidate:
     "The best of these units, the other shapes and twice as many, as long as each step adds evidence."
     best = score_candidate(rest, units)
     while not units.nominal:
         units, count = best.units, len(best.units.centres)
-        crowded = best.freedom > count / 4 and count < most
+        crowded = best.df > count / 4 and count < most
         units = dictionary.placed(units, min(2 * count, most)) if crowded else units
         shapes = sorted(SHAPES, key=lambda shape: shape != units.shape)[not crowded :]
         options = [replace(units, shape=s, metric=units.metric * SPAN[s] / SPAN[units.shape]) for s in shapes]

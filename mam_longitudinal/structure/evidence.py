@@ -120,7 +120,7 @@ class Ridge:
     def fitted(self) -> np.ndarray:
         return self.features @ self.weights[self.owner != REMOVED]
 
-# %% ../../nbs/structure/evidence.ipynb #ff5a9721
+# %% ../../nbs/structure/evidence.ipynb #8d5e0065
 def tuned_factors(
     information: np.ndarray, score: np.ndarray, owner: np.ndarray, tau: np.ndarray, steps: int
 ) -> np.ndarray:
@@ -128,8 +128,8 @@ def tuned_factors(
     factor, places = np.ones(len(tau) + 1), owner % (len(tau) + 1)
     for _ in range(steps if len(tau) else 0):
         root = inverse_root(information + np.diag(1 / factor[owner]))[0]
-        freedom = np.bincount(places, 1 - np.sum(root**2, axis=1) / factor[owner])
-        best = np.bincount(places, (root @ (score @ root)) ** 2) / np.maximum(freedom, 1e-9)
+        df = np.bincount(places, 1 - np.sum(root**2, axis=1) / factor[owner])
+        best = np.bincount(places, (root @ (score @ root)) ** 2) / np.maximum(df, 1e-9)
         factor[:-1] = np.clip(best[:-1], 1e-7 / tau, VARIANCES[-1] / tau)
     return factor
 

@@ -4,11 +4,11 @@
 
 # %% auto #0
 __all__ = ['SAMPLE_ROWS', 'Surface', 'Halves', 'settled_spread', 'fit_halves', 'evaluate', 'rare_label_variance',
-           'variance_beyond', 'surface_quantiles', 'term_features', 'term_values', 'part_values', 'with_trends',
-           'group_places', 'make_surface']
+           'variance_of_unknowns', 'variance_beyond', 'surface_quantiles', 'term_features', 'term_values',
+           'part_values', 'with_trends', 'group_places', 'make_surface']
 
-# %% ../../nbs/structure/fitted.ipynb #c385298d
-from collections.abc import Sequence
+# %% ../../nbs/structure/fitted.ipynb #c796a108
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -30,10 +30,11 @@ from ..modal.groups import Group, Structure
 from ..modal.half_quadratic import left_out_rows
 from ..modal.inputs import Inputs
 from ..modal.published import TableFit
+from .boxes import Box
 from .labels import Labels
 from .rules import Rules
 from .terms import Part, Terms, feature_terms, make_terms
-from .unknown import TREND_POINTS, Trend, fit_trends, unknown_variance
+from .unknown import TREND_POINTS, Trend, date_holes, fit_trend, unknown_variance
 
 # %% ../../nbs/structure/fitted.ipynb #8214dff0
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def fit_halves(sample: Table, level: np.ndarray, u: np.ndarray) -> tuple[Halves,
         u / np.where(u < 0, lower(x, level), upper(x, level)), count
     )
 
-# %% ../../nbs/structure/fitted.ipynb #befeac1e
+# %% ../../nbs/structure/fitted.ipynb #a670ef45
 def evaluate(surface: Surface, x: np.ndarray, uncertainty: bool = False) -> tuple[np.ndarray, np.ndarray]:
     "Each group's contribution at uncoded rows and, if asked, that SD. It works a block of rows at a time."
     parts, sd = np.empty((len(x), len(surface.offsets))), np.zeros(len(x))
@@ -127,10 +128,21 @@ def rare_label_variance(surface: Surface, x: np.ndarray) -> np.ndarray:
     return total.clip(0)
 
 
+def variance_of_unknowns(surface: Surface, x: np.ndarray) -> np.ndarray:
+    "From new levels and first gaps."
+    inputs, weights = surface.inputs, surface.by_group[1:].sum(axis=1)
+    used = {j for units in surface.networks.units for j in units.variables}
+    used |= {labels.partner.variable for labels in surface.labels if labels.partner}
+
+    def prediction(rows: np.ndarray) -> np.ndarray:
+        return surface.networks(inputs(rows)) @ weights + sum(own.at(inputs, rows)[0] for own in surface.labels)
+
+    return unknown_variance(inputs, sorted(used), prediction, x)
+
+
 def variance_beyond(surface: Surface, x: np.ndarray) -> np.ndarray:
     "v."
-    variance = unknown_variance(surface.inputs, surface.networks, surface.by_group[1:].sum(axis=1), x)
-    return variance + sum(trend.at(surface.inputs, x)[1] for trend in surface.trends)
+    return variance_of_unknowns(surface, x) + sum(trend.at(surface.inputs, x)[1] for trend in surface.trends)
 
 
 def surface_quantiles(surface: Surface, x: np.ndarray, shares: Any) -> np.ndarray:
@@ -142,7 +154,7 @@ def surface_quantiles(surface: Surface, x: np.ndarray, shares: Any) -> np.ndarra
     distance = np.hypot(values[:, 1:] - median, np.outer(np.sqrt(variance_beyond(surface, x)), z))
     return level[:, None] + median + np.sign(z) * distance
 
-# %% ../../nbs/structure/fitted.ipynb #d07d616f
+# %% ../../nbs/structure/fitted.ipynb #5044ac2b
 def term_features(surface: Surface, x: np.ndarray) -> np.ndarray:
     return np.c_[surface.networks.at(surface.inputs, x), cast(Terms, surface.terms).bases.at(surface.inputs, x)]
 
@@ -164,19 +176,25 @@ def part_values(surface: Surface, part: Part | Labels, x: np.ndarray) -> tuple[n
         return part.at(surface.inputs, x)
     blocks = (term_features(surface, block) for block in np.array_split(x, 1 + len(x) // 2048))
     found = np.hstack([(part(features), part.sd(features) ** 2) for features in blocks])
+    found[1] += unknown_variance(surface.inputs, part.variables, lambda rows: part(term_features(surface, rows)), x)
     for trend in (trend for trend in surface.trends if trend.variables == part.variables):
         found += trend.at(surface.inputs, x)
     return found[0], found[1]
 
 
-def with_trends(surface: Surface, dates: Group, groups: Structure) -> Surface:
-    "For those of the variables `dates` that are in use."
+def with_trends(surface: Surface, dates: Mapping[int, np.ndarray], groups: Structure) -> Surface:
+    "`dates` holds the fitted values of the variables that are dates."
     terms, used = cast(Terms, surface.terms), {j for units in surface.networks.units for j in units.variables}
     parts, trends = {part.variables: part for part in (*terms.parts, *terms.details)}, []
     for j in sorted(used & set(dates)):
         x = np.zeros((TREND_POINTS, len(surface.inputs.codings)))
         x[:, j] = np.linspace(surface.inputs.known(j).low, surface.inputs.known(j).high, TREND_POINTS)
-        trends += fit_trends(j, x[:, j], parts[j,](term_features(surface, x)))
+        layers = zip(surface.networks.units, surface.networks.mixings, strict=True)
+        own = [isinstance(units, Box) and units.variables == (j,) for units, mixing in layers for _ in mixing.T]
+        boxes = surface.networks.at(surface.inputs, x) @ (own * surface.by_group[1:].sum(axis=1))
+        smooth = parts[j,](term_features(surface, x)) - boxes
+        later, earlier = (fit_trend(j, x[::way, j], smooth[::way], boxes[::way]) for way in (1, -1))
+        trends += [replace(later, holes=date_holes(dates[j])), earlier]
     return replace(surface, trends=tuple(trends), trend_groups=group_places(trends, groups))
 
 

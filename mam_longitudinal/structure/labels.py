@@ -6,7 +6,7 @@
 __all__ = ['MANY_LEVELS', 'MOST_SLOPES', 'Partner', 'Labels', 'Grouping', 'LabelFit', 'label_effects', 'backfit',
            'left_out_effects', 'fit_labels', 'possible_slopes', 'with_slopes', 'allowed_slopes', 'first_offsets']
 
-# %% ../../nbs/structure/labels.ipynb #d70d94e8
+# %% ../../nbs/structure/labels.ipynb #916c8089
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,8 +18,8 @@ from ..modal.additive import Table
 from ..modal.groups import Group
 from ..modal.inputs import Inputs
 from .evidence import VARIANCES
+from .quick import quick_features, quick_fit
 from .rules import ENTRY, JOIN, Rules, term_cost
-from .screen import quick_features, quick_fit
 
 # %% ../../nbs/structure/labels.ipynb #24bcde3c
 MANY_LEVELS = 32

@@ -49,7 +49,7 @@ class Interpolated:
             total = total + weight[:, None] * self.units(moved)
         return total
 
-# %% ../../nbs/structure/monotone.ipynb #1bddf0cd
+# %% ../../nbs/structure/monotone.ipynb #66137213
 def settings(table: Table, j: int, held: Collection[int]) -> np.ndarray:
     "Variable j's coded columns at each of its levels, or at each of its knots in order and then at any gap."
     block = table.x[:, table.owner == j]
@@ -64,8 +64,12 @@ def settings(table: Table, j: int, held: Collection[int]) -> np.ndarray:
 def on_knots(units: Units, table: Table, held: Collection[int]) -> Units:
     if not set(units.variables) & set(held):
         return units
-    points = {int(np.argmax(table.owner == j)): settings(table, j, held)[:, 0] for j in units.variables}
-    numbers = {column: np.unique(values) for column, values in points.items() if values.min() < 0}
+    numbers = {}
+    for j in units.variables:
+        points = settings(table, j, held)
+        knots = points[~points[:, 1:].any(axis=1), 0]
+        if points[:, 0].min() < 0:
+            numbers[int(np.argmax(table.owner == j))] = knots
     return Interpolated(units, tuple(numbers), tuple(numbers.values()))
 
 # %% ../../nbs/structure/monotone.ipynb #cef74b8c
@@ -98,7 +102,7 @@ def shortest_step(g: np.ndarray, h: np.ndarray) -> np.ndarray:
     r = system @ nnls(system, target, maxiter=50 * len(h))[0] - target
     return -unit * r[:-1] / r[-1] if r[-1] < -1e-12 else 0 * r[:-1]
 
-# %% ../../nbs/structure/monotone.ipynb #56c09338
+# %% ../../nbs/structure/monotone.ipynb #7bcdd962
 TRACE, MOST_CUTS = 1e-3, 100
 
 
@@ -108,6 +112,7 @@ def held_monotone(result: TableFit, table: Table, directions: Mapping[int, int])
     columns = [(changes(result.networks, table, j, directions), sign) for j, sign in directions.items()]
     columns = [(found, sign) for found, sign in columns if found]
     step, d = np.zeros(len(fit.coefficients)), np.zeros((0, len(fit.coefficients)))
+    broken = np.zeros(0, bool)
     for _ in range(MOST_CUTS if columns else 0):
         worst = np.vstack([worst_cases(found, sign, fit.coefficients + step) for found, sign in columns])
         broken = worst @ (fit.coefficients + step) < -1e-12
@@ -117,4 +122,4 @@ def held_monotone(result: TableFit, table: Table, directions: Mapping[int, int])
         g = d @ fit.root
         step = fit.root @ shortest_step(g, TRACE * np.linalg.norm(g, axis=1) - d @ fit.coefficients)
     held = replace(fit, coefficients=fit.coefficients + step, residual=fit.residual - result.design @ step)
-    return replace(result, fit=held)
+    return replace(result, fit=replace(held, converged=fit.converged and not broken.any()))

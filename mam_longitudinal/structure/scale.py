@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['scale_scores', 'choose_scale', 'outcome_mode']
 
-# %% ../../nbs/structure/scale.ipynb #a714ec59
+# %% ../../nbs/structure/scale.ipynb #52bcda30
 from functools import cache, partial
 
 import numpy as np
@@ -16,7 +16,7 @@ from ..core.families import Family
 from ..core.robust import FLOOR, centre_and_scale, quantiles, robust_sd
 from ..core.transforms import Transform
 from ..modal.additive import Table
-from .screen import quick_features, quick_fit
+from .quick import quick_features, quick_fit
 
 # %% ../../nbs/structure/scale.ipynb #65e2c8ed
 def scale_scores(features: np.ndarray, y: np.ndarray, count: np.ndarray, transform: Transform) -> np.ndarray:

@@ -4,16 +4,13 @@
 
 # %% auto #0
 __all__ = ['SIGNALS', 'REACHES', 'MOST_LEADERS', 'FEW_FUNCTIONS', 'cosines', 'curve_scores', 'strength', 'pair_strengths',
-           'triple_strengths', 'shortlist', 'quick_features', 'quick_fit']
+           'triple_strengths', 'shortlist']
 
 # %% ../../nbs/structure/screen.ipynb #d2ab3f05
 import numpy as np
-from scipy.stats import rankdata
 
-from ..core.observation import HUBER
-from ..core.robust import FLOOR, robust_sd
 from ..modal.groups import Group
-from .evidence import Ridge, centred
+from .evidence import Ridge
 
 # %% ../../nbs/structure/screen.ipynb #9a2ea16e
 def cosines(x: np.ndarray, owner: np.ndarray, count: int = 7) -> np.ndarray:
@@ -98,26 +95,3 @@ def shortlist(functions: np.ndarray, residual: np.ndarray, size: int) -> dict[Gr
         for b, c in np.argwhere(np.triu(triples > 1, 1)):
             found[int(a), int(later[b]), int(later[c])] = float(triples[b, c])
     return found
-
-# %% ../../nbs/structure/screen.ipynb #66121f55
-def quick_features(x: np.ndarray, owner: np.ndarray, y: np.ndarray, most: int = 150) -> np.ndarray:
-    bends = cosines(x, owner, 3)[:, np.bincount(owner, x.min(axis=0) < 0) > 0, 1:].reshape(len(x), -1)
-    features = centred(np.c_[x, 0.5 * bends])
-    strengths = abs(rankdata(y) @ features) / (np.linalg.norm(features, axis=0) + 1e-9)
-    return features[:, np.sort(np.argsort(-strengths.round(6), kind="stable")[:most])]
-
-
-def quick_fit(features: np.ndarray, y: np.ndarray, count: np.ndarray) -> np.ndarray:
-    "Each row's prediction from the others."
-    expected, signal = np.full(len(y), np.median(y)), np.geomspace(1e-4, 1e4, 25)[:, None]
-    for step in range(4):
-        u = abs(y - expected) / robust_sd(y - expected, count, FLOOR)
-        weight = count * (1 / np.maximum(u / HUBER, 1) if step < 2 else np.exp(-(np.minimum(u / 3, 6) ** 2) / 2))
-        f, level = features - np.average(features, 0, weight), np.average(y, weights=weight)
-        sizes, axes = np.linalg.eigh(f.T * weight @ f)
-        f, gains = f @ axes, signal / (1 + signal * sizes.clip(0))
-        left = np.maximum(weight @ (y - level) ** 2 - gains @ (score := weight * (y - level) @ f) ** 2, 1e-12)
-        gain = gains[np.argmin(weight.sum() * np.log(left) + np.log(signal / gains).sum(axis=1))]
-        leverage = np.minimum(weight / np.maximum(count, 1) * (f**2 @ gain + 1 / weight.sum()), 0.99)
-        expected = y - (y - level - f @ (gain * score)) / (1 - leverage)
-    return expected

@@ -55,26 +55,27 @@ PROMISING = {1: 0.5, 2: 3.0, 3: 6.0}  # the strength that gets a curve, a pair o
 STRONGER = 1.0  # the rise in strength that gets it scored again
 CHEAP = 100_000  # rows times features
 
-# %% ../../nbs/structure/search.ipynb #d6d05e7f
+# %% ../../nbs/structure/search.ipynb #e173bd51
 def cheap(state: State) -> bool:
     return state.fit.weighted.size < CHEAP and len(state.rules.variables) <= MOST_LEADERS
 
 
 def chosen(state: State, found: dict[Group, float], count: int) -> tuple[State, dict[Group, float]]:
     "Up to `count` leads to score, and the state that remembers them."
-    promising = (lead for k, lead in enumerate(found) if k < 2 * cheap(state) or found[lead] > PROMISING[len(lead)])
+    anyway = 2 if cheap(state) else 0
+    promising = (lead for k, lead in enumerate(found) if k < anyway or found[lead] > PROMISING[len(lead)])
     new = (lead for lead in promising if found[lead] > state.screened.get(lead, -np.inf) + STRONGER)
     picked = {lead: found[lead] for lead in islice((j for j in new if state.rules.allow([*state.terms, j])), count)}
     return replace(state, screened=state.screened | picked), picked
 
-# %% ../../nbs/structure/search.ipynb #53916ae0
+# %% ../../nbs/structure/search.ipynb #48247e8a
 CURVES_AT_ONCE, PAIRS_AT_ONCE, TRIPLES_AT_ONCE = 6, 8, 3
 
 
 def curve_leads(state: State) -> dict[Group, float]:
     "Variables with no curve, the best first. One with more levels than the screen has functions is always promising."
-    held = {*state.smooth_terms, *((j,) for j in state.rules.always)}
-    lacking = np.array([j for j in state.rules.variables if (j,) not in held], int)
+    present = {*state.smooth_terms, *((j,) for j in state.rules.always)}
+    lacking = np.array([j for j in state.rules.variables if (j,) not in present], int)
     if not len(lacking):
         return {}
     scores = curve_scores(state.fit, state.functions, lacking)
@@ -124,7 +125,7 @@ def add_larger(state: State, pairs: dict[Group, float]) -> State:
     moves = merges(state.dictionary, state.fit.terms, pairs | found)
     return advance(state, (move for move in moves if len(move.add[0][0].variables) > 2), MARGIN, TRIES)
 
-# %% ../../nbs/structure/search.ipynb #3d7fc797
+# %% ../../nbs/structure/search.ipynb #2cdb5efc
 MOST_BOXES = 8  # in a round
 
 
@@ -135,7 +136,10 @@ def inside(state: State, variables: Group) -> tuple[Term, ...]:
 def add_box(state: State, box: Box) -> State:
     own = tuple(term for term in radial(state.fit.terms) if term.variables == box.variables)
     curve = () if box.variables[1:] else (singles(state.dictionary, box.variables[0]),)
-    return advance(state, [Move("add", add=((box,),)), *[Move("add", own, ((box,), *curve))] * bool(own)], most=1)
+    moves = [Move("add", add=((box,),))]
+    if own:
+        moves.append(Move("add", own, ((box,), *curve)))
+    return advance(state, moves, most=1)
 
 
 def add_step(state: State) -> State:
@@ -188,14 +192,14 @@ def grow(state: State, huber: bool = False, coarse: bool = False) -> tuple[State
 # %% ../../nbs/structure/search.ipynb #ca580bcf
 SEARCH_UNITS = 160  # the most that a term has during the search
 
-# %% ../../nbs/structure/search.ipynb #909e2373
+# %% ../../nbs/structure/search.ipynb #4689b592
 def polish(state: State) -> State:
     "Refit each term's metric, shape and number of units, given the others. One that gained little last time is left."
     for term in (term for term in radial(state.fit.terms) if not any(term.units is units for units in state.settled)):
         best = polished(rest := without(state.fit, (term,)), term.units, state.dictionary, SEARCH_UNITS)
         fit = with_candidate(rest, best)
         steady = len(fit.owner) > LARGE_MODEL and fit.evidence < state.fit.evidence + 2 * WORTHWHILE * len(fit.residual)
-        state = replace(state, fit=fit, settled=(*state.settled, *[best.units] * steady))
+        state = replace(state, fit=fit, settled=(*state.settled, best.units) if steady else state.settled)
     return state
 
 # %% ../../nbs/structure/search.ipynb #edd54c78

@@ -6,7 +6,7 @@
 __all__ = ['Task', 'Solved', 'solve_networks', 'with_labels', 'assembled', 'solve_surface', 'solve_discrete', 'fitted_mixture',
            'solve_branches']
 
-# %% ../../nbs/structure/solve.ipynb #809bdc69
+# %% ../../nbs/structure/solve.ipynb #ec5623b8
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
@@ -18,7 +18,7 @@ from scipy.stats import t as student
 from ..core.families import Binary, Discrete
 from ..core.robust import FLOOR
 from ..modal.additive import Table, with_intercept
-from ..modal.groups import Group, Selection
+from ..modal.groups import Selection
 from ..modal.half_quadratic import Blocks
 from ..modal.inputs import Inputs
 from ..modal.published import PaperModel, PaperSettings, TableFit, fit_as_published
@@ -32,7 +32,7 @@ from mam_longitudinal.structure.branches import (
     find_branches,
     peak_sd,
 )
-from .discrete import DiscreteNoise, fit_discrete, total_shift
+from .discrete import DiscreteNoise, fit_discrete, link_mean, total_shift
 from .fitted import SAMPLE_ROWS, Surface, group_places, make_surface, with_trends
 from mam_longitudinal.structure.labels import (
     Grouping,
@@ -45,7 +45,7 @@ from mam_longitudinal.structure.labels import (
 from .monotone import held_monotone
 from .rules import Rules
 
-# %% ../../nbs/structure/solve.ipynb #9bd82b42
+# %% ../../nbs/structure/solve.ipynb #01bc9a5c
 @dataclass(frozen=True)
 class Task:
     "What is the same for every branch."
@@ -56,7 +56,7 @@ class Task:
     directions: dict[int, int]
     scale: float
     seed: int
-    dates: Group = ()
+    dates: Mapping[int, np.ndarray] = field(default_factory=dict)  # the values of each variable that is one
 
     @property
     def squared(self) -> bool:
@@ -69,6 +69,7 @@ class Solved:
     result: TableFit
     residual: np.ndarray  # each row left out
     penalty: dict[str, float] = field(default_factory=dict)  # of the paper's searches
+    surprise: np.ndarray | None = None  # minus the log probability of each discrete record
 
 # %% ../../nbs/structure/solve.ipynb #c21c3304
 def solve_networks(table: Table, task: Task) -> tuple[TableFit, dict[str, float]]:
@@ -104,11 +105,12 @@ def with_labels(
         offsets = offsets - change
     return replace(result, fit=fit), labels
 
-# %% ../../nbs/structure/solve.ipynb #e7df1138
+# %% ../../nbs/structure/solve.ipynb #43c0596a
 def assembled(result: TableFit, labels: Mapping[int, LabelFit], table: Table, task: Task, tails: bool = True) -> Solved:
     "Step 4. `table` holds the outcome less the labels' left-out effects."
-    result, held = held_monotone(result, table, task.directions), [fit.labels.variables for fit in labels.values()]
-    groups = task.rules.groups([*result.selection.groups, *((j,) for j in task.rules.forced), *held])
+    result = held_monotone(result, table, task.directions)
+    random_terms = [fit.labels.variables for fit in labels.values()]
+    groups = task.rules.groups([*result.selection.groups, *((j,) for j in task.rules.forced), *random_terms])
     surface, residual = make_surface(result, table, task.inputs, task.rules, groups, tails)
     centred = tuple(replace(f.labels, offset=float(np.average(f.fitted, weights=table.count))) for f in labels.values())
     level = surface.level + sum(own.offset for own in centred)
@@ -134,14 +136,18 @@ def solve_discrete(
     table: Table, task: Task, family: Discrete, log_exposure: np.ndarray, groupings: Sequence[Grouping] = ()
 ) -> Solved:
     "The surface is the log odds, or the log rate for one unit of exposure. The residuals are in the outcome's units."
-    centre = family.link.forward((table.count @ table.y + 0.5) / (table.count @ np.exp(log_exposure) + 1))
+    exposure = np.exp(log_exposure)
+    centre = family.link.forward((table.count @ table.y + 0.5) / (table.count @ exposure + exposure.mean()))
     start = DiscreteNoise(table, family, centre + log_exposure, np.zeros(len(table.y)), groupings)
     result, noise = fit_discrete(start, task.rules, task.given["max_iter"])
     solved = assembled(result, noise.labels, table, task, tails=False)
     shift = total_shift(noise, log_exposure)
     left_out = shift + noise.fitted + result.fit.residual - solved.residual
+    surprise = -noise.likelihood.log_probability
     surface = replace(solved.surface, level=solved.surface.level + float(centre) + shift)
-    return replace(solved, surface=surface, residual=table.y - noise.mean(left_out))
+    return replace(
+        solved, surface=surface, residual=table.y - link_mean(family, noise.eta(left_out)), surprise=surprise
+    )
 
 # %% ../../nbs/structure/solve.ipynb #1fc546e0
 def fitted_mixture(table: Table, surfaces: Sequence[Surface], odds: Sequence[Surface]) -> Mixture:

@@ -4,20 +4,22 @@
 
 # %% auto #0
 __all__ = ['FILLS', 'TREND_POINTS', 'TESTED_HORIZON', 'FEW_STRETCHES', 'possible_values', 'unknown_variance', 'damped',
-           'recent_slope', 'tested_trend', 'Trend', 'fit_trends']
+           'recent_slope', 'tested_trend', 'Trend', 'fit_trend', 'date_holes']
 
-# %% ../../nbs/structure/unknown.ipynb #a203d438
+# %% ../../nbs/structure/unknown.ipynb #6404dc0b
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from ..core.robust import quantiles
-from ..modal.additive import Additive, unknown
+from ..modal.additive import unknown
 from ..modal.groups import Group
 from ..modal.inputs import Inputs
 
-# %% ../../nbs/structure/unknown.ipynb #8e8bb7bb
+# %% ../../nbs/structure/unknown.ipynb #db0b6807
 FILLS = 45
 
 
@@ -29,9 +31,9 @@ def possible_values(coding: Any) -> np.ndarray:
     return quantiles(coding.marks, shares)
 
 
-def unknown_variance(inputs: Inputs, networks: Additive, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
-    "At uncoded rows. `weights` are those of the networks' features."
-    lacking = {j: unknown(inputs, x, j) for units in networks.units for j in units.variables}
+def unknown_variance(inputs: Inputs, variables: Iterable[int], function: Callable, x: np.ndarray) -> np.ndarray:
+    "Of a function of uncoded rows, which uses these variables."
+    lacking = {j: unknown(inputs, x, j) for j in variables}
     lacking = {j: own for j, own in lacking.items() if own.any()}
     variance, rows = np.zeros(len(x)), np.flatnonzero(np.any([np.zeros(len(x), bool), *lacking.values()], axis=0))
     if not lacking:
@@ -42,7 +44,7 @@ def unknown_variance(inputs: Inputs, networks: Additive, weights: np.ndarray, x:
         filled[:, own[rows], j] = np.random.default_rng(j).permutation(possible_values(coding))[:, None]
         if isinstance(coding, np.ndarray):
             factor = np.maximum(factor, (x[rows, j] < 0) * (len(coding) + 1) / max(len(coding) - 1, 1))
-    variance[rows] = factor * np.var([networks(inputs(points)) @ weights for points in filled], axis=0)
+    variance[rows] = factor * np.var([function(points) for points in filled], axis=0)
     return variance
 
 # %% ../../nbs/structure/unknown.ipynb #c88b7b33
@@ -69,7 +71,7 @@ def tested_trend(curve: np.ndarray) -> tuple[float, np.ndarray]:
     variance = FEW_STRETCHES * np.nanmean((happened - trust * forecast) ** 2, axis=0)
     return float(trust * recent_slope(curve)), np.maximum.accumulate(variance)
 
-# %% ../../nbs/structure/unknown.ipynb #29e5df57
+# %% ../../nbs/structure/unknown.ipynb #2a5d992e
 @dataclass(frozen=True)
 class Trend:
     "How a date's effect goes on past one end of its range."
@@ -79,6 +81,9 @@ class Trend:
     span: float  # the range's length, which is negative for the earlier end
     slope: float  # κb
     variances: np.ndarray
+    steps: float = 0.0  # the sum of their squared heights
+    spike: float = 0.0  # the height of one at this end
+    holes: np.ndarray | None = None  # a row for each: the fitted dates on its two sides
 
     @property
     def variables(self) -> Group:
@@ -86,15 +91,29 @@ class Trend:
 
     def at(self, inputs: Inputs, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         "What it adds at uncoded rows, and the variance of that."
-        horizon = np.nan_to_num((x[:, self.variable] - self.end) / self.span).clip(0)
+        dates = x[:, self.variable]
+        horizon = np.nan_to_num((dates - self.end) / self.span).clip(0)
+        variance = self.variance(horizon) + self.spike**2 * (horizon > 0)
+        for first, last in () if self.holes is None else self.holes:
+            inside = (first < dates) & (dates < last)
+            before, after = (self.variance(abs((dates[inside] - side) / self.span)) for side in (first, last))
+            variance[inside] += before * after / (before + after + 1e-300)
+        return self.slope * damped(horizon) - self.spike * (horizon > 0), variance
+
+    def variance(self, horizon: np.ndarray) -> np.ndarray:
         tested = np.interp(horizon, np.linspace(0, TESTED_HORIZON, len(self.variances)), self.variances)
-        variance = tested * np.maximum(horizon / TESTED_HORIZON, 1) ** 2
-        return self.slope * damped(horizon), np.maximum(variance, (self.slope * (horizon - damped(horizon))) ** 2)
+        tested *= np.maximum(horizon / TESTED_HORIZON, 1) ** 2
+        return np.maximum(tested, (self.slope * (horizon - damped(horizon))) ** 2) + self.steps * horizon
 
 
-def fit_trends(j: int, dates: np.ndarray, curve: np.ndarray) -> list[Trend]:
-    span = float(dates[-1] - dates[0])
-    return [
-        Trend(j, float(dates[-1]), span, *tested_trend(curve)),
-        Trend(j, float(dates[0]), -span, *tested_trend(curve[::-1])),
-    ]
+def fit_trend(j: int, dates: np.ndarray, smooth: np.ndarray, boxes: np.ndarray) -> Trend:
+    "Past the last of some evenly spaced dates, from the two parts of the trend there."
+    lasting = median_filter(boxes, 1 + len(dates) // 10, mode="mirror")
+    steps, spike = float(np.sum(np.diff(lasting) ** 2)), float(boxes[-1] - lasting[-1])
+    return Trend(j, float(dates[-1]), float(dates[-1] - dates[0]), *tested_trend(smooth), steps, spike)
+
+
+def date_holes(dates: np.ndarray) -> np.ndarray:
+    "Those that are longer than a twentieth of the range."
+    ordered = np.unique(dates)
+    return np.c_[ordered[:-1], ordered[1:]][np.diff(ordered) > np.ptp(ordered) / 20]

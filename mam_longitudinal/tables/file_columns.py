@@ -90,7 +90,7 @@ def number_column(cells: pd.Series, dialect: Dialect, otherwise: str = "", label
     refuse_rows(cells, unread.to_numpy(), fault, fix)
     return values
 
-# %% ../../nbs/tables/file_columns.ipynb #256feaac
+# %% ../../nbs/tables/file_columns.ipynb #082ac3d1
 def warn_of_odd_codes(values: pd.Series, labels: Mapping) -> None:
     distinct = np.unique(values.dropna())
     if len(distinct) < 3:
@@ -99,7 +99,7 @@ def warn_of_odd_codes(values: pd.Series, labels: Mapping) -> None:
     breaks = np.flatnonzero(steps > 1.5 * np.median(steps))
     outer = (distinct[: k + 1] if k < middle else distinct[k + 1 :] for k in breaks)
     odd = {code: labels[code] for codes in outer if all(code in labels for code in codes) for code in codes}
-    if named := first_few(f"{code:g} = {label}" for code, label in odd.items()):
+    if named := ", ".join(f"{code:g} = {label}" for code, label in odd.items()):
         warn(f"Column {values.name!r} has {named}, fitted as a number. If that means no value, add it to --missing.")
 
 

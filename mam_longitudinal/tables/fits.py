@@ -84,7 +84,7 @@ class RegressionFit:
     def without_subjects(self) -> "RegressionFit":
         return replace(self, predictors=self.predictors.without_subjects())
 
-# %% ../../nbs/tables/fits.ipynb #46e0b984
+# %% ../../nbs/tables/fits.ipynb #46297964
 @dataclass(frozen=True)
 class RegressorFit:
     columns: tuple[Column, ...]
@@ -98,9 +98,10 @@ class RegressorFit:
     others: Branches | None = None  # the further branches, and the shares of all
     offsets: dict[Group, float] | None = None  # with branches: each term's average contribution
     jumps: dict[Group, float] | None = None  # and its part in a change of branch
-    ceiling: float = np.inf  # the highest rate that was fitted or, under a transform, the largest outcome
+    largest_outcome: float = np.inf  # under a transform
+    highest_rate: float = np.inf  # for counts
     mean_factor: float = 1.0  # makes a transformed outcome's predicted means add up
-    held: bool = False  # whether any column is monotone
+    monotone: bool = False  # whether any column is
 
     @property
     def variables(self) -> tuple[Variable, ...]:

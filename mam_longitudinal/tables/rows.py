@@ -52,7 +52,7 @@ def read_vector(values: Any, name: str, index: pd.Index, family: Family | None =
 def row_keys(x: np.ndarray) -> np.ndarray:
     return pd.util.hash_pandas_object(pd.DataFrame(x + 0.0), index=False).to_numpy()
 
-# %% ../../nbs/tables/rows.ipynb #f9c1567b
+# %% ../../nbs/tables/rows.ipynb #94f793d7
 def distinct_rows(
     x: np.ndarray, y: np.ndarray, weight: np.ndarray, kind: str | None = None, discrete: bool = False
 ) -> tuple[np.ndarray, np.ndarray, str]:
@@ -64,9 +64,17 @@ def distinct_rows(
     reading = kind or ("counts" if np.array_equal(weight, np.round(weight)) else "relative")
     count = np.add.reduceat(weight / (1 if reading == "counts" else weight.mean()), firsts)
     varied = len(pd.unique(keys)) > max(12, 0.8 * len(firsts)) or len(pd.unique(y[order])) > max(30, 0.8 * len(firsts))
-    if reading == "relative" and discrete:
-        return order[firsts], count * weight.sum() * weight.mean() / (weight @ weight), reading
-    if varied and not discrete:
+    if discrete and not kind and reading == "counts" and weight.max() > 1:
+        reading = "relative" if varied else "counts"
+        count = count / weight.mean() if varied else count
+        warn(
+            f"sample_weight holds whole numbers, and was read as {reading}. Set weight_kind='counts' if each is a "
+            "number of cases, or 'relative' if it only says which rows matter more, as a survey weight does."
+        )
+    if discrete:
+        effective = weight.sum() * weight.mean() / (weight @ weight) if reading == "relative" else 1
+        return order[firsts], count * effective, reading
+    if varied:
         return order[firsts], count * count.sum() / (count @ count), "relative"
     if not kind and reading == "counts" and weight.max() > 1 and (np.ptp(weight) == 0 or len(firsts) < len(order)):
         warn(

@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['HEADROOM', 'row_modes', 'row_levels', 'log_exposure', 'row_predictions', 'recorded_quantiles', 'transformed_mean',
-           'with_mean_factor', 'hidden_values', 'row_bands', 'row_probabilities', 'likeliest_values', 'row_densities',
-           'row_terms', 'credited']
+           'with_mean_factor', 'restrained_levels', 'discrete_means', 'hidden_values', 'row_bands', 'row_probabilities',
+           'likeliest_values', 'row_densities', 'row_terms', 'credited']
 
-# %% ../../nbs/tables/table_values.ipynb #505364b4
+# %% ../../nbs/tables/table_values.ipynb #308b07d1
 from dataclasses import replace
 from typing import Any, cast
 
@@ -19,17 +19,23 @@ from ..core.robust import FLOOR
 from ..modal.groups import Group
 from ..structure.branches import EVEN, mixture_density, mixture_quantiles, peak_sd
 from ..structure.discrete import link_mean
-from ..structure.fitted import evaluate, surface_quantiles, term_values, variance_beyond
+from mam_longitudinal.structure.fitted import (
+    evaluate,
+    surface_quantiles,
+    term_values,
+    variance_beyond,
+    variance_of_unknowns,
+)
 from ..structure.scale import outcome_mode
 from .fits import RegressorFit
 
-# %% ../../nbs/tables/table_values.ipynb #711524cf
+# %% ../../nbs/tables/table_values.ipynb #47f03a7b
 def row_modes(fit: RegressorFit, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     "Each branch's mode, its share and the log of its height."
     if fit.family.latent:
         return likeliest_values(fit, x)[:, None], np.ones((len(x), 1)), np.zeros((len(x), 1))
     (peaks, sds), shares, g = fit.branches.peaks(x), fit.branches.shares(x), fit.family.transform
-    sds = np.full(sds.shape, peak_sd(fit.surface)) if fit.held else sds
+    sds = np.full(sds.shape, peak_sd(fit.surface)) if fit.monotone else sds
     modes = outcome_mode(g, fit.centre + fit.scale * peaks, fit.scale * sds)
     inside = np.maximum(modes, 1e-9 * abs(modes).max(initial=1) - g.shift)
     heights, tied = (g.log_slope(inside) if fit.others else 0) - np.log(sds + 1e-300), sds < 2 * FLOOR
@@ -49,9 +55,7 @@ def log_exposure(fit: RegressorFit, x: np.ndarray) -> np.ndarray:
 def row_predictions(fit: RegressorFit, x: np.ndarray, squared: bool) -> np.ndarray:
     "The highest mode. Under squared loss, or for a discrete outcome, the mean."
     if isinstance(fit.family, Discrete):
-        later = sum(trend.at(fit.surface.inputs, x)[0] for trend in fit.surface.trends)
-        highest = np.log(fit.ceiling) + log_exposure(fit, x) + np.maximum(later, 0)
-        return link_mean(fit.family, np.minimum(row_levels(fit, x), highest))
+        return discrete_means(fit, x)
     if fit.family.identity and fit.others is None:
         return row_levels(fit, x)
     if squared:
@@ -59,7 +63,7 @@ def row_predictions(fit: RegressorFit, x: np.ndarray, squared: bool) -> np.ndarr
     modes, _, heights = row_modes(fit, x)
     return modes[np.arange(len(x)), heights.argmax(axis=1)]
 
-# %% ../../nbs/tables/table_values.ipynb #e6388196
+# %% ../../nbs/tables/table_values.ipynb #50f63d30
 HEADROOM = 3.0
 
 
@@ -67,15 +71,15 @@ def recorded_quantiles(fit: RegressorFit, x: np.ndarray, z: np.ndarray) -> np.nd
     "From standardised ones, which have a row for each of x."
     g = fit.family.transform
     values = np.maximum(g.inverse(fit.centre + fit.scale * z), fit.floor)
-    if np.isinf(fit.ceiling):
+    if np.isinf(fit.largest_outcome):
         return values
-    largest = np.maximum(g.inverse(row_levels(fit, x)), fit.ceiling)
+    largest = np.maximum(g.inverse(row_levels(fit, x)), fit.largest_outcome)
     return np.minimum(values, HEADROOM * (largest[:, None] + g.shift) - g.shift)
 
 
 def transformed_mean(fit: RegressorFit, x: np.ndarray) -> np.ndarray:
     surface, shift = fit.surface, fit.family.transform.shift
-    if fit.held:
+    if fit.monotone:
         level = surface.level + evaluate(surface, x)[0].sum(axis=1, keepdims=True)
         z = level + np.sqrt(surface.noise) * error_quantiles(surface.errors, EVEN)
     else:
@@ -89,14 +93,32 @@ def with_mean_factor(fit: RegressorFit, x: np.ndarray, y: np.ndarray, count: np.
     predicted = count @ (row_predictions(fit, x, squared=True) - lowest)
     return replace(fit, mean_factor=float(count @ (y - lowest) / predicted)) if predicted > 0 else fit
 
-# %% ../../nbs/tables/table_values.ipynb #14d09d64
+# %% ../../nbs/tables/table_values.ipynb #0a4d8ea5
+def restrained_levels(fit: RegressorFit, x: np.ndarray) -> np.ndarray:
+    later = sum(trend.at(fit.surface.inputs, x)[0] for trend in fit.surface.trends)
+    eta = row_levels(fit, x)
+    excess = eta - np.log(fit.highest_rate) - log_exposure(fit, x) - np.maximum(later, 0)
+    high = excess > 0
+    sd = evaluate(fit.surface, x[high], uncertainty=True)[1]
+    eta[high] -= np.minimum(excess[high], 4 * sd**2 / excess[high])
+    return eta
+
+
+def discrete_means(fit: RegressorFit, x: np.ndarray) -> np.ndarray:
+    family, surface, eta = cast(Discrete, fit.family), fit.surface, restrained_levels(fit, x)
+    v = variance_of_unknowns(surface, x)
+    v += sum(labels.at(surface.inputs, x)[1] * (labels.codes(x) < 0) for labels in surface.labels)
+    return link_mean(family, eta + v / 2 if family.overdispersed else eta / np.sqrt(1 + np.pi * v / 8))
+
+# %% ../../nbs/tables/table_values.ipynb #87c59793
 def hidden_values(fit: RegressorFit, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     "The mean and the variance of the family's hidden value."
-    family, value = cast(Discrete, fit.family), row_predictions(fit, x, squared=True)
+    family, noise = cast(Discrete, fit.family), np.full(len(x), fit.surface.noise)
     if not family.overdispersed:
-        return family.hidden_mean(value, np.ones(len(x))), np.ones(len(x))
-    variance = evaluate(fit.surface, x, uncertainty=True)[1] ** 2 + variance_beyond(fit.surface, x)
-    return family.hidden_mean(value, np.full(len(x), fit.surface.noise)), variance
+        return family.hidden_mean(discrete_means(fit, x), np.ones(len(x))), np.ones(len(x))
+    variance = np.minimum(evaluate(fit.surface, x, uncertainty=True)[1] ** 2, noise + 4)
+    mean = family.hidden_mean(link_mean(family, restrained_levels(fit, x)), noise)
+    return mean, variance + variance_beyond(fit.surface, x)
 
 
 def row_bands(fit: RegressorFit, x: np.ndarray, shares: Any) -> np.ndarray:

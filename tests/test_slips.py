@@ -1,0 +1,129 @@
+"""Slips in a DataFrame that would give a plausible, wrong answer, and tables from other libraries."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import sklearn
+from common import COLUMNS, cohort
+from numpy.testing import assert_allclose
+from sklearn.pipeline import make_pipeline
+
+import mam_longitudinal as ml
+from mam_longitudinal import DataWarning, ModalAdditiveRegressor, SplineMixedModel, plots
+
+VISITS = cohort(60)[["id", "time", "y"]].assign(arm=lambda v: np.where(v["id"] % 2, "drug", "placebo"))
+MIXED = pytest.mark.parametrize("model", [SplineMixedModel, ml.LowRankMixedModel, ml.ModalTrajectoryModel])
+EVERY = pytest.mark.parametrize("model", [SplineMixedModel, ml.ModalTrajectoryModel, ml.SoftLongitudinalImpute])
+
+
+def answers(no, yes):
+    return VISITS.assign(y=np.where(VISITS["y"] + (VISITS["arm"] == "placebo") > VISITS["y"].median(), yes, no))
+
+
+@pytest.mark.parametrize("dtypes", [["float32"], ["float32", "float64"], ["Float32"]])
+def test_single_precision_is_at_its_limits(dtypes):
+    y = VISITS["y"].clip(0.1, 0.7)
+    single = VISITS.assign(y=y.astype(dtypes[0]).astype(dtypes[-1]))
+    assert (
+        SplineMixedModel(**COLUMNS, lower_limit=0.1, upper_limit=0.7).fit(single).n_at_limits_
+        == y.isin([0.1, 0.7]).sum()
+    )
+
+
+@MIXED
+@pytest.mark.parametrize("limit", [{"lower_limit": 1000}, {"upper_limit": -1000}])
+def test_a_limit_beyond_every_value(model, limit):
+    with pytest.raises(ValueError, match=f"Every value in column 'y' is at or past {next(iter(limit))}"):
+        model(**COLUMNS, **limit).fit(VISITS)
+
+
+@pytest.mark.parametrize(("no", "yes"), [("not improved", "improved"), ("no", "Yes"), ("well", "ill")])
+def test_the_alphabet_chooses_with_a_warning_and_the_user_without(no, yes):
+    model = SplineMixedModel(**COLUMNS, family="binary", covariates="arm")
+    with pytest.warns(DataWarning, match=f"{no!r} is taken as the event.*event_label"):
+        default = model.fit(answers(no, yes)).contrast("arm")
+    chosen = model.set_params(event_label=yes).fit(answers(no, yes)).contrast("arm")
+    assert repr(no) in default.columns.name and repr(yes) in chosen.columns.name
+    assert_allclose(default["estimate"] * chosen["estimate"], 1, rtol=0.02)
+    assert chosen["estimate"].item() > 1
+    with pytest.raises(ValueError, match="event_label is 'cured', and column 'y' holds"):
+        model.set_params(event_label="cured").fit(answers(no, yes))
+
+
+def test_every_table_and_plot_names_the_event(tmp_path):
+    visits = answers("no", "yes")
+    SplineMixedModel(**COLUMNS, family="binary", covariates="arm").fit(visits).save(tmp_path / "model.mam")
+    model = ml.load(tmp_path / "model.mam")
+    tables = [method("arm") for method in (model.contrast, model.adjusted_means, model.effect, model.effect_interval)]
+    tables += [model.mean_curve(), model.mean_interval(), model.residuals(), model.predict_interval(visits)]
+    tables += [model.test("arm").to_frame().T, model.tipping_point("arm"), model.features()]
+    assert [k for k, table in enumerate(tables) if "for 'yes'" not in " ".join(filter(None, table.columns.names))] == []
+    panels = [plots.plot_visits(model), plots.plot_effect(model, "arm"), plots.plot_means(model, "arm")]
+    panels += [plots.plot_subjects(model)[0], plots.plot_components(model)[0]]
+    assert all("chance of yes" in panel.get_ylabel() for panel in panels)
+    plt.close("all")
+
+
+def test_the_regressors_event():
+    visits = answers("well", "ill")
+    X, model = visits[["arm"]], ModalAdditiveRegressor(family="binary")
+    with pytest.warns(DataWarning, match="'well' is taken as the event"):
+        well = model.fit(X, visits["y"]).predict(X)
+    assert_allclose(model.set_params(event_label="ill").fit(X, visits["y"]).predict(X), 1 - well, atol=1e-3)
+    assert model.effect("arm").columns.name == plots.plot_terms(model, X)[0].get_ylabel() == "odds ratio for 'ill'"
+    plt.close("all")
+
+
+@EVERY
+@pytest.mark.parametrize(("name", "schedule"), [("ward", True), ("Site", False)])
+def test_ids_that_restart_at_each_site(model, name, schedule):
+    time = VISITS.groupby("id").cumcount() if schedule else VISITS["time"]
+    with pytest.warns(DataWarning, match=f"'{name}' changes within the 10 subjects.*60 people"):
+        model(**COLUMNS).fit(VISITS.assign(**{name: (VISITS["id"] - 1) // 10}, id=VISITS["id"] % 10, time=time))
+
+
+@EVERY
+def test_history_under_an_id_of_another_type(model):
+    own = VISITS[VISITS["id"] == 3]
+    with pytest.raises(ValueError, match="'id' has the same id as a number and as text"):
+        model(**COLUMNS).fit(VISITS).predict(own, history=own.assign(id="3"))
+
+
+@pytest.mark.parametrize("twin", ["drug ", "Drug", "drug\u00a0"])
+def test_one_label_in_two_spellings(twin):
+    visits = VISITS.assign(arm=VISITS["arm"].mask(VISITS["id"] % 10 == 1, twin))
+    with pytest.warns(DataWarning, match="'arm' has .* kept apart"):
+        SplineMixedModel(**COLUMNS, covariates="arm").fit(visits)
+    with pytest.warns(DataWarning, match="'arm' has .* kept apart"):
+        ModalAdditiveRegressor().fit(visits[["arm"]], visits["y"])
+
+
+def test_a_row_of_totals():
+    table = VISITS[["time", "y"]].assign(y=VISITS["y"] + 5)
+    totalled, model = pd.concat([table, table.sum().to_frame("Total").T]), ModalAdditiveRegressor(loss="squared")
+    with pytest.warns(DataWarning, match="Row Total of column 'y' is the sum of the others. It was left out"):
+        predicted = model.fit(totalled[["time"]], totalled["y"]).predict(table[["time"]])
+    assert_allclose(predicted, model.fit(table[["time"]], table["y"]).predict(table[["time"]]))
+
+
+@EVERY
+def test_a_pipeline_scores_the_same_under_metadata_routing(model):
+    plain = (pipeline := make_pipeline(model(**COLUMNS)).fit(VISITS)).score(VISITS)
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert pipeline.score(VISITS) == plain
+    assert_allclose(
+        pipeline.score(VISITS, sample_weight=1.0 * (VISITS["id"] < 9)), pipeline.score(VISITS.query("id < 9"))
+    )
+
+
+def test_polars_lazy_frames_structs_and_long_ids():
+    table = pl.DataFrame(VISITS.to_dict("list")).with_columns(pl.col("id") + 2**60, more=pl.struct("id", "time"))
+    model = SplineMixedModel(**COLUMNS).fit(table.lazy())
+    assert_allclose(model.predict(table.lazy()), SplineMixedModel(**COLUMNS).fit(VISITS).predict(VISITS))
+    assert ModalAdditiveRegressor().fit(table.select("time").lazy(), table["y"]).groups_ == [("time",)]
+    with pytest.raises(ValueError, match="Column 'more'"):
+        SplineMixedModel(**COLUMNS, covariates="more").fit(table)
+    with pytest.raises(ValueError, match="'id' is missing in 1 row"):
+        model.fit(pl.concat([table, table.clear(1)]))

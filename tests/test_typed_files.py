@@ -1,0 +1,170 @@
+"""Excel, Parquet, SAS, Stata and SPSS files, as their owners mean them."""
+
+import datetime
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyreadstat
+import pytest
+from common import cohort
+from numpy.testing import assert_allclose
+
+from mam_longitudinal import jobs, load
+from mam_longitudinal.cli import main
+
+VISITS = cohort(25)[["id", "time", "y"]].round(4).assign(arm=lambda v: np.where(v["id"] % 2, "drug", "NA drug"))
+DATED = VISITS.assign(time=pd.Timestamp("2020-01-01") + pd.to_timedelta((300 * VISITS["time"]).round(), "D"))
+LABELLED = pytest.mark.parametrize("name", ["in.dta", "in.sav"])
+WRITERS = {
+    "in.xlsx": lambda table, path: table.to_excel(path, index=False),
+    "in.parquet": lambda table, path: table.set_index("id").to_parquet(path),
+    "twice.parquet": lambda table, path: table.set_index(["id", "time"], drop=False).to_parquet(path),
+    "in.dta": lambda table, path: table.to_stata(path, write_index=False),
+    "in.sav": pyreadstat.write_sav,
+    "in.zsav": partial(pyreadstat.write_sav, compress=True),
+    "in.por": pyreadstat.write_por,
+    "five.xpt": partial(pyreadstat.write_xport, file_format_version=5),
+    "eight.XPT": partial(pyreadstat.write_xport, file_format_version=8),
+}
+
+
+@pytest.fixture
+def curves(tmp_path, monkeypatch, capsys):
+    """Run the job, and give all that it prints. Each figure's axis labels are added to that."""
+    monkeypatch.chdir(tmp_path)
+
+    def labels_only(axes, path):
+        print(*(f"[{panel.get_xlabel()} | {panel.get_ylabel()}]" for panel in np.ravel(axes)))
+        jobs.plt.close("all")
+
+    monkeypatch.setattr(jobs, "save_figure", labels_only)
+
+    def call(name, *flags):
+        case = str.upper if name.endswith(".por") else str
+        main(["curves", name, "--subject", case("id"), "--time", case("time"), "--outcome", case("y"), *flags])
+        return " ".join("".join(capsys.readouterr()).split())
+
+    return call
+
+
+def labelled(table, name, labels, **more):
+    (pyreadstat.write_dta if name.endswith("dta") else pyreadstat.write_sav)(
+        table, name, variable_value_labels=labels, **more
+    )
+
+
+def fitted():
+    return pd.read_csv("results/fitted.csv", dtype={"id": str, "time": str})
+
+
+@pytest.mark.parametrize("table", [VISITS, DATED], ids=["numbers", "dates"])
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_format_gives_what_the_csv_does(curves, name, table):
+    table = table.assign(y=table["y"].mask(table.index == 3))
+    table.to_csv("in.csv", index=False)
+    curves("in.csv")
+    expected = fitted()
+    WRITERS[name](table, name)
+    assert "error:" not in curves(name)
+    assert_allclose(fitted()["fitted"], expected["fitted"], rtol=1e-6)
+    if name != "in.por":  # whose numbers are in base 30
+        assert fitted().iloc[:, :2].equals(expected.iloc[:, :2])
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_file_of_another_format_is_named(curves, name):
+    VISITS.to_csv(name)
+    assert f"cannot be read as a {Path(name).suffix} file" in curves(name)
+
+
+def test_a_narrow_transport_file_keeps_its_last_row_and_its_accents(curves):
+    table = VISITS.assign(arm=np.where(VISITS["id"] % 2, "Zurich", "Bern"), note=["x"] + [""] * (len(VISITS) - 1))
+    pyreadstat.write_xport(table, path := Path("in.xpt"), file_format_version=5)
+    path.write_bytes(path.read_bytes().replace(b"Zurich", "Zürich".encode("cp1252")))
+    assert "--encoding" in curves("in.xpt")
+    assert "Zürich" in curves("in.xpt", "--encoding", "cp1252", "--covariates", "arm") and len(fitted()) == len(VISITS)
+
+
+@LABELLED
+@pytest.mark.parametrize(
+    "labels", [{0: "Well", 1: "Ill"}, {2: "No", 1: "Yes"}, {2: "Not improved", 1: "Improved"}, {1: "Mild", 2: "Bad"}]
+)
+def test_the_event_of_a_labelled_outcome(curves, name, labels):
+    (other, event), high = labels, VISITS["y"] > VISITS["y"].median()
+    labelled(VISITS.assign(y=np.where(high, event, other)), name, {"y": labels})
+    assert "warning" not in curves(name, "--family", "binary") and (fitted()["recorded"] == high).all()
+    assert f"chance of {labels[other]!r}" in curves(name, "--family", "binary", "--event-label", labels[other])
+
+
+@LABELLED
+def test_each_role_takes_codes_or_labels(curves, name):
+    table = VISITS.assign(time=(4 * VISITS["time"]).round(), y=VISITS["y"].rank(pct=True).mul(6).round() + 1)
+    table = table.assign(arm=table["id"] % 2, y=table["y"].mask(table.index % 20 == 0, -99))
+    labels = {"time": {0: "Baseline", 4: "End"}, "y": {1: "None", 7: "Worst", -99: "Refused"}}
+    labelled(table, name, labels | {"arm": {0: "Placebo", 1: "Active"}}, column_labels={"time": "Week", "y": "Pain, $"})
+    assert "has -99 = Refused, fitted as a number" in curves(name)
+    for missing in ("--missing=-99", "--missing=Refused"):
+        text = curves(name, "--covariates", "arm", missing)
+        assert "against Placebo" in text and "Refused" not in text and r"[Week | Pain, \$]" in text
+        assert fitted()["recorded"].tolist() == table["y"][table["y"] > 0].tolist()
+    assert main(["predict", "results/model.mam", name, "--out", "new"]) == 0
+    predicted = pd.read_csv("new/predicted.csv")[(table["y"] > 0).to_numpy()]
+    assert_allclose(predicted["predicted"], fitted()["fitted"])
+    assert set(predicted["arm"]) == {"Placebo", "Active"}
+
+
+def test_declared_missing_values_are_missing(curves):
+    table = VISITS.assign(y=VISITS["y"].mask(VISITS.index < 4, 999))
+    pyreadstat.write_sav(table, "in.sav", missing_ranges={"y": [999]})
+    assert "Left out 4 of" in curves("in.sav")
+
+
+@pytest.mark.parametrize("name", ["in.dta", "in.parquet", "in.sav"])
+def test_single_precision_meets_its_limit_and_its_missing_code(curves, name):
+    y = VISITS["y"].clip(lower=0.1).mask(VISITS.index < 4, 99.9)
+    WRITERS[name](VISITS.assign(y=y.astype("float32")), name)
+    assert "Left out 4 of" in curves(name, "--lower-limit", "0.1", "--missing", "99.9")
+    assert load("results/model.mam").n_at_limits_ == np.sum(y == 0.1) > 0
+
+
+def test_parquets_own_types(curves):
+    table = pl.DataFrame({"id": (VISITS["id"] + 2**60).tolist(), "y": [Decimal(f"{y:.4f}") for y in VISITS["y"]]})
+    table = table.with_columns(
+        time=pl.Series([datetime.timedelta(days=t) for t in VISITS["time"]]), more=pl.struct("id")
+    )
+    pl.concat([table, table.clear(1)]).write_parquet("in.parquet")
+    assert "of 25 subjects" in curves("in.parquet")
+    assert fitted()["id"].tolist() == table["id"].cast(str).to_list()
+    assert main(["predict", "results/model.mam", "in.parquet"]) == 0
+    assert_allclose(pd.read_csv("results/predicted.csv")["predicted"], fitted()["fitted"])
+
+
+def test_a_workbook_mixes_stored_and_typed_cells_on_its_second_sheet(curves):
+    DATED.to_csv("in.csv", index=False)
+    curves("in.csv")
+    expected, mixed = fitted()["fitted"], DATED.astype(object)
+    mixed.loc[::3, "time"] = DATED["time"].dt.strftime("%d/%m/%Y")
+    mixed.loc[::4, "y"] = DATED["y"].map(lambda y: f" {y:.4f}".replace(".", ","))
+    with pd.ExcelWriter("in.xlsx") as book:
+        pd.DataFrame(["Trial 12"]).to_excel(book, sheet_name="Cover", index=False)
+        mixed.to_excel(book, sheet_name="Visits", index=False, startrow=2, startcol=1)
+    assert "Only 'Visits' was read" in curves("in.xlsx", "--date-format", "%d/%m/%Y", "--decimal", ",")
+    assert_allclose(pd.read_csv("results/fitted.csv", decimal=",")["fitted"], expected)
+    assert "That is sheet 'Cover'" in curves("in.xlsx", "--sheet", "Cover")
+    assert "'Cover', 'Visits'" in curves("in.xlsx", "--sheet", "visit")
+
+
+def test_a_row_of_totals_is_left_out_and_negative_numbers_come_back_as_typed(curves, capsys):
+    table = pd.DataFrame({"a": np.arange(40.0), "y": -2000 - 100 * np.arange(40.0) + np.cos(np.arange(40))})
+    table.loc["Total"] = table.sum()
+    table.assign(y=(typed := table["y"].map("{:,.2f}".format))).to_csv("in.csv", index_label="shop")
+    assert (
+        main(["groups", "in.csv", "--outcome", "y", "--ignore", "shop", "--loss", "squared", "--thousands", ","]) == 0
+    )
+    assert "Row 41 of column 'y' is the sum of the others. It was left out" in capsys.readouterr().err
+    assert fitted()["y"].tolist() == typed.tolist()
+    assert_allclose(fitted()["predicted"], np.r_[table["y"][:-1], np.nan], rtol=0.01)
