@@ -6,7 +6,7 @@
 __all__ = ['MODELS', 'REQUIRED', 'FILE_FLAGS', 'demo', 'listed', 'read_references', 'visit_options', 'report', 'curves', 'groups',
            'predict', 'parser_for', 'run_job', 'main']
 
-# %% ../nbs/cli.ipynb #48524ded
+# %% ../nbs/cli.ipynb #dde2a891
 import argparse
 import csv
 import inspect
@@ -33,6 +33,7 @@ from mam_longitudinal.jobs import (
     table_score,
     typed_visits,
     write_curves,
+    write_forecasts,
     write_groups,
 )
 from .models.loading import load
@@ -45,6 +46,7 @@ from .plots.style import variable_labels
 from .tables.checks import check_choice, refuse_empty, require_columns, warn
 from mam_longitudinal.tables.file_columns import (
     label_column,
+    level_name,
     number_column,
     outcome_column,
     parse_numbers,
@@ -102,7 +104,7 @@ def visit_options(style: Dialect, **flags: str) -> dict[str, Any]:
 def report(out: Path) -> None:
     print(f"{(out / 'summary.txt').read_text(encoding='utf-8')}\nFigures and tables are in {out}.")
 
-# %% ../nbs/cli.ipynb #ef5545fc
+# %% ../nbs/cli.ipynb #154b602a
 def curves(
     file: Annotated[Path, "A CSV, Excel, Parquet, SAS, Stata or SPSS file, with one row per visit"],
     subject: Annotated[str, "Column of subject ids", REQUIRED],
@@ -126,6 +128,7 @@ def curves(
     reference: Annotated[str, "Levels that others are compared with, such as arm=placebo"] = "",
     force: Annotated[str, "With --model modal: covariates that stay in, and so get p-values"] = "",
     event_label: Annotated[str, "Which of a yes-or-no outcome's two labels is the event"] = "",
+    forecast: Annotated[str, "Times at which to forecast every subject, with commas between"] = "",
     **dialect: Any,
 ) -> None:
     "Fit each subject's curve. With --model modal, also list suspect visits and say which covariates change the course."
@@ -144,23 +147,29 @@ def curves(
     table = read_file(
         file, style, [subject, time, *outcomes, *predictors, *numeric, *listed(categorical), *listed(cluster)]
     )
-    typed, labels, levels = table.cells, table.labels.get, read_references(reference)
+    typed, labels = table.cells, table.labels.get
+    levels = {name: level_name(level, style, labels(name)) for name, level in read_references(reference).items()}
+    if event_label:
+        given["event_label"] = level_name(event_label, style, labels(outcomes[0]))
     columns = {name: label_column(typed[name], style, labels(name)) for name in [subject, *listed(cluster)]}
     columns[time] = time_column(typed[time], style, date_format, labels(time))
-    columns |= {name: outcome_column(typed[name], style, family, labels(name)) for name in outcomes}
+    columns |= {name: outcome_column(typed[name], style, family, labels(name), bool(event_label)) for name in outcomes}
     columns |= {name: number_column(typed[name], style, labels=labels(name)) for name in numeric}
     categories = [*listed(categorical), *levels]
     columns |= {name: predictor_column(typed[name], style, categories, labels=labels(name)) for name in predictors}
-    check_restarts(typed, subject, time, outcomes)
+    ahead = time_column(pd.Series(listed(forecast), name="--forecast", dtype=object), Dialect(), date_format)
+    check_restarts(typed.drop(columns=predictors), subject, time, outcomes)  # the model sees only its own columns
     with staged(out, file) as scratch, variable_labels(table.titles):
         given |= {"covariates": others, "family": family, "random_state": seed, "reference": levels or None}
         fitted = MODELS[model](subject, time, outcomes if outcomes[1:] else outcomes[0], **given).fit(
             pd.DataFrame(columns)
         )
         write_curves(fitted, typed.assign(**{subject: columns[subject]}), scratch, style)
+        if forecast:
+            write_forecasts(fitted, pd.Index(ahead), scratch, style)
     report(out)
 
-# %% ../nbs/cli.ipynb #326f6aef
+# %% ../nbs/cli.ipynb #5c98284f
 def groups(
     file: Annotated[Path, "A CSV, Excel, Parquet, SAS, Stata or SPSS file, with one row per case"],
     outcome: Annotated[str, "Column to predict", REQUIRED],
@@ -189,7 +198,7 @@ def groups(
     names = [name for name in listed(columns) or typed.columns if name not in ("", outcome, *listed(ignore))]
     names += [exposure] if exposure and exposure not in names else []
     require_columns(typed.columns, names)
-    y = outcome_column(typed[outcome], style, family, labels(outcome))
+    y = outcome_column(typed[outcome], style, family, labels(outcome), bool(event_label))
     if y.hasnans:
         warn(f"Left out {y.isna().sum()} of {len(y)} rows, in which {outcome!r} is missing.")
     rows, y, categories = typed[y.notna()], y.dropna(), listed(categorical)
@@ -198,7 +207,9 @@ def groups(
     )
     kept = ~totals(X, y.to_numpy(), outcome) if y.dtype.kind == "f" else np.ones(len(y), bool)
     X, y = X[kept], y[kept]
-    given: dict[str, Any] = {"exposure": exposure or None, "event_label": event_label or None}
+    given: dict[str, Any] = {"exposure": exposure or None, "event_label": None}
+    if event_label:
+        given["event_label"] = level_name(event_label, style, labels(outcome))
     with staged(out, file) as scratch, variable_labels(table.titles):
         fitted = ModalAdditiveRegressor(loss=loss, family=family, random_state=seed, **given).fit(X, y)
         write_groups(fitted, X, y, shown_cells(table, style), scratch, style, table_score(fitted, X, y))

@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['save_figure', 'shown_cells', 'side_by_side', 'write_model', 'contrast_rows', 'mean_rows', 'write_effects',
-           'visits_score', 'discrete_score', 'table_score', 'write_curves', 'write_groups', 'fitted_columns',
-           'known_labels', 'known_times', 'predicted_cases', 'typed_visits', 'predicted_visits']
+           'visits_score', 'discrete_score', 'table_score', 'write_curves', 'write_forecasts', 'write_groups',
+           'fitted_columns', 'known_labels', 'known_times', 'predicted_cases', 'typed_visits', 'predicted_visits']
 
-# %% ../nbs/jobs.ipynb #1655e778
+# %% ../nbs/jobs.ipynb #48c977c5
 import textwrap
 from collections.abc import Iterable
 from contextlib import nullcontext, suppress
@@ -24,12 +24,13 @@ from sklearn.metrics import mean_poisson_deviance, mean_squared_error
 from .core.families import Family
 from .models.modal_trajectory import ModalTrajectoryModel
 from .models.regressor import ModalAdditiveRegressor
+from .models.subjects import carried_rows
 from .models.trajectory import TrajectoryModel
 from .plots.answers import plot_means
 from .plots.structure import plot_density, plot_group
 from .plots.terms import plot_terms
 from .plots.trajectories import plot_components, plot_effect, plot_subjects, plot_visits
-from .tables.checks import as_names, generator, require_columns, silenced
+from .tables.checks import as_names, generator, require_columns, silenced, warn
 from mam_longitudinal.tables.file_columns import (
     cell_text,
     is_missing,
@@ -39,7 +40,7 @@ from mam_longitudinal.tables.file_columns import (
     time_column,
 )
 from .tables.files import Dialect, FileTable
-from .tables.outcomes import outcome_values
+from .tables.outcomes import event_text, outcome_values
 from .tables.output import write_table
 from .tables.predictors import TIME_KINDS
 
@@ -142,7 +143,7 @@ def table_score(model: ModalAdditiveRegressor, X: pd.DataFrame, y: pd.Series) ->
     said = f"Held out, {held.sum():,} rows have a mean absolute error of {error:.4g}, against {baseline:.4g}"
     return textwrap.fill(f"{said} for a constant. The 95% bands hold {inside:.0%} of them.", 100)
 
-# %% ../nbs/jobs.ipynb #96f0d7a8
+# %% ../nbs/jobs.ipynb #58299c1e
 def write_curves(model: TrajectoryModel, typed: pd.DataFrame, folder: Path, dialect: Dialect) -> None:
     "A fitted trajectory model's tables and figures. `typed` has the same rows as the table fitted."
     residuals, names, keys = model.residuals(), as_names(model.outcome), typed[[model.subject, model.time]]
@@ -151,8 +152,9 @@ def write_curves(model: TrajectoryModel, typed: pd.DataFrame, folder: Path, dial
     outcome = pd.Index(names).get_indexer(residuals["outcome"]) if len(names) > 1 else 0
     results = residuals.iloc[:, 2:].assign(lower=band[row, 0, outcome], upper=band[row, 1, outcome])
     fitted = side_by_side(keys.loc[results.index].reset_index(drop=True), [results.reset_index(drop=True)])
-    write_table(fitted, folder / "fitted.csv", dialect)
-    write_table(model.mean_curve().reset_index(), folder / "mean_curve.csv", dialect)
+    scale = {"scale": residuals.columns.name} if residuals.columns.name else {}  # which names any event
+    write_table(fitted.assign(**scale), folder / "fitted.csv", dialect)
+    write_table(model.mean_curve().reset_index().assign(**scale), folder / "mean_curve.csv", dialect)
     if hasattr(model, "contrast"):
         write_table(mean_rows(model), folder / "means.csv", dialect)
     write_table(model.scores().add_prefix("component_").reset_index(), folder / "scores.csv", dialect)
@@ -166,7 +168,21 @@ def write_curves(model: TrajectoryModel, typed: pd.DataFrame, folder: Path, dial
     write_effects(model, folder, dialect)
     write_model(model, folder, visits_score(residuals))
 
-# %% ../nbs/jobs.ipynb #f2f6da9b
+# %% ../nbs/jobs.ipynb #4f8f7f5f
+def write_forecasts(model: TrajectoryModel, times: pd.Index, folder: Path, dialect: Dialect) -> None:
+    "A covariate that changes keeps its last value."
+    schema = model._fit.schema
+    rows = carried_rows(schema, model.visits_, times)
+    table = side_by_side(rows[[schema.subject, schema.time]], predicted_visits(model, rows, None))
+    write_table(table, folder / "forecast.csv", dialect)
+    if schema.clock.unit(pd.Series(times), forecast=True).max() > 1:
+        save_figure(plot_subjects(model, until=times.max()), folder / "forecast.png")
+    try:
+        write_table(model.backtest().reset_index(), folder / "backtest.csv", dialect)
+    except ValueError as error:
+        warn(f"The forecasts could not be back-tested. {error}")
+
+# %% ../nbs/jobs.ipynb #528031c3
 def write_groups(
     model: ModalAdditiveRegressor,
     X: pd.DataFrame,
@@ -180,6 +196,8 @@ def write_groups(
     outlier = X.index.isin(model.outliers_.index)
     fitted = pd.DataFrame({"predicted": model.predict(X), "weight": model.weights_, "outlier": outlier}, X.index)
     results = [fitted, model.predict_interval(X), model.contributions(X).add_prefix("effect of ")]
+    if event := event_text(model._fit.family):
+        results.append(pd.DataFrame({"scale": f"probabilities{event}"}, X.index))
     write_table(side_by_side(typed, [part.reindex(typed.index) for part in results]), folder / "fitted.csv", dialect)
     write_table(model.importance_.reset_index(), folder / "groups.csv", dialect)
     write_table(model.term_importance_.reset_index(), folder / "terms.csv", dialect)

@@ -115,6 +115,8 @@ website:
           - mixed/noise.ipynb
           - mixed/family_choice.ipynb
           - mixed/predictive.ipynb
+          - mixed/forecast.ipynb
+          - mixed/backtest.ipynb
       - section: Inference
         contents:
           - inference/schedule.ipynb
@@ -176,6 +178,7 @@ website:
           - models/stability.ipynb
           - models/splits.ipynb
           - models/compare.ipynb
+          - models/backtest.ipynb
           - models/loading.ipynb
       - section: Plots, data and the command
         contents:

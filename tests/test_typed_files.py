@@ -91,12 +91,21 @@ def test_a_narrow_transport_file_keeps_its_last_row_and_its_accents(curves):
 
 @LABELLED
 @pytest.mark.parametrize(
-    "labels", [{0: "Well", 1: "Ill"}, {2: "No", 1: "Yes"}, {2: "Not improved", 1: "Improved"}, {1: "Mild", 2: "Bad"}]
+    "labels",
+    [
+        {0: "Well", 1: "Ill"},
+        {2: "No", 1: "Yes"},
+        {2: "Not improved", 1: "Improved"},
+        {1: "Mild", 2: "Bad"},
+        {2: "No", 1: "Yes, better"},
+    ],
 )
 def test_the_event_of_a_labelled_outcome(curves, name, labels):
     (other, event), high = labels, VISITS["y"] > VISITS["y"].median()
     labelled(VISITS.assign(y=np.where(high, event, other)), name, {"y": labels})
-    assert "warning" not in curves(name, "--family", "binary") and (fitted()["recorded"] == high).all()
+    assert ("warning" in curves(name, "--family", "binary")) == ("Mild" in labels.values())
+    assert (fitted()["recorded"] == high).all() and repr(labels[event]) in fitted()["scale"][0]
+    assert f"chance of {labels[other]!r}" in curves(name, "--family", "binary", "--event-label", str(other))
     assert f"chance of {labels[other]!r}" in curves(name, "--family", "binary", "--event-label", labels[other])
 
 
@@ -115,6 +124,47 @@ def test_each_role_takes_codes_or_labels(curves, name):
     predicted = pd.read_csv("new/predicted.csv")[(table["y"] > 0).to_numpy()]
     assert_allclose(predicted["predicted"], fitted()["fitted"])
     assert set(predicted["arm"]) == {"Placebo", "Active"}
+
+
+@pytest.mark.parametrize("name", ["in.xlsx", "in.dta", "in.sav", "in.parquet"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_order_of_rows_chooses_neither_event_nor_reference(curves, name, order):
+    high = VISITS["y"] > VISITS["y"].median()
+    table = VISITS.assign(arm=VISITS["id"] % 2 + 1, y=high).sort_values(["y", "arm"])[::order].reset_index(drop=True)
+    if name in ("in.dta", "in.sav"):
+        table = table.astype({"y": "Int8", "arm": "Int8"}).mask(
+            np.outer(table.index == 5, table.columns.isin(["y", "arm"]))
+        )
+        labels = {"y": {0: "Well", 1: "Relapse"}, "arm": {1: "Placebo", 2: "Active"}}
+        table.to_stata(name, value_labels=labels) if name == "in.dta" else labelled(table.astype(float), name, labels)
+    else:
+        WRITERS[name](table, name)
+    curves(name, "--family", "binary", "--covariates", "arm", "--categorical", "arm")
+    assert fitted()["recorded"].tolist() == table["y"].dropna().astype(float).tolist()
+    assert set(pd.read_csv("results/contrasts.csv")["level"]) <= {2, "Active"}
+
+
+def test_labels_that_are_numbers_are_the_data(curves):
+    weeks = np.array([1, 2, 4, 12])[(3.99 * VISITS["time"]).astype(int)]
+    VISITS.assign(time=pd.Categorical(weeks).rename_categories(str)).to_stata("in.dta")
+    curves("in.dta")
+    assert fitted()["time"].astype(int).tolist() == weeks.tolist()
+    VISITS.assign(time=pd.Categorical(weeks).rename_categories("Week {}".format)).to_stata("in.dta")
+    assert "3 has the label 'Week 12'" in curves("in.dta")
+
+
+def test_a_category_with_one_unlabelled_code(curves):
+    labelled(VISITS.assign(arm=VISITS["id"] % 4), "in.sav", {"arm": {0: "North", 1: "East", 2: "South"}})
+    curves("in.sav", "--covariates", "arm", "--reference", "arm=1")
+    assert set(pd.read_csv("results/contrasts.csv")["level"]) == {"North", "South", "3"}
+    assert "against North" in curves("in.sav", "--covariates", "arm")
+
+
+def test_a_duration_does_not_wrap_at_a_day(curves):
+    seconds = (VISITS["time"] * 46).round() * 3600
+    pyreadstat.write_sav(VISITS.assign(time=seconds), "in.sav", variable_format={"time": "TIME8"})
+    curves("in.sav")
+    assert load("results/model.mam").visits_["time"].dt.total_seconds().tolist() == seconds.tolist()
 
 
 def test_declared_missing_values_are_missing(curves):

@@ -2,6 +2,7 @@
 
 import pickle
 import tracemalloc
+from copy import copy
 
 import numpy as np
 import pandas as pd
@@ -238,10 +239,10 @@ def test_an_unknown_id_gets_the_mean_curve(model):
 
 
 @every_model
-def test_times_outside_the_range_are_held(model):
+def test_times_outside_the_range_are_held_on_request(model):
     times = cohort()["time"]
     with pytest.warns(DataWarning, match=f"2 of the times.*{times.min():.4f}"[:-1]):
-        far = fitted(model).predict(pd.DataFrame({"id": 1, "time": [-50, 1e6]}))
+        far = copy(fitted(model)).set_params(extrapolate=False).predict(pd.DataFrame({"id": 1, "time": [-50, 1e6]}))
     assert_allclose(far, fitted(model).predict(pd.DataFrame({"id": 1, "time": [times.min(), times.max()]})))
 
 

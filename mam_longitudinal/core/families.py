@@ -21,7 +21,7 @@ from .transforms import LINKS, Link, Transform
 # %% ../../nbs/core/families.ipynb #ee1c9ff3
 EXACT, BELOW, ABOVE, COUNTED = 0, -1, 1, 2  # what a record says about z
 
-# %% ../../nbs/core/families.ipynb #0061b2cd
+# %% ../../nbs/core/families.ipynb #e8afbb56
 @dataclass(frozen=True)
 class Family:
     "The Gaussian family, and the defaults of the others."
@@ -93,6 +93,19 @@ class Family:
         "In the outcome's units, from the average over people of z less its centre."
         return self.transform.inverse(average + centre)
 
+    @property
+    def growth(self) -> Transform:
+        "From the units in which a rise is forecast, to z."
+        return self.transform
+
+    def hidden_population(self, average: np.ndarray, centre: float) -> np.ndarray:
+        "That average on a scale with no bounds, which is z's or the link's."
+        return average + centre
+
+    def moved_population(self, value: np.ndarray, change: np.ndarray) -> np.ndarray:
+        "A population's mean after a change on that scale."
+        return self.transform.inverse(self.transform(value) + change)
+
     def quantile(self, share: float, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
         "Of a new record."
         return self.recorded(mean + ndtri(share) * np.sqrt(variance))
@@ -119,7 +132,7 @@ class Power(Family):
     def __str__(self) -> str:
         return f"power {self.transform.power:g}{self._shift_text()}"
 
-# %% ../../nbs/core/families.ipynb #74db2a30
+# %% ../../nbs/core/families.ipynb #50d6e5ec
 RAREST = 1e-4
 
 
@@ -152,6 +165,12 @@ class Discrete(Family):
         "Here the average is of M itself."
         return average.clip(0, self.highest)
 
+    def hidden_population(self, average: np.ndarray, centre: float) -> np.ndarray:
+        return self.hidden_mean(average.clip(RAREST * np.exp(centre), self.highest - RAREST), np.ones(1))
+
+    def moved_population(self, value: np.ndarray, change: np.ndarray) -> np.ndarray:
+        return self.shifted(value, change, np.ones(1))
+
     def variance_function(self, value: np.ndarray) -> np.ndarray:
         "V(M), the variance of one Poisson or Bernoulli record."
         return value * (1 - value / self.highest)
@@ -164,7 +183,7 @@ class Discrete(Family):
         "The derivative of M in the variance of z, where that is a parameter apart from the mean."
         return 0 * value
 
-# %% ../../nbs/core/families.ipynb #76a272cb
+# %% ../../nbs/core/families.ipynb #37f68043
 @dataclass(frozen=True)
 class Count(Discrete):
     name: str = "count"
@@ -175,6 +194,10 @@ class Count(Discrete):
         "is not a count (a whole number, zero or more)",
         "Correct those rows. For a rate, give the counts and name the column of times at risk as exposure.",
     )
+
+    @property
+    def growth(self) -> Transform:
+        return Transform(0.0)
 
     def invalid(self, y: np.ndarray) -> np.ndarray:
         return (y < 0) | (y % 1 > 0)

@@ -16,21 +16,27 @@ from ..longitudinal.basis import Basis
 from .batches import Batch, Cohort, flat, stacked_basis, taper
 from .posterior import Parameters, posteriors
 
-# %% ../../nbs/mixed/clusters.ipynb #1659fd93
+# %% ../../nbs/mixed/clusters.ipynb #3e6414cf
 CLUSTER_SIZE = 3
 
 
 def cluster_rows(
-    time: np.ndarray, outcome: np.ndarray, count: int, size: int, fixed_times: np.ndarray | None
+    time: np.ndarray,
+    outcome: np.ndarray,
+    count: int,
+    size: int,
+    fixed_times: np.ndarray | None,
+    like: Basis | None = None,
 ) -> np.ndarray:
     "S, for `count` outcomes and `size` columns in all."
     basis = Basis("polynomial", np.array([0.0, 1.0]), np.eye(size // count))
+    basis = basis if like is None else like.extend(basis)
     rows = stacked_basis(basis, time, outcome, count) if size else np.zeros((*time.shape, 0))
     return rows if fixed_times is None else rows * taper(fixed_times, time, outcome)[..., None]
 
 
 def batch_rows(cohort: Cohort, batch: Batch, size: int) -> np.ndarray:
-    return cluster_rows(batch.time, batch.outcome, cohort.n_outcomes, size, cohort.fixed_times)
+    return cluster_rows(batch.time, batch.outcome, cohort.n_outcomes, size, cohort.fixed_times, cohort.basis)
 
 # %% ../../nbs/mixed/clusters.ipynb #3a95ebf0
 @dataclass(frozen=True)
@@ -87,7 +93,7 @@ def cluster_posterior(sums: Sums, root: np.ndarray, column: int) -> Clusters:
     mean, moved = np.einsum("sij,sj->si", q, sums.g), q @ sums.b
     return Clusters(column, np.r_[mean, 0 * mean[:1]], np.r_[q, (root @ root.T)[None]], np.r_[moved, 0 * moved[:1]])
 
-# %% ../../nbs/mixed/clusters.ipynb #921d3a7a
+# %% ../../nbs/mixed/clusters.ipynb #396d0b84
 def subjects_clusters(cohort: Cohort, parameters: Parameters, clusters: Clusters) -> Clusters:
     "The posterior of each subject's cluster, by subject, and after them all of `clusters`."
     v = cohort.visits
@@ -105,5 +111,5 @@ def subjects_clusters(cohort: Cohort, parameters: Parameters, clusters: Clusters
 
 def with_shared(cohort: Cohort, parameters: Parameters, clusters: Clusters) -> Cohort:
     v, u = cohort.visits, subjects_clusters(cohort, parameters, clusters).mean
-    s = cluster_rows(v.time, v.outcome, cohort.n_outcomes, clusters.size, cohort.fixed_times)
+    s = cluster_rows(v.time, v.outcome, cohort.n_outcomes, clusters.size, cohort.fixed_times, cohort.basis)
     return cohort.changed(shared=np.sum(s * u[v.subject], axis=1))

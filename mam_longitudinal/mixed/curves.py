@@ -20,7 +20,7 @@ from .driver import Fit
 from .noise import Dispersion
 from .posterior import Parameters, posteriors
 
-# %% ../../nbs/mixed/curves.ipynb #b88dcd82
+# %% ../../nbs/mixed/curves.ipynb #e010a146
 @dataclass(frozen=True)
 class Curves:
     "The fitted form that every trajectory model shares. It holds nothing about any one subject."
@@ -37,6 +37,7 @@ class Curves:
     fixed_times: np.ndarray | None = None  # each outcome's fixed time
     clusters: Clusters | None = None
     population: tuple[Basis, ...] = ()  # each outcome's average over people, as a basis of one function
+    limits: tuple[float, float] = (0.0, 1.0)  # beyond these times, curves are held
 
     @property
     def n_outcomes(self) -> int:
@@ -48,7 +49,8 @@ class Curves:
 
     def cohort(self, visits: Visits) -> Cohort:
         if self.grid is not None:
-            visits = replace(visits, time=self.grid[nearest(self.grid, visits.time)])
+            inside = visits.time.clip(0, 1)
+            visits = replace(visits, time=self.grid[nearest(self.grid, inside)] + (visits.time - inside))
         cohort = self.unshared(visits)
         return cohort if self.clusters is None else with_shared(cohort, self.parameters, self.clusters)
 
@@ -70,7 +72,7 @@ class Curves:
 
     def noise(self, time: np.ndarray, x: np.ndarray, level: np.ndarray) -> np.ndarray:
         "The noise variance of every outcome at each row."
-        noise = self.parameters.noise_at(time.clip(0, 1)[:, None], outcomes := np.arange(self.n_outcomes))
+        noise = self.parameters.noise_at(time[:, None], outcomes := np.arange(self.n_outcomes))
         scale = 1 if self.dispersion is None else self.dispersion.scale(x[:, None], outcomes, level)
         return noise * scale * self.taper(time) ** 2
 
@@ -78,21 +80,21 @@ class Curves:
         "Between clusters, for every outcome at each time."
         if self.clusters is None:
             return np.zeros((len(time), self.n_outcomes))
-        times, outcomes = np.meshgrid(time.clip(0, 1), np.arange(self.n_outcomes), indexing="ij")
-        rows = cluster_rows(times, outcomes, self.n_outcomes, self.clusters.size, self.fixed_times)
+        times, outcomes = np.meshgrid(time.clip(*self.limits), np.arange(self.n_outcomes), indexing="ij")
+        rows = cluster_rows(times, outcomes, self.n_outcomes, self.clusters.size, self.fixed_times, self.basis)
         return np.sum((rows @ self.clusters.root) ** 2, axis=2)
 
     def population_variance(self, time: np.ndarray, x: np.ndarray) -> np.ndarray:
         "Of a new subject's hidden value, at a middling level: (times, outcomes, rows of x)."
         own, outcomes = np.sum((self.rows(time) @ self.parameters.loadings) ** 2, axis=2), np.arange(self.n_outcomes)
-        noise = self.parameters.noise_at(time.clip(0, 1)[:, None], outcomes)[..., None]
+        noise = self.parameters.noise_at(time[:, None], outcomes)[..., None]
         if self.dispersion is not None:
             noise = noise * self.dispersion.noise[self.dispersion.stratum(x)].T
         return own[..., None] * self.amplitude(x).T ** 2 + self.cluster_variance(time)[..., None] + noise
 
     def rows(self, time: np.ndarray, tapered: bool = True) -> np.ndarray:
         "The stacked basis for every outcome at each time: (times, outcomes, coefficients)."
-        times, outcomes = np.meshgrid(np.clip(time, 0, 1), np.arange(self.n_outcomes), indexing="ij")
+        times, outcomes = np.meshgrid(np.clip(time, *self.limits), np.arange(self.n_outcomes), indexing="ij")
         b = stacked_basis(self.basis, times, outcomes, self.n_outcomes)
         return b * self.taper(time)[..., None] if tapered and self.fixed_times is not None else b
 
@@ -145,16 +147,19 @@ def with_cluster(scores: Scores, shared: Clusters) -> Scores:
     sensitivity = np.pad(direct, [(0, 0), (0, size), (0, 0)]) + carried @ shared.sensitivity[:count]
     return Scores(np.c_[scores.mean, shared.mean], covariance, sensitivity)
 
-# %% ../../nbs/mixed/curves.ipynb #ee49f7a2
+# %% ../../nbs/mixed/curves.ipynb #202a1482
 def curve_rows(curves: Curves, time: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     "What multiplies the mean's coefficients, and what multiplies the scores, at each row and outcome."
     b, factor = curves.rows(time, tapered=False), curves.taper(time)[..., None]
-    times = np.broadcast_to(time.clip(0, 1)[:, None], b.shape[:2])
+    times = np.broadcast_to(time.clip(*curves.limits)[:, None], b.shape[:2])
     design = curves.design(b, times, np.repeat(x[:, None], b.shape[1], axis=1))
     z = b @ curves.parameters.loadings * (factor * curves.amplitude(x)[..., None])
     if curves.clusters is not None:
         outcomes = np.broadcast_to(np.arange(curves.n_outcomes), times.shape)
-        z = np.dstack([z, cluster_rows(times, outcomes, curves.n_outcomes, curves.clusters.size, curves.fixed_times)])
+        shared = cluster_rows(
+            times, outcomes, curves.n_outcomes, curves.clusters.size, curves.fixed_times, curves.basis
+        )
+        z = np.dstack([z, shared])
     return design * factor, z
 
 # %% ../../nbs/mixed/curves.ipynb #8723dad6

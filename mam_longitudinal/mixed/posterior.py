@@ -16,7 +16,7 @@ from ..core.linalg import invert
 from ..core.observation import LeftOut
 from .batches import Batch, Cohort, flat
 
-# %% ../../nbs/mixed/posterior.ipynb #e4e05b5a
+# %% ../../nbs/mixed/posterior.ipynb #d0dd8d37
 @dataclass(frozen=True)
 class Parameters:
     "y = design · mean + basis · loadings · w + noise, with w standard normal."
@@ -31,7 +31,7 @@ class Parameters:
         return self.loadings.shape[1]
 
     def noise_at(self, time: np.ndarray, outcome: np.ndarray) -> np.ndarray:
-        return self.noise[outcome] * np.exp(self.drift[outcome] * (time - 0.5))
+        return self.noise[outcome] * np.exp(self.drift[outcome] * (np.clip(time, 0, 1) - 0.5))
 
 # %% ../../nbs/mixed/posterior.ipynb #138368b1
 def solve_gain(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -39,7 +39,7 @@ class Rows:
     lower: Any = -np.inf
     upper: Any = np.inf
 
-# %% ../../nbs/mixed/predictive.ipynb #08a238a0
+# %% ../../nbs/mixed/predictive.ipynb #1b081ca2
 @dataclass(frozen=True)
 class Scales:
     "How each outcome's standardised hidden value relates to its records."
@@ -59,6 +59,11 @@ class Scales:
         each = zip(self.families, self.scale, noise, strict=True)
         return replace(self, scale=np.array([family.reported_scale(scale, own) for family, scale, own in each]))
 
+    def population_distance(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        "Between two population means, on the hidden scale."
+        first, second = (self.each("hidden_population", self.each("transform", v), self.centre) for v in (a, b))
+        return abs(first - second)
+
     def typical_sd(self) -> np.ndarray:
         "How far each outcome moves, in its own units, over one SD of the hidden value."
         low, high = self.expected(np.array([[-0.5], [0.5]]), 1 / self.scale**2)
@@ -74,16 +79,22 @@ def hidden_values(curves: Curves, visits: Visits, rows: Rows, uncertainty: bool 
     noise = curves.noise(rows.time, rows.x, mean) / rows.precision
     return mean, variance * curves.calibration, noise * curves.calibration
 
-# %% ../../nbs/mixed/predictive.ipynb #fe1a7e95
+# %% ../../nbs/mixed/predictive.ipynb #836f1a75
 def predict_rows(curves: Curves, scales: Scales, visits: Visits, rows: Rows) -> np.ndarray:
-    mean, variance, noise = hidden_values(curves, visits, rows, any(family.latent for family in scales.families))
+    "A forecast's own error is left out of a mean, or ignorance alone would send every rate up and every chance to ½."
+    latent, inside = any(family.latent for family in scales.families), rows.time.clip(0, 1)
+    mean, variance, noise = hidden_values(curves, visits, rows, latent)
+    if latent and (inside != rows.time).any():
+        variance = np.minimum(variance, hidden_values(curves, visits, replace(rows, time=inside))[1])
     return scales.expected(mean, variance + noise, rows.offset)
 
-# %% ../../nbs/mixed/predictive.ipynb #2f16e7ad
+
 def predict_slopes(curves: Curves, scales: Scales, visits: Visits, rows: Rows) -> np.ndarray:
-    "Per unit of standardised time, and zero outside the fitted range."
+    "Per unit of standardised time, and zero where curves are held."
     scales = replace(scales, centre=np.where([family.unchanged for family in scales.families], 0, scales.centre))
-    early, inside = np.clip(rows.time - 1e-5, 0, 1 - 2e-5), abs(rows.time - 0.5)[:, None] <= 0.5 + 1e-9
+    fitted = abs(rows.time - 0.5) <= 0.5 + 1e-9
+    early = np.where(fitted, np.clip(rows.time - 1e-5, 0, 1 - 2e-5), rows.time - 1e-5)
+    inside = (fitted | np.isinf(curves.limits[1]))[:, None]
     before, after = (predict_rows(curves, scales, visits, replace(rows, time=t)) for t in (early, early + 2e-5))
     return inside * (after - before) / 2e-5
 

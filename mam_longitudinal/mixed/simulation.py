@@ -62,14 +62,14 @@ def draw_rows(
     hidden = (value + rng.normal(size=value.shape) * np.sqrt(noise)) * scales.scale + scales.centre + rows.offset
     return np.clip(scales.each("recorded", hidden, last=(rng,)), rows.lower, rows.upper)
 
-# %% ../../nbs/mixed/simulation.ipynb #8cd26f23
+# %% ../../nbs/mixed/simulation.ipynb #063466a4
 DRAWS = 1000
 
 
 def posterior_curves(curves: Curves, scales: Scales, visits: Visits, time: np.ndarray, outcome: int) -> np.ndarray:
     "(subjects, draws, times), in the outcome's units. A covariate that changes keeps its last recorded value."
     who, when = np.repeat(np.arange(visits.n_subjects), len(time)), np.tile(time, visits.n_subjects)
-    latest = np.searchsorted(visits.subject + visits.time / 2, who + when.clip(0, 1) / 2, side="right") - 1
+    latest = np.searchsorted(visits.subject + visits.time.clip(0, 1) / 2, who + when.clip(0, 1) / 2, side="right") - 1
     x = visits.x[np.maximum(latest, np.searchsorted(visits.subject, who))]
     scores, shape = subject_scores(curves, visits, uncertainty=True), (visits.n_subjects, len(time), -1)
     design, z = curve_rows(curves, when, x)

@@ -4,11 +4,11 @@
 
 # %% auto #0
 __all__ = ['When', 'unit_times', 'read_period', 'period_text', 'read_question', 'read_scales', 'scale_name', 'with_events',
-           'outcome_position', 'category_position', 'curves_within', 'warn_unknown', 'answer_table', 'mean_columns',
-           'contrast_columns', 'population_table', 'contrast_table', 'means_table', 'tests_table', 'tipping_table',
-           'contrast_names', 'effect_table', 'flagged']
+           'outcome_position', 'category_position', 'curves_within', 'warn_untested', 'warn_unknown', 'answer_table',
+           'mean_columns', 'contrast_columns', 'forecast_band', 'population_table', 'contrast_table', 'means_table',
+           'tests_table', 'tipping_table', 'contrast_names', 'effect_table', 'flagged']
 
-# %% ../../nbs/models/answers.ipynb #3d96c877
+# %% ../../nbs/models/answers.ipynb #3835a9ad
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,31 +16,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api import types
+from scipy.special import ndtri
 
 from ..core.transforms import LINKS
 from ..inference.contrasts import Question, all_pairs, period_question, ratio_link
 from ..inference.dropout import arm_at, tipping_row
 from ..inference.grid import FEW_VALUES, LevelCurves
+from ..mixed.forecast import End, shared_sd
 from ..tables.checks import Column, check_choice, first_few, require_columns, warn
 from ..tables.fits import TrajectoryFit
 from ..tables.outcomes import event_text, per_outcome
 from ..tables.schema import Schema
 from ..tables.summary import short_time
 
-# %% ../../nbs/models/answers.ipynb #9116639b
-def unit_times(schema: Schema, times: Any) -> tuple[np.ndarray, pd.Index]:
+# %% ../../nbs/models/answers.ipynb #6dcbb813
+def unit_times(schema: Schema, times: Any, forecast: bool = False) -> tuple[np.ndarray, pd.Index]:
     "These times, by default 101 across the fitted range: on the unit interval, and as an index."
     if times is None:
         return (unit := np.linspace(0, 1, 101)), schema.clock.restore(unit).rename(schema.time)
     index = pd.Index(times if types.is_list_like(times) else [times], name=schema.time)
-    return schema.clock.unit(index.to_series()), index
+    return schema.clock.unit(index.to_series(), forecast), index
 
 
-def read_period(schema: Schema, over: Any, default: tuple[float, float]) -> tuple[float, float]:
+def read_period(schema: Schema, over: Any, default: tuple[float, float], forecast: bool = False) -> tuple[float, float]:
     "On the unit interval."
     if over is None:
         return default
-    if len(ends := unit_times(schema, over)[0]) != 2 or ends[0] >= ends[1]:
+    if len(ends := unit_times(schema, over, forecast)[0]) != 2 or ends[0] >= ends[1]:
         raise ValueError(f"over takes a start and a later end, such as (0, 12), not {over!r}.")
     return ends[0], ends[1]
 
@@ -123,7 +125,16 @@ def curves_within(fit: TrajectoryFit, j: int, k: int | None) -> tuple[LevelCurve
     quartiles = np.unique(np.nanquantile(fit.grid.people.first_rows[:, k], [0.25, 0.5, 0.75], method="nearest"))
     return fit.grid.level_curves(j, [{k: value} for value in quartiles]), list(quartiles)
 
-# %% ../../nbs/models/answers.ipynb #4f0fd11d
+# %% ../../nbs/models/answers.ipynb #8624a2dc
+def warn_untested(schema: Schema, ends: Sequence[End], time: np.ndarray) -> None:
+    for end in (end for end in ends if np.any(end.horizon(time) > end.tested + 1e-6)):
+        limit = short_time(schema.clock.restore(np.array([1 + end.tested if end.time else -end.tested]))[0])
+        warn(
+            f"Some times in column {schema.time!r} are {'after' if end.time else 'before'} {limit}, which is as far as "
+            "forecasts could be back-tested. There the curves and their bands rest on assumptions alone."
+        )
+
+
 def warn_unknown(name: Any) -> None:
     warn(
         f"Some answers for {name!r} are NaN: too few subjects, or none of some level, were seen near those times; "
@@ -155,7 +166,20 @@ def contrast_columns(
     pairs = zip(fit.outcomes(), scales, strict=True)
     return [outcome.contrasts(curves, question, s).interval(level, ratio_link(s), **options) for outcome, s in pairs]
 
-# %% ../../nbs/models/answers.ipynb #59c5a29c
+# %% ../../nbs/models/answers.ipynb #3a29a0f4
+def forecast_band(
+    fit: TrajectoryFit, time: np.ndarray, forecast: np.ndarray, held: np.ndarray, band: dict, level: float
+) -> dict[str, np.ndarray]:
+    "The band at the nearer end, moved to the forecast and widened by its error."
+    scales, beyond = fit.schema.scales, abs(time - 0.5)[:, None] > 0.5
+    moved = {}
+    for name, sign in {"lower": -1, "upper": 1}.items():
+        half = scales.population_distance(band[name], held)
+        change = sign * np.hypot(half, ndtri(0.5 + level / 2) * shared_sd(scales, fit.ends, time))
+        moved[name] = np.where(beyond, scales.each("moved_population", forecast, change), band[name])
+    return moved
+
+
 def population_table(fit: TrajectoryFit, when: When, scales: Sequence[str], level: float) -> pd.DataFrame:
     "Only a change has a natural null value, and so a p-value."
     schema, curves, rows = fit.schema, fit.answers.level_curves(None), pd.Index(["mean"])

@@ -44,7 +44,7 @@ def fitting(fit: Method) -> Method:
 
     return cast(Method, guarded)
 
-# %% ../../nbs/models/base.ipynb #26516fcf
+# %% ../../nbs/models/base.ipynb #0efb3864
 class Model(BaseEstimator):
     "What every estimator here adds to scikit-learn's: a summary, which is also its notebook repr, and saving."
 
@@ -75,7 +75,8 @@ class Model(BaseEstimator):
         check_is_fitted(self)
         defaults = inspect.signature(type(self)).parameters
         given = {name: value for name, value in self.get_params().items() if value is not defaults[name].default}
-        write_archive(path, self._kind, given, self._fit if subjects else self._fit.without_subjects())
+        fit = self._fit.with_ends() if getattr(self, "extrapolate", False) else self._fit
+        write_archive(path, self._kind, given, fit if subjects else fit.without_subjects())
 
     def save(self, path: str | os.PathLike) -> None:
         "Write the fitted model to one file, which `mam_longitudinal.load` opens."

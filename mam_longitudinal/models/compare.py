@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['mean_curve_errors', 'last_value_errors', 'fold_errors', 'named_models', 'error_summary', 'compare']
 
-# %% ../../nbs/models/compare.ipynb #d7291106
+# %% ../../nbs/models/compare.ipynb #ab8534f2
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -20,6 +20,7 @@ from ..mixed.batches import Cohort
 from ..mixed.mean import fit_mean, level_model
 from ..mixed.posterior import Parameters
 from ..mixed.tuning import basis_sizes
+from .backtest import as_recorded, carried_errors
 from .splits import HOLD_OUT, VisitSplit
 from .trajectory import TrajectoryModel
 from ..tables.checks import DataWarning, as_frame, as_names, numbers, silenced
@@ -45,12 +46,12 @@ def last_value_errors(table: pd.DataFrame, subject: Any, time: Any, outcome: Any
     before, after = values.ffill().groupby(level=0).shift(1), values.bfill().groupby(level=0).shift(-1)
     return y.to_numpy() - before.fillna(after).reindex(pd.MultiIndex.from_arrays(keys)).to_numpy()
 
-# %% ../../nbs/models/compare.ipynb #9ef9b066
+# %% ../../nbs/models/compare.ipynb #84e47336
 def fold_errors(model: Any, train: pd.DataFrame, test: pd.DataFrame, baseline: bool) -> np.ndarray:
     "One fold's errors, a column per outcome, of the model or else of the mean curve."
     with silenced(DataWarning):
         if not baseline:
-            return model.fit(train)._held_out(test)
+            return as_recorded(model).fit(train)._held_out(test)
         names = as_names(model.outcome)
         return np.column_stack([mean_curve_errors(train, test, model.subject, model.time, name) for name in names])
 
@@ -77,11 +78,11 @@ def error_summary(errors: dict[str, np.ndarray], kinds: np.ndarray, outcomes: li
     result = pd.DataFrame.from_dict(summary, orient="index").rename_axis(["outcome", "hold_out", "model"])
     return result if len(outcomes) > 1 else result.droplevel("outcome")
 
-# %% ../../nbs/models/compare.ipynb #403008d9
+# %% ../../nbs/models/compare.ipynb #845fecad
 def compare(
     models: Mapping[str, TrajectoryModel] | Sequence[TrajectoryModel],  # with the same subject, time and outcome
     visits: Any,
-    hold_out: str | Sequence[str] = HOLD_OUT,  # any of 'visit', 'last' and 'subject'; see `VisitSplit`
+    hold_out: str | Sequence[str] = HOLD_OUT,  # any of 'visit', 'last', 'subject' and 'future'; see `VisitSplit`
     n_splits: int = 5,
     n_jobs: int | None = None,
     random_state: Any = 0,
@@ -94,7 +95,7 @@ def compare(
     table[outcomes] = recorded_values(schema, table)
     for model in models.values():
         table = spread_baselines(
-            table, model.subject, [c.name for c in learn_schema(table, **model.get_params()).covariates]
+            table, model.subject, [c.name for c in learn_schema(table, **as_recorded(model).get_params()).covariates]
         )
     table = table[table[outcomes].notna().any(axis=1)].reset_index(drop=True)
     folds = [
@@ -104,6 +105,12 @@ def compare(
     tasks = [(clone(model), *part, name == "mean curve") for name, model in runs.items() for part in parts]
     errors = iter(run_all(fold_errors, tasks, n_jobs, "Comparing"))
     pooled, rows = {name: np.vstack(list(islice(errors, len(folds)))) for name in runs}, [test for *_, test in folds]
-    carried = np.column_stack([last_value_errors(table, *keys, name) for name in outcomes])[np.concatenate(rows)]
+    previous = np.column_stack([last_value_errors(table, *keys, name) for name in outcomes])
+    carried = np.vstack(
+        [
+            carried_errors(*part, *keys, outcomes) if kind == "future" else previous[test]
+            for (kind, _, test), part in zip(folds, parts, strict=True)
+        ]
+    )
     pooled["last value"] = np.where(np.isnan(carried), pooled["mean curve"], carried)
     return error_summary(pooled, np.repeat([kind for kind, *_ in folds], [len(test) for test in rows]), outcomes)

@@ -11,7 +11,7 @@ from typing import Any
 from .trajectory import TrajectoryModel
 from ..tables.checks import as_names
 
-# %% ../../nbs/models/mixed.ipynb #bc4560ce
+# %% ../../nbs/models/mixed.ipynb #2d33c81b
 class SplineMixedModel(TrajectoryModel):
     "A mixed model in which each subject's spline coefficients have a full covariance."
 
@@ -41,8 +41,10 @@ class SplineMixedModel(TrajectoryModel):
         method: str | None = None,  # 'ml' or 'reml'; by default REML with clusters, and otherwise ML
         tol: float | None = None,  # stop at this gain in log-likelihood per visit; 1e-4, or 1e-10 with no shrinkage
         max_iter: int = 500,  # most cycles of EM
+        extrapolate: bool = True,  # forecast beyond the fitted times; False holds each curve at its ends
         random_state: Any = 0,  # seeds the folds and samples used in tuning
     ) -> None:
+        self.extrapolate = extrapolate
         self.subject, self.time, self.outcome, self.covariates = subject, time, outcome, covariates
         self.basis, self.n_basis, self.smoothing, self.shrinkage = basis, n_basis, smoothing, shrinkage
         self.family, self.exposure, self.weight, self.spread_by = family, exposure, weight, spread_by
@@ -57,7 +59,7 @@ class SplineMixedModel(TrajectoryModel):
                 "SplineMixedModel takes one outcome. For several, use LowRankMixedModel or SoftLongitudinalImpute."
             )
 
-# %% ../../nbs/models/mixed.ipynb #77983339
+# %% ../../nbs/models/mixed.ipynb #4ce76db4
 class LowRankMixedModel(TrajectoryModel):
     "A mixed model in which a few components, shared by all outcomes, carry the differences between subjects."
 
@@ -88,8 +90,10 @@ class LowRankMixedModel(TrajectoryModel):
         method: str | None = None,  # 'ml' or 'reml'; by default REML with clusters, and otherwise ML
         tol: float | None = None,  # stop at this gain in log-likelihood per visit; 1e-4, or 1e-10 with no shrinkage
         max_iter: int = 500,  # most cycles of EM
+        extrapolate: bool = True,  # forecast beyond the fitted times; False holds each curve at its ends
         random_state: Any = 0,  # seeds the folds and samples used in tuning
     ) -> None:
+        self.extrapolate = extrapolate
         self.subject, self.time, self.outcome, self.covariates, self.rank = subject, time, outcome, covariates, rank
         self.basis, self.n_basis, self.smoothing, self.shrinkage = basis, n_basis, smoothing, shrinkage
         self.family, self.exposure, self.weight, self.spread_by = family, exposure, weight, spread_by

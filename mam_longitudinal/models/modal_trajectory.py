@@ -74,7 +74,7 @@ def solve_modal(
     fit = likelihood_fit(schema, found.mixed, modal_curves(found), settings, robust=True)
     return with_structure(fit, found, visits, rng), found.mixed.penalty()
 
-# %% ../../nbs/models/modal_trajectory.ipynb #1757e808
+# %% ../../nbs/models/modal_trajectory.ipynb #ca829960
 class ModalTrajectoryModel(TrajectoryModel):
     "A mixed model that resists bad records, and finds which covariates change the course and which only shift it."
 
@@ -110,8 +110,10 @@ class ModalTrajectoryModel(TrajectoryModel):
         method: str | None = None,  # 'ml' or 'reml'; by default REML with clusters, and otherwise ML
         tol: float | None = None,  # stop at this gain in log-likelihood per visit; by default 1e-4
         max_iter: int = 500,  # most cycles of EM
+        extrapolate: bool = True,  # forecast beyond the fitted times; False holds each curve at its ends
         random_state: Any = 0,  # seeds the hidden units, folds and samples
     ) -> None:
+        self.extrapolate = extrapolate
         self.subject, self.time, self.outcome, self.covariates = subject, time, outcome, covariates
         self.max_group_size, self.together, self.apart, self.rank = max_group_size, together, apart, rank
         self.basis, self.n_basis, self.smoothing, self.shrinkage = basis, n_basis, smoothing, shrinkage

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['predictor_scores', 'SoftLongitudinalRegression']
 
-# %% ../../nbs/models/regression.ipynb #e0f0db3c
+# %% ../../nbs/models/regression.ipynb #493c42cf
 import os
 from typing import Any, Self
 
@@ -15,9 +15,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from ..longitudinal.basis import make_basis
+from ..mixed.backtest import mean_ends
 from ..mixed.batches import Cohort
 from ..mixed.completion import SHARES, regress_on_scores
+from ..mixed.forecast import ContinuedBasis
 from ..mixed.tuning import basis_sizes
+from .answers import warn_untested
 from .base import Model, fitting
 from .fitting import MAX_BASIS, tuning_table
 from .soft_impute import SoftLongitudinalImpute
@@ -52,7 +55,7 @@ def predictor_scores(model: SoftLongitudinalImpute, ids: pd.Index, history: Any 
         )
     return np.c_[np.nan_to_num(scores[:, :20]), np.zeros(len(ids))]
 
-# %% ../../nbs/models/regression.ipynb #10010c7e
+# %% ../../nbs/models/regression.ipynb #7b4ac5b9
 class SoftLongitudinalRegression(Model):
     "Predicts one process, for subjects in whom it was never measured, from the scores of others."
 
@@ -68,14 +71,20 @@ class SoftLongitudinalRegression(Model):
         *,
         n_basis: int | None = None,  # K for the outcome; by default 8, or the number of distinct times if that is less
         penalty: float | None = None,  # λ, as a share of the smallest that gives A = 0
+        extrapolate: bool = True,  # forecast beyond the fitted times; False holds each curve at its ends
         random_state: Any = 0,  # seeds the folds used in tuning
     ) -> None:
+        self.extrapolate = extrapolate
         self.subject, self.time, self.outcome, self.predictors = subject, time, outcome, predictors
         self.n_basis, self.penalty, self.random_state = n_basis, penalty, random_state
 
     def _completer(self) -> SoftLongitudinalImpute:
         return SoftLongitudinalImpute(
-            self.subject, self.time, as_names(self.predictors), random_state=self.random_state
+            self.subject,
+            self.time,
+            as_names(self.predictors),
+            extrapolate=self.extrapolate,
+            random_state=self.random_state,
         )
 
     def _adopt(self, fit: RegressionFit) -> Self:
@@ -118,9 +127,15 @@ class SoftLongitudinalRegression(Model):
         check_is_fitted(self)
         rows, fit, schema = as_frame(rows), self._fit, self._fit.schema
         require_columns(rows.columns, [schema.subject, schema.time])
-        (codes, ids), b = read_ids(rows[schema.subject]), fit.basis(schema.clock.unit(rows[schema.time]).clip(0, 1))
+        (codes, ids), time = read_ids(rows[schema.subject]), schema.clock.unit(rows[schema.time], self.extrapolate)
         coefficients = fit.mean + predictor_scores(self.predictor_model_, ids, history) @ fit.effects
-        return schema.centre[0] + schema.scale[0] * np.sum(coefficients[codes] * b, axis=1)
+        b, trend = fit.basis(time.clip(0, 1)), 0.0
+        if self.extrapolate and np.any(abs(time - 0.5) > 0.5):
+            ends = mean_ends(fit.basis, fit.mean)
+            warn_untested(schema, ends, time)
+            b = ContinuedBasis(fit.basis, ends, errors=0)(time)
+            trend = sum(end.offset(0, end.horizon(time), schema.scales) for end in ends)
+        return schema.centre[0] + schema.scale[0] * (np.sum(coefficients[codes] * b, axis=1) + trend)
 
     def score(self, visits: Any, y: None = None, sample_weight: Any = None) -> float:
         "Minus the mean squared error of the outcome. New subjects are scored from their predictors in the same table."

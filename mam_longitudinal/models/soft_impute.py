@@ -19,7 +19,7 @@ from ..tables.checks import check_choice, check_number, warn_at_edges, warn_unle
 from ..tables.fits import TrajectoryFit
 from ..tables.schema import Schema
 
-# %% ../../nbs/models/soft_impute.ipynb #705b846a
+# %% ../../nbs/models/soft_impute.ipynb #46f222a8
 class SoftLongitudinalImpute(TrajectoryModel):
     "Curves as the completion of a low-rank matrix, with no assumption about distributions."
 
@@ -43,8 +43,10 @@ class SoftLongitudinalImpute(TrajectoryModel):
         solver: str = "alternating",  # 'proximal' is the paper's iteration: the same optimum, more slowly
         tol: float = 1e-4,  # stop at this relative change
         max_iter: int = 20_000,  # most steps of the solver
+        extrapolate: bool = True,  # forecast beyond the fitted times; False holds each curve at its ends
         random_state: Any = 0,  # seeds the folds and samples used in tuning
     ) -> None:
+        self.extrapolate = extrapolate
         self.subject, self.time, self.outcome, self.covariates = subject, time, outcome, covariates
         self.basis, self.n_basis, self.penalty, self.n_grid = basis, n_basis, penalty, n_grid
         self.thresholding, self.solver, self.family, self.weight = thresholding, solver, family, weight

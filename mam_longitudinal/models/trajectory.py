@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['has_likelihood', 'TrajectoryModel']
 
-# %% ../../nbs/models/trajectory.ipynb #0fbcb95c
+# %% ../../nbs/models/trajectory.ipynb #3c456512
 import os
 from dataclasses import fields
 from typing import Any, Self
@@ -22,6 +22,7 @@ from ..mixed.batches import Visits
 from ..mixed.curves import Curves, fitted_curves, principal_components
 from ..mixed.driver import working_visits
 from ..mixed.fit import Settings, finish_fit, fit_mixed
+from ..mixed.forecast import continued, population_forecast
 from mam_longitudinal.mixed.predictive import (
     Rows,
     Scales,
@@ -32,6 +33,7 @@ from mam_longitudinal.mixed.predictive import (
 )
 from ..mixed.simulation import draw_parameters, draw_rows
 from . import answers, subjects
+from .backtest import backtest_table
 from .base import Model, fitting
 from mam_longitudinal.models.fitting import (
     MAX_BASIS,
@@ -62,7 +64,7 @@ from ..tables.visits import Subjects, locate, read_subjects, recorded_values
 def has_likelihood(model: "TrajectoryModel") -> bool:
     return model._likelihood
 
-# %% ../../nbs/models/trajectory.ipynb #d0c26a4b
+# %% ../../nbs/models/trajectory.ipynb #a2c59f93
 class TrajectoryModel(Model):
     "Reads visits, keeps a fit, and answers questions about it. By default the fit is a mixed model's."
 
@@ -75,6 +77,7 @@ class TrajectoryModel(Model):
     basis: str
     n_basis: int | None
     max_iter: int
+    extrapolate: bool
     random_state: Any
     _fit: TrajectoryFit
     _likelihood, _robust, _low_rank = True, False, False
@@ -133,16 +136,24 @@ class TrajectoryModel(Model):
 
     # Subjects
 
-    def _known(self, history: Any = None) -> list[Subjects]:
+    def _known(self, history: Any = None, forecast: bool = False) -> list[Subjects]:
         "Where to look for a subject's visits: in `history` first, then among the fitted subjects."
         check_is_fitted(self)
         fit, fitted = self._fit, [self._fit.seen] if self._fit.seen else []
-        return (
-            fitted if history is None else [subjects.observed(fit, read_subjects(fit.schema, history, fitted)), *fitted]
-        )
+        if history is None:
+            return fitted
+        given = read_subjects(fit.schema, history, fitted, forecast)
+        return [subjects.observed(fit.reaching(given.visits.time), given), *fitted]
 
-    def _subjects(self, history: Any = None) -> Subjects:
-        if not (known := self._known(history)):
+    def _reaching(self, time: np.ndarray, *more: np.ndarray) -> TrajectoryFit:
+        "The fit, continued if these times need it. The first are those that were asked about."
+        fit = self._fit.reaching(time, *more) if self.extrapolate else self._fit
+        if fit is not self._fit:
+            answers.warn_untested(fit.schema, self._fit.ends, time)
+        return fit
+
+    def _subjects(self, history: Any = None, forecast: bool = False) -> Subjects:
+        if not (known := self._known(history, forecast)):
             raise ValueError("This model was saved without its subjects' visits. Pass history=, or use the full model.")
         return known[0]
 
@@ -157,18 +168,19 @@ class TrajectoryModel(Model):
         return values if self._fit.schema.several else values[..., 0]
 
     def _locate(self, rows: Any, history: Any) -> tuple[Curves, Scales, Visits, Rows]:
-        known, schema = self._known(history), self._fit.schema
+        known, schema = self._known(history, self.extrapolate), self._fit.schema
         replaced = () if history is None else as_frame(history)[schema.subject]
-        visits, asked = locate(schema, as_frame(rows), known, replaced)
+        visits, asked = locate(schema, as_frame(rows), known, replaced, self.extrapolate)
         gaps = (column.name for column, x in zip(schema.covariates, asked.x.T, strict=True) if np.isnan(x).any())
         if new := first_few(name for name in gaps if name not in getattr(self, "n_gaps_", ())):
             warn(f"Column {new} had no gaps in fitting. Rows with one get the column's average effect.")
-        return self._fit.curves, schema.scales, visits, asked
+        return self._reaching(asked.time, visits.time).curves, schema.scales, visits, asked
 
     def predict(self, rows: Any, history: Any = None) -> np.ndarray:
         """Each row's subject at that row's time: its curve, its expected count or its probability.
 
-        Subjects in `history` are predicted from those visits, without refitting.
+        Subjects in `history` are predicted from those visits, without refitting. Beyond the fitted times it is a
+        forecast, with a warning past the horizon that could be back-tested.
         """
         return self._shaped(predict_rows(*self._locate(rows, history)))
 
@@ -191,7 +203,7 @@ class TrajectoryModel(Model):
         return subjects.side_table({"lower": lower, "upper": upper}, as_frame(rows).index, self._fit.schema)
 
     def predict_rate(self, rows: Any, history: Any = None) -> np.ndarray:
-        "The slope of each row's curve, per unit of time, or per day for dates and durations. Zero outside the range."
+        "The slope of each row's curve, per unit of time, or per day for dates and durations."
         return self._shaped(predict_slopes(*self._locate(rows, history)) / self._fit.schema.clock.span)
 
     @available_if(has_likelihood)
@@ -201,13 +213,14 @@ class TrajectoryModel(Model):
         "Draws for multiple imputation, each shaped like `predict`. Every draw has its own mean, covariance and scores."
         check_number("n_draws", n_draws, 1, whole=True)
         check_choice("kind", kind, ("measurement", "curve"))
-        _, scales, visits, asked = self._locate(rows, history)
+        reached, scales, visits, asked = self._locate(rows, history)
         fit = self._fit
         if fit.seen is None:
             raise ValueError("simulate resamples the fitted subjects, which this file lacks. Use the full model.")
         rng, draws = generator(self.random_state if random_state is None else random_state), []
         for _ in progress(range(n_draws), "Simulating", n_draws):
             curves = draw_parameters(fit.curves, fit.seen.visits, fit.shrinkage, rng)
+            curves = curves if reached is fit.curves else continued(curves, scales, fit.ends, rng)
             draws.append(draw_rows(curves, scales, visits, asked, kind, rng))
         return self._shaped(np.array(draws))
 
@@ -218,8 +231,8 @@ class TrajectoryModel(Model):
 
     def residuals(self, history: Any = None) -> pd.DataFrame:
         "A row per measurement, in order: the subject's `fitted` curve, and the value `expected` without it."
-        known = self._subjects(history)
-        return subjects.residual_table(self._fit, known)
+        known = self._subjects(history, self.extrapolate)
+        return subjects.residual_table(self._fit.reaching(known.visits.time), known)
 
     def _held_out(self, visits: Any) -> np.ndarray:
         "Errors in a table's outcomes: of fitted subjects from their fitted visits, of others from their other rows."
@@ -245,6 +258,27 @@ class TrajectoryModel(Model):
         errors, schema = self._held_out(visits), self._fit.schema
         return -subjects.mean_square(errors / schema.scales.typical_sd() if schema.several else errors, sample_weight)
 
+    def backtest(self, level: float = 0.95, n_jobs: int | None = None) -> pd.DataFrame:
+        """How well forecasts did, when the model was refitted without the cohort's last times.
+
+        Parameters
+        ----------
+        level : float
+            Of the bands that are tested.
+        n_jobs : int, optional
+            How many of the refits, of which there are up to five, run at once.
+
+        Returns
+        -------
+        DataFrame
+            A row for each horizon, or for those up to it: the number `n` of later visits, the forecasts' mean absolute
+            error `mae`, the same for the subject's last value as `last_value_mae`, and the bands' `coverage`.
+            Horizons are in the units of time, or in days. Several outcomes get rows each.
+        """
+        check_level(level)
+        known = self._subjects()
+        return backtest_table(self, self._fit.schema, known, level, n_jobs)
+
     def features(
         self,
         over: Any = None,  # the period, as (start, end); by default the fitted range
@@ -259,13 +293,16 @@ class TrajectoryModel(Model):
         A threshold adds `crossing`, which is missing for "not in the period", and the probability that it `crosses`.
         """
         check_level(level)
-        known = self._subjects(history)
-        return subjects.feature_table(self._fit, known, over, above, below, level, outcome)
+        known = self._subjects(history, self.extrapolate)
+        period = np.array(answers.read_period(self._fit.schema, over, (0.0, 1.0), self.extrapolate))
+        return subjects.feature_table(
+            self._reaching(period, known.visits.time), known, period, above, below, level, outcome
+        )
 
     def centiles(self, quantiles: Any = (0.03, 0.1, 0.5, 0.9, 0.97), times: Any = None, by: Any = None) -> pd.DataFrame:
         "Of a new subject's measurement: a row per time, within each level of `by`, and a column per probability."
-        time, index = self._times(times)
-        return subjects.centile_table(self._fit, subjects.read_shares(quantiles), time, index, by)
+        time, index = self._times(times, self.extrapolate)
+        return subjects.centile_table(self._reaching(time), self._fit, subjects.read_shares(quantiles), time, index, by)
 
     def z_scores(self, history: Any = None, given: str = "covariates") -> pd.DataFrame:
         "Each measurement's `z` and `centile`, among people with its covariates or, if `given='earlier'`, its past too."
@@ -283,9 +320,9 @@ class TrajectoryModel(Model):
 
     # The population's curves
 
-    def _times(self, times: Any) -> tuple[np.ndarray, pd.Index]:
+    def _times(self, times: Any, forecast: bool = False) -> tuple[np.ndarray, pd.Index]:
         check_is_fitted(self)
-        return answers.unit_times(self._fit.schema, times)
+        return answers.unit_times(self._fit.schema, times, forecast)
 
     def _labels(self, inner: Any) -> list | pd.Index:
         "Column labels, under each outcome's name if there are several."
@@ -299,18 +336,22 @@ class TrajectoryModel(Model):
             raise ValueError(f"{covariate!r} is not a covariate of this model. Its covariates are: {known}.")
         return names.index(covariate)
 
+    def _population(self, time: np.ndarray) -> np.ndarray:
+        fit = self._fit
+        if self._reaching(time) is fit:
+            return population_means(fit.curves, fit.schema.scales, time)
+        return population_forecast(fit.curves, fit.schema.scales, fit.ends, time)
+
     def mean_curve(self, times: Any = None) -> pd.DataFrame:
         "The population's mean, median, rate or probability, as the family has it. A column per outcome."
-        time, index = self._times(times)
-        schema = self._fit.schema
-        means = population_means(self._fit.curves, schema.scales, time)
-        return answers.with_events(pd.DataFrame(means, index, list(schema.outcomes)), schema)
+        (time, index), schema = self._times(times, self.extrapolate), self._fit.schema
+        return answers.with_events(pd.DataFrame(self._population(time), index, list(schema.outcomes)), schema)
 
     @available_if(has_likelihood)
     def mean_interval(self, times: Any = None, level: float = 0.95, simultaneous: bool = False) -> pd.DataFrame:
         "A confidence band for `mean_curve`: at each time alone or, if `simultaneous`, at all of `times` at once."
         check_level(level)
-        time, index = self._times(times)
+        time, index = self._times(times, self.extrapolate)
         fit, curves = self._fit, self._fit.answers.level_curves(None).everywhere()
         parts = answers.mean_columns(fit, curves, Question(time), level, simultaneous=simultaneous)
         lower, upper = (np.vstack([part[end] for part in parts]).T for end in ("lower", "upper"))
@@ -318,6 +359,8 @@ class TrajectoryModel(Model):
             answers.warn_unknown(fit.schema.outcomes[0])
         smoothed = population_means(fit.curves, fit.schema.scales, time)  # the band holds `mean_curve` too
         ends = {"lower": np.minimum(lower, smoothed), "upper": np.maximum(upper, smoothed)}
+        if self.extrapolate and np.any(abs(time - 0.5) > 0.5):
+            ends = answers.forecast_band(fit, time, self._population(time), smoothed, ends, level)
         return subjects.side_table(ends, index, fit.schema)
 
     def effect(self, covariate: Any, times: Any = None) -> pd.DataFrame:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'VERSION', 'write_archive', 'read_archive']
 
-# %% ../../nbs/storage/archive.ipynb #dd29f16e
+# %% ../../nbs/storage/archive.ipynb #6241671a
 import json
 import os
 import tempfile
@@ -19,6 +19,7 @@ from .records import NewerFile, from_record, to_record
 from .values import decode, encode
 from .version1 import convert_1
 from .version2 import read_2
+from ..tables.fits import RegressorFit
 from ..tables.output import put_in_place
 
 # %% ../../nbs/storage/archive.ipynb #56ca9b70
@@ -42,7 +43,7 @@ def write_archive(path: str | os.PathLike, kind: str, arguments: dict[str, Any],
             os.fsync(file.fileno())
         put_in_place(draft, path)
 
-# %% ../../nbs/storage/archive.ipynb #fc867df1
+# %% ../../nbs/storage/archive.ipynb #9b8e2c32
 def read_archive(file: Any) -> tuple[str, dict[str, Any], Any]:
     "A model's kind, its arguments and its fit."
     with np.lib.npyio.NpzFile(file, allow_pickle=False) as members:
@@ -55,4 +56,6 @@ def read_archive(file: Any) -> tuple[str, dict[str, Any], Any]:
     document = convert_1(document, arrays) if version == 1 else document
     arguments = {name: decode(node, arrays) for name, node in document["arguments"].items()}
     fit = read_2(document["fit"], arrays, arguments) if version < 3 else from_record(document["fit"], arrays)
+    if version < 3 and not isinstance(fit, RegressorFit):
+        arguments["extrapolate"] = False
     return document["kind"], arguments, fit

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RECORDS', 'attributes', 'NewerFile', 'same', 'to_record', 'record_class', 'from_record']
 
-# %% ../../nbs/storage/records.ipynb #4a11402a
+# %% ../../nbs/storage/records.ipynb #a0e73b1e
 from dataclasses import fields
 from typing import Any
 
@@ -27,6 +27,7 @@ from ..mixed.clusters import Clusters
 from ..mixed.covariates import VaryingDesign
 from ..mixed.curves import Curves
 from ..mixed.em import Shrinkage
+from ..mixed.forecast import End
 from ..mixed.noise import Dispersion
 from ..mixed.posterior import Parameters
 from ..modal.additive import Additive
@@ -49,7 +50,7 @@ from ..tables.predictors import Variable
 from ..tables.schema import Schema
 from ..tables.visits import Subjects
 
-# %% ../../nbs/storage/records.ipynb #703c6426
+# %% ../../nbs/storage/records.ipynb #fb80ee3c
 RECORDS: dict[str, tuple[Any, str]] = {
     "trajectories": (TrajectoryFit, """
         table:schema            A `visit_columns`
@@ -63,7 +64,16 @@ RECORDS: dict[str, tuple[Any, str]] = {
         terms                   A `terms`, for the modal model
         inference               An `inference`; without it bands use `mean_covariance`, and contrasts need a refit
         schedule                Some of the times at which people were seen
-        answers:stored          An `answers`, if the subjects were not saved"""),
+        answers:stored          An `answers`, if the subjects were not saved
+        ends:stored_ends        An `end` for the first time and one for the last, if the model forecasts"""),
+    "end": (End, """
+        time                    0 or 1
+        paths                   Each outcome's mean at 101 even steps towards this end
+        weights                 Of each outcome's continuations
+        coefficients:own        Of the rule for subjects
+        mean_sd                 Of the error that subjects share, for each outcome
+        own_sd                  Of each subject's own error
+        tested                  The longest horizon in the back-test"""),
     "inference": (Inference, """
         method                  sandwich, satterthwaite or normal
         penalty                 On the mean's coefficients, p by p

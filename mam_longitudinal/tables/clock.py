@@ -34,7 +34,7 @@ def read_times(column: pd.Series) -> tuple[np.ndarray, str, str | None]:
     fix = "Correct those values or, if they are dates, convert them with pd.to_datetime."
     return numbers(column, fix), "number", None
 
-# %% ../../nbs/tables/clock.ipynb #de97aa88
+# %% ../../nbs/tables/clock.ipynb #d2541b0f
 @dataclass(frozen=True)
 class Clock:
     "The map between the user's times and the unit interval."
@@ -44,8 +44,8 @@ class Clock:
     kind: str
     zone: str | None
 
-    def unit(self, column: pd.Series) -> np.ndarray:
-        "Times on the scale where the fitted range is 0 to 1, with a warning about any outside it."
+    def unit(self, column: pd.Series, forecast: bool = False) -> np.ndarray:
+        "Times on the scale where the fitted range is 0 to 1."
         values, kind, _ = read_times(column)
         if len(values) and kind != self.kind:
             raise ValueError(
@@ -53,11 +53,12 @@ class Clock:
                 "Convert the column."
             )
         time = (values - self.start) / self.span
-        if outside := np.sum(abs(time - 0.5) > 0.5 + 1e-9):
+        if not forecast and (outside := np.sum(abs(time - 0.5) > 0.5 + 1e-9)):
             first, last = self.restore(np.array([0.0, 1.0]))
             warn(
                 f"{outside} of the times in column {column.name!r} lie outside the fitted range, {first} to {last}. "
-                "Curves are held at their value at its nearer end, and bands there are no forecast."
+                "No visit tells about them, so a contrast or a test there is unknown, and a curve is held at its "
+                "nearer end. Only predictions and mean_curve are forecasts, and only with extrapolate=True."
             )
         return snap(time)
 

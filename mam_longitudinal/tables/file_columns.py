@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['MISSING', 'NUMBER', 'NUMBER_LIKE', 'OPEN_ENDED', 'BAND', 'YEAR_FIRST', 'cells_of', 'text_cells', 'stored_numbers',
            'cell_text', 'parse_numbers', 'cell_numbers', 'is_missing', 'number_column', 'warn_of_odd_codes',
-           'measured_column', 'label_column', 'is_nested', 'holds_numbers', 'predictor_column', 'outcome_column',
-           'as_dates', 'parse_dates', 'time_column']
+           'measured_column', 'label_column', 'is_nested', 'holds_numbers', 'names_levels', 'predictor_column',
+           'outcome_column', 'level_name', 'as_dates', 'parse_dates', 'warn_of_other_times', 'time_column']
 
 # %% ../../nbs/tables/file_columns.ipynb #80ccc814
 import datetime
@@ -23,10 +23,11 @@ from .checks import first_few, refuse_rows, same_number, warn
 from .files import Dialect
 from .outcomes import is_no_and_yes
 
-# %% ../../nbs/tables/file_columns.ipynb #8db1da4f
+# %% ../../nbs/tables/file_columns.ipynb #56c4502a
 def cells_of(cells: pd.Series, kind: Any) -> pd.Series:
     "Those of one type, as objects, with the others missing."
-    cells = cells.astype(object)
+    if types.infer_dtype(cells := cells.astype(object)) == "string":
+        return cells if kind is str else pd.Series(np.nan, cells.index, object, cells.name)
     return cells.where([isinstance(cell, kind) and not isinstance(cell, bool) for cell in cells])
 
 
@@ -109,25 +110,27 @@ def measured_column(cells: pd.Series, dialect: Dialect, otherwise: str, labels: 
         warn_of_odd_codes(values, labels)
     return values
 
-# %% ../../nbs/tables/file_columns.ipynb #5ed27c6d
+# %% ../../nbs/tables/file_columns.ipynb #d06fa032
 def label_column(cells: pd.Series, dialect: Dialect, labels: Mapping | None = None) -> pd.Series:
     "Only an empty cell is missing."
-    codes, distinct = pd.factorize(cells.map(str, "ignore") if is_nested(cells) else cells, sort=cells.dtype != object)
+    codes, distinct = pd.factorize(
+        cells.map(str, "ignore") if is_nested(cells) else cells, sort=bool(labels) or cells.dtype != object
+    )
     own = pd.Series([cell_text(value, dialect) for value in distinct], dtype=object)
     names = pd.Series([(labels or {}).get(value) for value in distinct], dtype=object).fillna(own)
     if labels:
         names = names.mask(names.duplicated(keep=False), names + " (" + own + ")")
     text = pd.Series(np.append(names, np.nan)[codes], cells.index, object, cells.name)
-    if not labels and types.infer_dtype(cells) in ("string", "mixed", "mixed-integer"):
+    if not labels and cells.dtype == object:
         return text
     ordered = getattr(cells.dtype, "ordered", False)
     return text.astype(pd.CategoricalDtype(names.unique(), ordered))
 
 
 def is_nested(cells: pd.Series) -> bool:
-    return cells.dtype == object and any(map(types.is_list_like, cells))
+    return types.infer_dtype(cells) == "mixed" and any(map(types.is_list_like, cells))
 
-# %% ../../nbs/tables/file_columns.ipynb #332b7444
+# %% ../../nbs/tables/file_columns.ipynb #2f6356bf
 NUMBER_LIKE = r"\W*\d(?:[\d\W]*\d)?\s?\W?[^\W\d]{0,5}\W?"  # such as 1,5 or 12 kg or 30% or 01/02/2024
 OPEN_ENDED = r"(?:[<>≤≥]=?\s*\d|\d[\d.,]*\s*\+).*"  # such as < 20 yrs, or 65+
 BAND = r"\d[\d.,]*\s*(?:[-–]|to)\s*\d.*"  # such as 20-64
@@ -141,6 +144,12 @@ def holds_numbers(distinct: pd.Series, dialect: Dialect) -> bool:
     return bool((numeric | text.str.fullmatch(NUMBER_LIKE)).sum() + numeric.any() > len(distinct) / 2)
 
 
+def names_levels(labelled: np.ndarray) -> bool:
+    "`labelled` says which of the distinct codes, in order, have labels."
+    only_ends = len(labelled) > 2 and labelled[0] and labelled[-1] and not labelled[1:-1].any()
+    return bool(labelled.sum() > len(labelled) / 2 and not only_ends)
+
+
 def predictor_column(
     cells: pd.Series,
     dialect: Dialect,
@@ -149,14 +158,13 @@ def predictor_column(
     labels: Mapping | None = None,
 ) -> pd.Series:
     "A category if it was named as one. Dates are allowed if there is a `date_format`, which may be empty."
-    if cells.name in categorical:
-        declared = is_missing(cells, dialect, labels) & (text_cells(cells) == "")
-        return label_column(cells.mask(declared), dialect, labels)
     present = cells.mask(is_missing(cells, dialect, labels))
+    if cells.name in categorical:
+        return label_column(present if labels else cells, dialect, labels)
     if cells.dtype.name in ("category", "bool", "boolean") or is_nested(cells):
         return label_column(present, dialect)
     distinct = present.dropna().drop_duplicates()
-    if labels and distinct.isin(labels).all():
+    if labels and names_levels(distinct.sort_values().isin(labels).to_numpy()):
         return label_column(present, dialect, labels)
     if date_format is not None and types.infer_dtype(distinct) in ("time", "timedelta64", "timedelta"):
         return present
@@ -168,22 +176,30 @@ def predictor_column(
     fix = f"{dates}, or name the column in --categorical, or leave it out of the model"
     return measured_column(cells, dialect, fix, labels)
 
-# %% ../../nbs/tables/file_columns.ipynb #b3d34a4b
-def outcome_column(cells: pd.Series, dialect: Dialect, family: str, labels: Mapping | None = None) -> pd.Series:
-    "Numbers or, where the family allows it, two labels."
+# %% ../../nbs/tables/file_columns.ipynb #18613323
+def outcome_column(
+    cells: pd.Series, dialect: Dialect, family: str, labels: Mapping | None = None, chosen: bool = False
+) -> pd.Series:
+    "Numbers or, where the family allows it, two labels. `chosen` says that the user has named the event."
     present = cells.mask(is_missing(cells, dialect, labels))
     distinct = present.dropna().drop_duplicates()
     if family in ("binary", "auto") and labels and len(distinct) == 2 and distinct.isin(labels).any():
         answers = label_column(present, dialect, labels)
         first, second = answers.cat.categories
-        return answers.cat.reorder_categories(
-            [second, first] if is_no_and_yes(second, first) else [first, second], True
-        )
+        order = [second, first] if is_no_and_yes(second, first) else [first, second]
+        if not (chosen or is_no_and_yes(*order) or set(distinct) == {0, 1}):
+            warn(f"Column {cells.name!r}: {second!r} is the event, as it has the higher code. See --event-label.")
+        return answers.cat.reorder_categories(order, ordered=True)
     if family in ("binary", "auto") and cell_numbers(present, dialect).isna().all():
         return label_column(present, dialect)
     return measured_column(cells, dialect, ", or --family binary for two labels", labels)
 
-# %% ../../nbs/tables/file_columns.ipynb #5ecd1337
+# %% ../../nbs/tables/file_columns.ipynb #774feb66
+def level_name(text: str, dialect: Dialect, labels: Mapping | None) -> str:
+    by_code = {cell_text(code, dialect): label for code, label in (labels or {}).items()}
+    return text if text in by_code.values() else by_code.get(text, text)
+
+# %% ../../nbs/tables/file_columns.ipynb #d7399ca7
 YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?(?!\d)"
 
 
@@ -211,10 +227,19 @@ def parse_dates(text: pd.Series, date_format: str) -> pd.Series:
         ) from error
 
 
+def warn_of_other_times(cells: pd.Series, labels: Mapping) -> None:
+    "Visits 1, 2 and 3 may be weeks 0, 2 and 8."
+    said = {code: re.search(r"\d+(?:\.\d+)?", label) for code, label in labels.items()}
+    if odd := [code for code, found in said.items() if found and float(found[0]) != code and (cells == code).any()]:
+        example = f"{odd[-1]} has the label {labels[odd[-1]]!r}"
+        warn(f"Column {cells.name!r} is read by its codes, and {example}. If the labels hold the times, recode it.")
+
+
 def time_column(cells: pd.Series, dialect: Dialect, date_format: str, labels: Mapping | None = None) -> pd.Series:
     "Numbers, durations or dates. Dates that are text are written year first, or as `date_format` says."
-    if types.infer_dtype(cells) in ("timedelta64", "timedelta"):
-        return pd.to_timedelta(cells)
+    if types.infer_dtype(cells) in ("timedelta64", "timedelta", "time"):
+        return pd.to_timedelta(cells.map(str, "ignore"))
+    warn_of_other_times(cells, labels or {})
     values, dates = cell_numbers(cells, dialect), as_dates(cells, date_format)
     packed = values.between(19000100, 20991231) & (values % 100).between(1, 31) & (values // 100 % 100).between(1, 12)
     if date_format:  # a date such as 20240131 may be stored as a number

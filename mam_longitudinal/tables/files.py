@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['AS_TYPED', 'LAYOUT', 'STATISTICAL', 'Dialect', 'read_cells', 'check_quotes', 'FileTable', 'tidy_text', 'tidy_column',
-           'tidied', 'under_header', 'read_csv', 'read_workbook', 'numbered', 'read_parquet', 'read_statistical',
-           'unreadable', 'read_file']
+           'narrowed', 'tidied', 'under_header', 'read_csv', 'read_workbook', 'numbered', 'read_parquet', 'are_data',
+           'read_statistical', 'unreadable', 'read_file']
 
-# %% ../../nbs/tables/files.ipynb #b7164c84
+# %% ../../nbs/tables/files.ipynb #9b3b4d07
 import gzip
 import lzma
 import re
@@ -24,6 +24,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyreadstat
+from pandas.api import types
 
 from .checks import check_choice, first_few, require_columns, warn
 
@@ -87,7 +88,7 @@ def check_quotes(cells: pd.DataFrame, dialect: Dialect) -> None:
                 raise ValueError(f"{said} Remove the stray quotes, or double them.")
             warn(f"{said} They were read as one cell: check them.")
 
-# %% ../../nbs/tables/files.ipynb #6cf0768b
+# %% ../../nbs/tables/files.ipynb #fb764ab4
 @dataclass(frozen=True)
 class FileTable:
     "Rows are numbered from one below the header. An empty cell is NaN."
@@ -108,7 +109,16 @@ def tidy_column(cells: pd.Series) -> pd.Series:
         return pd.Series(cells.to_numpy("float32", na_value=np.nan).astype(str).astype(float), cells.index)
     if cells.dtype.kind != "O" or isinstance(cells.dtype, pd.CategoricalDtype):
         return cells
+    if types.infer_dtype(cells) == "string":
+        codes, distinct = pd.factorize(cells)
+        return pd.Series(np.array([*map(tidy_text, distinct.tolist()), np.nan], object)[codes], cells.index, object)
     return pd.Series([tidy_text(cell) for cell in cells], cells.index, object)
+
+
+def narrowed(cells: pd.Series) -> pd.Series:
+    "A column of objects that are all booleans, or all whole numbers, gets that type."
+    kind = types.infer_dtype(cells) if cells.dtype == object else None
+    return cells.astype("boolean") if kind == "boolean" else cells.convert_dtypes() if kind == "integer" else cells
 
 
 def tidied(table: pd.DataFrame) -> pd.DataFrame:
@@ -118,25 +128,25 @@ def tidied(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def under_header(grid: pd.DataFrame) -> pd.DataFrame:
-    "A grid's first row that is not empty holds the names."
-    if (grid := tidied(grid).dropna(how="all", axis=1)).empty:
+    "The first row of a tidied grid holds the names."
+    if (grid := grid.dropna(how="all", axis=1)).empty:
         return pd.DataFrame()
     names = ["" if pd.isna(name) else str(name).removesuffix(" 00:00:00") for name in grid.iloc[0]]
-    return grid.iloc[1:].set_axis(names, axis=1).set_axis(grid.index[1:] - grid.index[0])
+    return grid.iloc[1:].apply(narrowed).set_axis(names, axis=1).set_axis(grid.index[1:] - grid.index[0])
 
-# %% ../../nbs/tables/files.ipynb #86045732
+# %% ../../nbs/tables/files.ipynb #6f09ee36
 def read_csv(path: Path, dialect: Dialect) -> FileTable:
     check_quotes(grid := read_cells(path, dialect), dialect)
-    filled = tidied(grid).index
+    filled = (cells := tidied(grid)).index
     if rows := first_few(filled[grid.loc[filled].isna().any(axis=1)] - next(iter(filled), 0)):
         warn(f"Rows {rows} have fewer fields than the header. Their last cells are taken as empty: check them.")
-    return FileTable(under_header(grid), hint=LAYOUT.format(dialect.sep))
+    return FileTable(under_header(cells), hint=LAYOUT.format(dialect.sep))
 
-# %% ../../nbs/tables/files.ipynb #82f98282
+# %% ../../nbs/tables/files.ipynb #ecee4ef0
 def read_workbook(path: Path, dialect: Dialect, wanted: Collection[str]) -> FileTable:
     with unreadable(path):
         grids = pd.read_excel(path, None, header=None, dtype=object, keep_default_na=False, skiprows=dialect.skip_rows)
-    sheets = {name: under_header(grid) for name, grid in grids.items()}
+    sheets = {name: under_header(tidied(grid)) for name, grid in grids.items()}
     if dialect.sheet:
         check_choice("--sheet", dialect.sheet, sheets)
     name = dialect.sheet or max(sheets, key=lambda name: (len({*wanted} & {*sheets[name]}), len(sheets[name]) > 0))
@@ -147,7 +157,9 @@ def read_workbook(path: Path, dialect: Dialect, wanted: Collection[str]) -> File
 
 
 def numbered(table: pd.DataFrame) -> pd.DataFrame:
-    return tidied(table.set_axis(1 + np.arange(len(table))).rename(columns=lambda name: str(name).strip()))
+    return tidied(table.set_axis(1 + np.arange(len(table))).rename(columns=lambda name: str(name).strip())).apply(
+        narrowed
+    )
 
 
 def read_parquet(path: Path) -> FileTable:
@@ -157,7 +169,7 @@ def read_parquet(path: Path) -> FileTable:
     index = [name for name in table.index.names if name is not None and name not in table]
     return FileTable(numbered(table.reset_index(index) if index else table))
 
-# %% ../../nbs/tables/files.ipynb #1b2febe7
+# %% ../../nbs/tables/files.ipynb #55f306fa
 STATISTICAL: dict[str, Callable] = {
     ".dta": pyreadstat.read_dta,
     ".sav": pyreadstat.read_sav,
@@ -168,6 +180,13 @@ STATISTICAL: dict[str, Callable] = {
 }
 
 
+def are_data(cells: pd.Series, labels: Mapping) -> bool:
+    "Whether every code has a label that is a number or a date."
+    return all(
+        re.fullmatch(r"[+-]?\d+([.,]\d+)?|\d{4}-\d\d-\d\d", labels.get(code, "")) for code in cells.dropna().unique()
+    )
+
+
 def read_statistical(path: Path, dialect: Dialect) -> FileTable:
     reader = STATISTICAL[path.suffix.lower()]
     encoding = {"encoding": dialect.encoding} if dialect.encoding and reader is not pyreadstat.read_por else {}
@@ -175,10 +194,18 @@ def read_statistical(path: Path, dialect: Dialect) -> FileTable:
         table, about = reader(str(path), **encoding)
     single = [name for name, kind in about.readstat_variable_types.items() if kind == "float"]
     table = table.astype({name: "float32" for name in single if table[name].dtype.kind == "f"})
+    if clocks := [
+        name for name in table if types.infer_dtype(table[name]) == "time" and reader is not pyreadstat.read_dta
+    ]:
+        seconds = reader(str(path), usecols=clocks, disable_datetime_conversion=True, **encoding)[0]
+        for name in (name for name in clocks if not seconds[name].dropna().between(0, 86_400, "left").all()):
+            table[name] = pd.to_timedelta(seconds[name], unit="s")
     labels = {
         name: {tidy_text(code): tidy_text(label) for code, label in own.items() if label.strip()}
         for name, own in about.variable_value_labels.items()
     }
+    for name in [name for name in labels if are_data(table[name], labels[name])]:
+        table[name] = table[name].map(labels.pop(name))
     return FileTable(
         numbered(table), labels, {name: text for name, text in about.column_names_to_labels.items() if text}
     )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TrajectoryFit', 'RegressionFit', 'RegressorFit']
 
-# %% ../../nbs/tables/fits.ipynb #c153a27d
+# %% ../../nbs/tables/fits.ipynb #a9066774
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
@@ -20,9 +20,11 @@ from ..inference.estimating import Inference
 from ..inference.grid import ReferenceGrid
 from ..inference.people import People
 from ..longitudinal.basis import Basis
+from ..mixed.backtest import fit_ends
 from ..mixed.covariates import VaryingDesign, aliased_covariates
 from ..mixed.curves import Curves
 from ..mixed.em import Shrinkage
+from ..mixed.forecast import End, continued
 from ..modal.groups import Group
 from ..structure.branches import Branches
 from ..structure.fitted import Surface
@@ -32,7 +34,7 @@ from .predictors import Variable
 from .schema import Schema, mean_levels
 from .visits import Subjects
 
-# %% ../../nbs/tables/fits.ipynb #b3569f02
+# %% ../../nbs/tables/fits.ipynb #3770fce4
 @dataclass(frozen=True)
 class TrajectoryFit:
     schema: Schema
@@ -47,6 +49,22 @@ class TrajectoryFit:
     inference: Inference | None = None
     schedule: pd.Index | None = None  # up to 25 of the times at which people were seen
     stored: StoredAnswers | None = None  # kept in place of the visits
+    stored_ends: tuple[End, ...] | None = None  # the back-test's results, in a file
+
+    @cached_property
+    def ends(self) -> tuple[End, ...]:
+        if self.stored_ends is None and self.seen is None:
+            raise ValueError("This model was saved without what a forecast needs. Refit it, or set extrapolate=False.")
+        return self.stored_ends or fit_ends(self.curves, self.schema.scales, cast(Subjects, self.seen).visits)
+
+    def reaching(self, *times: np.ndarray) -> "TrajectoryFit":
+        "With curves that are continued, if any of these times is outside the range."
+        if all(np.all(abs(time - 0.5) <= 0.5) for time in times):
+            return self
+        return replace(self, curves=continued(self.curves, self.schema.scales, self.ends))
+
+    def with_ends(self) -> "TrajectoryFit":
+        return self if self.seen is None else replace(self, stored_ends=self.ends)
 
     @cached_property
     def grid(self) -> ReferenceGrid:
@@ -71,7 +89,7 @@ class TrajectoryFit:
     def without_subjects(self) -> "TrajectoryFit":
         return replace(self, seen=None, stored=self.stored or stored_answers(self.grid, self.outcomes()))
 
-# %% ../../nbs/tables/fits.ipynb #2cdf57dd
+# %% ../../nbs/tables/fits.ipynb #14112957
 @dataclass(frozen=True)
 class RegressionFit:
     schema: Schema
@@ -80,6 +98,9 @@ class RegressionFit:
     effects: np.ndarray  # A
     predictors: TrajectoryFit
     results: dict[str, Any]
+
+    def with_ends(self) -> "RegressionFit":
+        return replace(self, predictors=self.predictors.with_ends())
 
     def without_subjects(self) -> "RegressionFit":
         return replace(self, predictors=self.predictors.without_subjects())

@@ -6,10 +6,10 @@
 __all__ = ['SITE_WORDS', 'check_ids', 'check_spelling', 'check_restarts', 'total_row', 'totals', 'count_copies', 'far_times',
            'check_times', 'check_swap', 'check_size']
 
-# %% ../../nbs/tables/mistakes.ipynb #589b86a5
+# %% ../../nbs/tables/mistakes.ipynb #59c4aa6a
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,15 +37,16 @@ def check_spelling(name: Any, levels: Iterable) -> None:
     if len(twins := distinct[alike.duplicated(keep=False)].groupby(alike).agg(list)):
         warn(f"Column {name!r} has {first_few(twins.iloc[0])}, kept apart. If they are one, spell them alike.")
 
-# %% ../../nbs/tables/mistakes.ipynb #797c23ba
-SITE_WORDS = r"(?i)site|cent(?:er|re)|clinic(?!al)|hospital(?!i)|school|country|study_?(?:id)?$"
+# %% ../../nbs/tables/mistakes.ipynb #de6cbeee
+SITE_WORDS = r"(?i)^(?:study)?[\W_]?(?:site|cent(?:er|re)|clinic|hospital|school)[\W_]?(?:id|no|num|code|name)?$"
 
 
-def check_restarts(table: pd.DataFrame, subject: Any, time: Any, outcomes: Sequence) -> None:
+def check_restarts(table: pd.DataFrame, subject: Any, time: Any, outcomes: Sequence, compared: Collection = ()) -> None:
+    "A column that is `compared` and is not named like a site is taken for a treatment, as in a cross-over trial."
     tied, found = table.duplicated([subject, time]).mean() > 0.2, {}
     for name in table.columns.drop([subject, time, *outcomes]).drop_duplicates(keep=False):
         named = isinstance(name, str) and re.search(SITE_WORDS, name) is not None
-        if not (tied or named) or types.is_list_like(table[name].iloc[0]):
+        if not (named or (tied and name not in compared)) or types.is_list_like(table[name].iloc[0]):
             continue
         keys = pd.DataFrame({k: pd.factorize(table[column])[0] for k, column in enumerate([subject, name, time])})
         keys = keys[keys[1] >= 0]
@@ -56,7 +57,8 @@ def check_restarts(table: pd.DataFrame, subject: Any, time: Any, outcomes: Seque
         name = min(found, key=found.__getitem__)
         warn(
             f"Column {name!r} changes within the {table[subject].nunique()} subjects of {subject!r}. If ids restart in "
-            f"each {name}, {found[name][1]} people have been merged: join the two columns into one id."
+            f"each {name}, {found[name][1]} people have been merged: join the two columns into one id. If it only "
+            "marks periods, sides or replicates of one subject, all is well."
         )
 
 # %% ../../nbs/tables/mistakes.ipynb #e3007878

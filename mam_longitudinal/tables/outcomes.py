@@ -31,7 +31,7 @@ def per_outcome(argument: str, value: Any, outcomes: Sequence, default: Any = No
         )
     return tuple(value) if types.is_list_like(value) else (value,) * len(outcomes)
 
-# %% ../../nbs/tables/outcomes.ipynb #560a1959
+# %% ../../nbs/tables/outcomes.ipynb #ca70cb1e
 USUAL_PAIRS = {
     *(("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t"), ("0", "1"), ("absent", "present")),
     *(("negative", "positive"), ("neg", "pos"), ("alive", "dead"), ("failure", "success")),
@@ -42,7 +42,8 @@ USUAL_PAIRS = {
 def is_no_and_yes(first: Any, second: Any) -> bool:
     "Whether the words alone make the second the event."
     no, yes = (re.sub(r"^[\d\W]+(?=[^\d\W])", "", str(label)).casefold() for label in (first, second))  # less any "1. "
-    return (no, yes) in USUAL_PAIRS or re.fullmatch(rf"(?:no|not|non|un)\W?{re.escape(yes)}", no) is not None
+    denied = [re.match(r"(?:no|not|non|none|never)\b", label) is not None for label in (no, yes)]
+    return (no, yes) in USUAL_PAIRS or denied == [True, False] or no in (f"un{yes}", f"non{yes}")
 
 
 def with_event(column: pd.Series, labels: tuple, event: Any) -> tuple:

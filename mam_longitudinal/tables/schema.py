@@ -225,7 +225,7 @@ def read_limits(outcomes: list, families: Sequence[Family], given: Mapping[str, 
             raise ValueError(f"{end}_limit does not apply to {name!r}, whose family is {family.name!r}. Leave it out.")
     return {end: values for end, values in limits.items() if any(limit is not None for limit in values)}
 
-# %% ../../nbs/tables/schema.ipynb #a5283bff
+# %% ../../nbs/tables/schema.ipynb #f386f427
 def learn_schema(
     table: pd.DataFrame, subject: Any, time: Any, outcome: Any, covariates: Any = None, **given: Any
 ) -> Schema:
@@ -239,7 +239,7 @@ def learn_schema(
     used = ~np.isnan(values).all(axis=0)
     if np.ptp(times := times[used]) == 0:
         raise ValueError(f"Column {time!r} has one distinct time, and a curve needs two. Is it the time of each visit?")
-    check_restarts(table, subject, time, outcomes)
+    check_restarts(table, subject, time, outcomes, [name for name, role in roles if role in ("varying", "forced")])
     read = [read_covariate(table, name, role, codes, used) for name, role in roles]
     centre, scale = np.array([centre_and_scale(y[~np.isnan(y)], given.get("robust", False)) for y in values]).T
     check_ids(table[subject])

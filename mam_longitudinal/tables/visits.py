@@ -127,8 +127,8 @@ def recorded_values(schema: Schema, table: pd.DataFrame) -> np.ndarray:
     pairs = zip(schema.outcomes, schema.scales.families, strict=True)
     return np.column_stack([outcome_values(table[name], family) for name, family in pairs])
 
-# %% ../../nbs/tables/visits.ipynb #665fd2af
-def read_records(schema: Schema, table: Any, known: list[Subjects]) -> Subjects:
+# %% ../../nbs/tables/visits.ipynb #6110c6ad
+def read_records(schema: Schema, table: Any, known: list[Subjects], forecast: bool = False) -> Subjects:
     "A long table as sorted arrays of recorded values. Neither ids nor row order can affect the subjects' numbers."
     table = as_frame(table)
     if 0 < len(absent := [name for name in schema.outcomes if name not in table]) < len(schema.outcomes):
@@ -141,14 +141,15 @@ def read_records(schema: Schema, table: Any, known: list[Subjects]) -> Subjects:
     x, given = read_covariates(schema, table, used, known), read_conditions(schema, table, used)
     table = table.loc[used, [name for name in schema.columns if name in table]]
     (codes, ids), (rows, outcome) = read_ids(table[schema.subject]), np.nonzero(~np.isnan(y[used]))
-    codes, time = codes[rows], np.clip(schema.clock.unit(table[schema.time]), 0, 1)[rows]
+    codes, time = codes[rows], schema.clock.unit(table[schema.time], forecast)[rows]
+    time = time if forecast else time.clip(0, 1)
     y, offset, lower, upper = (a[used][rows, outcome] for a in (y, given["offset"], given["lower"], given["upper"]))
     below, above = (y < lower) | same_number(y, lower), (y > upper) | same_number(y, upper)
     y, kind = np.select([below, above], [lower, upper], y), np.select([below, above], [BELOW, ABOVE], EXACT)
     record = np.c_[kind, 0 * y, offset] if kind.any() or schema.exposure is not None else None
     precision = None if schema.weight is None else given["precision"][used][rows, 0]
-    subject, ranked = subject_numbers(codes, time, outcome, y, x[rows])
-    order = np.lexsort((y, outcome, subject + time / 2))
+    subject, ranked = subject_numbers(codes, time.clip(0, 1), outcome, y, x[rows])
+    order = np.lexsort((y, outcome, time, subject))
     visits = Visits(subject, time, outcome, y, x[rows], np.ones(len(y)), precision, record)
     return Subjects(ids[ranked], visits.take(order), rows[order], table)
 
@@ -164,12 +165,15 @@ def in_family(schema: Schema, records: Subjects) -> Subjects:
         refuse_rows(records.table[schema.outcomes[k]], bad, fault, "Correct those rows, or refit with them in.")
     return replace(records, visits=visits)
 
-# %% ../../nbs/tables/visits.ipynb #ef77891a
-def read_subjects(schema: Schema, table: Any, known: list[Subjects]) -> Subjects:
-    return in_family(schema, read_records(schema, table, known))
+# %% ../../nbs/tables/visits.ipynb #348e684f
+def read_subjects(schema: Schema, table: Any, known: list[Subjects], forecast: bool = False) -> Subjects:
+    "With `forecast`, a visit outside the fitted range keeps its time. Otherwise it counts as at the nearer end."
+    return in_family(schema, read_records(schema, table, known, forecast))
 
-# %% ../../nbs/tables/visits.ipynb #319463dd
-def locate(schema: Schema, rows: pd.DataFrame, known: list[Subjects], replaced: Any = ()) -> tuple[Visits, Rows]:
+# %% ../../nbs/tables/visits.ipynb #83a5f28b
+def locate(
+    schema: Schema, rows: pd.DataFrame, known: list[Subjects], replaced: Any = (), forecast: bool = False
+) -> tuple[Visits, Rows]:
     """The visits of the subjects in `rows`, and the rows as arrays, with each one's subject among those.
 
     The ids in `replaced` are looked for only in the first of `known`. Strangers get distinct negative numbers.
@@ -191,7 +195,9 @@ def locate(schema: Schema, rows: pd.DataFrame, known: list[Subjects], replaced: 
             "mean curve. Check the ids and their type, or pass their visits as history=."
         )
     place[place < 0] = -1 - np.arange(count)
-    return visits, Rows(place[codes], schema.clock.unit(rows[schema.time]), x, **read_conditions(schema, rows))
+    return visits, Rows(
+        place[codes], schema.clock.unit(rows[schema.time], forecast), x, **read_conditions(schema, rows)
+    )
 
 # %% ../../nbs/tables/visits.ipynb #57bd5266
 def spread_baselines(table: pd.DataFrame, subject: Any, covariates: Any) -> pd.DataFrame:
