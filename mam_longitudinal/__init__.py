@@ -5,6 +5,7 @@ __version__ = "0.1.0"
 from .aliases import install_aliases
 from .core.progress import set_progress
 from .models.compare import compare
+from .models.joint import JointModel
 from .models.loading import load
 from .models.mixed import LowRankMixedModel, SplineMixedModel
 from .models.modal_trajectory import ModalTrajectoryModel
@@ -19,6 +20,7 @@ install_aliases(globals())
 
 __all__ = [
     "DataWarning",
+    "JointModel",
     "LowRankMixedModel",
     "ModalAdditiveRegressor",
     "ModalTrajectoryModel",

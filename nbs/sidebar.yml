@@ -134,6 +134,12 @@ website:
           - robust/weights.ipynb
           - robust/noise.ipynb
           - robust/effects.ipynb
+      - section: Events
+        contents:
+          - events/hazard.ipynb
+          - events/estimation.ipynb
+          - events/risk.ipynb
+          - events/accuracy.ipynb
       - section: Reading tables
         contents:
           - tables/checks.ipynb
@@ -146,6 +152,7 @@ website:
           - tables/rows.ipynb
           - tables/predictors.ipynb
           - tables/findings.ipynb
+          - tables/events.ipynb
           - tables/fits.ipynb
           - tables/table_values.ipynb
           - tables/effects.ipynb
@@ -172,6 +179,8 @@ website:
           - models/soft_impute.ipynb
           - models/regression.ipynb
           - models/modal_trajectory.ipynb
+          - models/joint_fit.ipynb
+          - models/joint.ipynb
           - models/table_fit.ipynb
           - models/table_summary.ipynb
           - models/regressor.ipynb
@@ -185,6 +194,7 @@ website:
           - plots/style.ipynb
           - plots/trajectories.ipynb
           - plots/answers.ipynb
+          - plots/events.ipynb
           - plots/terms.ipynb
           - plots/waterfall.ipynb
           - plots/structure.ipynb

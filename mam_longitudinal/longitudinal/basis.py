@@ -34,7 +34,7 @@ def place_knots(times: np.ndarray, size: int) -> np.ndarray:
     inner = np.quantile(np.unique(times), np.linspace(0, 1, size)[2:-2])
     return np.r_[np.zeros(degree + 1), inner, np.ones(degree + 1)]
 
-# %% ../../nbs/longitudinal/basis.ipynb #7f12b926
+# %% ../../nbs/longitudinal/basis.ipynb #a9f1134c
 @dataclass(frozen=True)
 class Basis:
     "K functions on the unit interval: a raw family times a fixed K×K matrix."
@@ -52,6 +52,10 @@ class Basis:
             return BSpline(self.knots, self.rotation, len(self.knots) - self.size - 1)(u, derivative)
         family = fourier if self.kind == "fourier" else polynomial
         return family(u, self.size, derivative) @ self.rotation
+
+    def of_outcomes(self, u: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+        "The same for every outcome. A forecast's basis continues each outcome in its own way."
+        return self(u)
 
     def extend(self, other: "Basis") -> "Basis":
         "Another basis, over the same times as this one. A forecast's basis takes it past the ends."

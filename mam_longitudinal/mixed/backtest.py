@@ -51,7 +51,7 @@ def population_paths(curves: Curves, x: np.ndarray, times: np.ndarray) -> np.nda
         [curve_rows(untapered, times, np.tile(row, (len(times), 1)))[0] @ curves.parameters.mean for row in x], axis=0
     ).T
 
-# %% ../../nbs/mixed/backtest.ipynb #dbb106ea
+# %% ../../nbs/mixed/backtest.ipynb #ea082347
 @dataclass(frozen=True)
 class Origin:
     "What was known at one origin, and the later visits of subjects who had been seen by then."
@@ -70,7 +70,7 @@ def at_origin(curves: Curves, visits: Visits, end: float, origin: float, x: np.n
     progress = visits.time if end else 1 - visits.time
     early, seen = visits.take(progress <= origin), np.unique(visits.subject[progress <= origin])
     kept = (progress > origin) & np.isin(visits.subject, seen)
-    later, who, count = visits.take(kept), np.searchsorted(seen, visits.subject[kept]), np.sum(kept)
+    later, who, count = visits.take(kept), np.searchsorted(seen, visits.subject[kept]), int(kept.sum())
     curves = replace(curves, parameters=fit_mean(curves.cohort(early), curves.parameters).parameters)
     paths, own = population_paths(curves, x, abs(end - 1 + origin * PATH)), (np.arange(count), later.outcome)
 
@@ -145,13 +145,13 @@ def least_own_sd(curves: Curves, end: float) -> np.ndarray:
     at_end, before = curves.rows(abs(end - LOOK_BACK[[0, -1]]), tapered=False) @ curves.parameters.loadings
     return OWN_DOUBT * np.sqrt(np.sum(((at_end - before) / OWN_WINDOW) ** 2 + at_end**2 / 4, axis=1))
 
-# %% ../../nbs/mixed/backtest.ipynb #306bb86a
+# %% ../../nbs/mixed/backtest.ipynb #0d08e988
 def fit_end(curves: Curves, scales: Scales, visits: Visits, end: float) -> End:
     x = visits.first_rows[:: 1 + visits.n_subjects // 12] if visits.x.size else visits.x[:1]
     final = population_paths(curves, x, abs(end - 1 + PATH))
     tests = [at_origin(curves, visits, end, c, x, final) for c in origins(visits.time if end else 1 - visits.time)]
     tests = [test for test in tests if len(test.later)]
-    weights, mean_sd, own, own_sd = [], [], PRIOR_OWN, least_own_sd(curves, end)
+    weights, mean_sd, own, own_sd = [], [], np.tile(PRIOR_OWN, (curves.n_outcomes, 1)), least_own_sd(curves, end)
     for k, (family, centre, scale) in enumerate(zip(scales.families, scales.centre, scales.scale, strict=True)):
         pasts = {test.progress: centre + scale * test.paths[k] for test in tests}
         weight, sd = population_rule(pasts, centre + scale * final[k], family.growth)
@@ -161,25 +161,28 @@ def fit_end(curves: Curves, scales: Scales, visits: Visits, end: float) -> End:
         names = ("terms", "change", "horizon", "variance")
         terms, change, horizon, variance = (np.concatenate([getattr(test, name) for test in tests]) for name in names)
         later = reduce(Visits.then, [test.later for test in tests])
-        own = own_rule(terms, change, later.weight / variance, max(test.later.n_subjects for test in tests))
+        n_subjects = max(test.later.n_subjects for test in tests)
         for k, rows in enumerate(later.outcome == np.arange(curves.n_outcomes)[:, None]):
-            found = own_error_sd((change - terms @ own)[rows], horizon[rows], variance[rows], later.weight[rows])
+            if not rows.any():
+                continue
+            own[k] = own_rule(terms[rows], change[rows], (later.weight / variance)[rows], n_subjects)
+            found = own_error_sd((change - terms @ own[k])[rows], horizon[rows], variance[rows], later.weight[rows])
             own_sd[k] = max(own_sd[k], HINDSIGHT * found)
     tested, unit = 1 - min((test.progress for test in tests), default=1), np.sqrt(curves.calibration)
     return End(end, final, np.array(weights), own, np.array(mean_sd) / unit, own_sd / unit, tested)
 
 
 def fit_ends(curves: Curves, scales: Scales, visits: Visits) -> tuple[End, ...]:
-    sample = tuning_sample(visits, TUNING_SUBJECTS, np.random.default_rng(0))
+    curves, sample = replace(curves, factor=None), tuning_sample(visits, TUNING_SUBJECTS, np.random.default_rng(0))
     sample = sample.take(curves.taper(sample.time)[np.arange(len(sample)), sample.outcome] > 0)
     return tuple(fit_end(curves, scales, sample, end) for end in (0.0, 1.0))
 
-# %% ../../nbs/mixed/backtest.ipynb #2d43b401
+# %% ../../nbs/mixed/backtest.ipynb #07a9ba45
 def mean_ends(basis: Basis, mean: np.ndarray) -> tuple[End, ...]:
     ends = []
     for end in (0.0, 1.0):
         paths = {origin: basis(abs(end - 1 + origin * PATH)) @ mean for origin in (*ORIGINS, 1.0)}
         final = paths.pop(1.0)
         weights = population_rule(paths, final, Transform())[0]
-        ends.append(End(end, final[None], weights[None], PRIOR_OWN, np.zeros(1), np.zeros(1), 1 - ORIGINS[0]))
+        ends.append(End(end, final[None], weights[None], PRIOR_OWN[None], np.zeros(1), np.zeros(1), 1 - ORIGINS[0]))
     return tuple(ends)

@@ -16,7 +16,7 @@ import numpy as np
 
 from ..longitudinal.basis import Basis
 
-# %% ../../nbs/mixed/batches.ipynb #f2d758d9
+# %% ../../nbs/mixed/batches.ipynb #8e9b77e1
 NEUTRAL: dict[str, Any] = {
     "precision": 1.0,
     "record": np.zeros(3),
@@ -24,9 +24,10 @@ NEUTRAL: dict[str, Any] = {
     "scale": 1.0,
     "amplitude": 1.0,
     "shared": 0.0,
+    "follow": -1,
 }
 
-# %% ../../nbs/mixed/batches.ipynb #fadf1b47
+# %% ../../nbs/mixed/batches.ipynb #190b0915
 @dataclass(frozen=True)
 class Visits:
     "Checked measurements, one an entry, sorted by subject. Subjects are numbered from zero without gaps."
@@ -43,6 +44,7 @@ class Visits:
     scale: np.ndarray | None = None  # multiplies the noise variance
     amplitude: np.ndarray | None = None  # multiplies the subject's own curve
     shared: np.ndarray | None = None  # the curve of the subject's cluster, which batches take off `y`
+    follow: np.ndarray | None = None  # in a joint model, the subject's place in the table of events
 
     def __len__(self) -> int:
         return len(self.y)
@@ -105,10 +107,10 @@ def simulated_visits(table: Any) -> Visits:
     "A table from `make_cohort`, which is already sorted and on the unit interval."
     return as_visits(table["id"].to_numpy() - 1, table["time"].to_numpy(), table["y"].to_numpy())
 
-# %% ../../nbs/mixed/batches.ipynb #6aac7e1e
+# %% ../../nbs/mixed/batches.ipynb #68c2c193
 def stacked_basis(basis: Basis, time: np.ndarray, outcome: np.ndarray, n_outcomes: int) -> np.ndarray:
     "Rows of I ⊗ B: b(t) in the block of the outcome measured, and zero elsewhere."
-    values = basis(time)
+    values = basis.of_outcomes(time, outcome)
     if n_outcomes == 1:
         return values
     return (np.eye(n_outcomes)[outcome][..., None] * values[..., None, :]).reshape(*time.shape, n_outcomes * basis.size)
@@ -156,7 +158,7 @@ def padded_rows(subject: np.ndarray, most: int = 512) -> Iterator[tuple[np.ndarr
         yield starts[chosen] + np.minimum(steps, counts[chosen] - 1), steps < counts[chosen]
         first = last
 
-# %% ../../nbs/mixed/batches.ipynb #3c0a87fc
+# %% ../../nbs/mixed/batches.ipynb #47f6dfb9
 @dataclass(frozen=True)
 class Cohort:
     "Visits seen through a basis. Iterating gives batches, which are kept if they fit in 256 MiB and rebuilt if not."
@@ -168,15 +170,21 @@ class Cohort:
     fixed_times: np.ndarray | None = None
     uncertainty: Callable[[Batch], np.ndarray] | None = None  # columns F, if the mean is uncertain by FF'
 
+    def rows_at(self, rows: np.ndarray, time: np.ndarray, outcome: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        "The basis and the design at any times, for the subjects and covariates of these visits."
+        v = self.visits
+        b = stacked_basis(self.basis, time, outcome, self.n_outcomes)
+        design, size = self.design(b, time, v.x[rows]), v.column("amplitude", rows)[..., None]
+        if self.fixed_times is not None:
+            factor = taper(self.fixed_times, time, outcome)[..., None]
+            design, size = design * factor, size * factor
+        return b if v.amplitude is None and self.fixed_times is None else b * size, design
+
     def _build(self) -> Iterator[Batch]:
         v = self.visits
         for rows, real in padded_rows(v.subject):
             time, outcome = v.time[rows], v.outcome[rows]
-            b = stacked_basis(self.basis, time, outcome, self.n_outcomes)
-            design, size = self.design(b, time, v.x[rows]), v.column("amplitude", rows)[..., None]
-            if self.fixed_times is not None:
-                design, size = design * (factor := taper(self.fixed_times, time, outcome)[..., None]), size * factor
-            b = b if v.amplitude is None and self.fixed_times is None else b * size
+            b, design = self.rows_at(rows, time, outcome)
             noise = v.column("scale", rows) / v.column("precision", rows), v.column("extra", rows)
             y = v.y[rows] - v.column("shared", rows)
             yield Batch(rows, real, time, outcome, y, v.weight[rows] * real, b, design, *noise)
@@ -209,6 +217,12 @@ class Cohort:
         cohort, y = self.changed(y=y, extra=extra), y - self.visits.column("shared")
         if self._kept is not None:
             vars(cohort)["_kept"] = [replace(batch, y=y[batch.rows], extra=extra[batch.rows]) for batch in self._kept]
+        return cohort
+
+    def with_batches(self, batches: list[Batch]) -> "Cohort":
+        "The same visits, in batches that have further rows."
+        cohort = replace(self)
+        vars(cohort)["_kept"] = batches
         return cohort
 
     def changed(self, **columns: Any) -> "Cohort":

@@ -16,7 +16,7 @@ from ..longitudinal.basis import Basis
 from .batches import Batch, Cohort, flat, stacked_basis, taper
 from .posterior import Parameters, posteriors
 
-# %% ../../nbs/mixed/clusters.ipynb #3e6414cf
+# %% ../../nbs/mixed/clusters.ipynb #fef800cc
 CLUSTER_SIZE = 3
 
 
@@ -36,7 +36,10 @@ def cluster_rows(
 
 
 def batch_rows(cohort: Cohort, batch: Batch, size: int) -> np.ndarray:
-    return cluster_rows(batch.time, batch.outcome, cohort.n_outcomes, size, cohort.fixed_times, cohort.basis)
+    return (
+        cluster_rows(batch.time, batch.outcome, cohort.n_outcomes, size, cohort.fixed_times, cohort.basis)
+        * batch.real[..., None]
+    )
 
 # %% ../../nbs/mixed/clusters.ipynb #3a95ebf0
 @dataclass(frozen=True)

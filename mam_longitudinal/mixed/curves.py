@@ -6,7 +6,8 @@
 __all__ = ['Curves', 'fitted_curves', 'Scores', 'subject_scores', 'score_places', 'with_cluster', 'curve_rows', 'predict_curves',
            'principal_components']
 
-# %% ../../nbs/mixed/curves.ipynb #db28f40d
+# %% ../../nbs/mixed/curves.ipynb #8ddc2ca9
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,7 +21,7 @@ from .driver import Fit
 from .noise import Dispersion
 from .posterior import Parameters, posteriors
 
-# %% ../../nbs/mixed/curves.ipynb #e010a146
+# %% ../../nbs/mixed/curves.ipynb #0056173b
 @dataclass(frozen=True)
 class Curves:
     "The fitted form that every trajectory model shares. It holds nothing about any one subject."
@@ -38,6 +39,7 @@ class Curves:
     clusters: Clusters | None = None
     population: tuple[Basis, ...] = ()  # each outcome's average over people, as a basis of one function
     limits: tuple[float, float] = (0.0, 1.0)  # beyond these times, curves are held
+    factor: Callable[[Cohort, Parameters], Cohort] | None = None  # adds what a subject's event says about its curve
 
     @property
     def n_outcomes(self) -> int:
@@ -52,7 +54,8 @@ class Curves:
             inside = visits.time.clip(0, 1)
             visits = replace(visits, time=self.grid[nearest(self.grid, inside)] + (visits.time - inside))
         cohort = self.unshared(visits)
-        return cohort if self.clusters is None else with_shared(cohort, self.parameters, self.clusters)
+        cohort = cohort if self.clusters is None else with_shared(cohort, self.parameters, self.clusters)
+        return cohort if self.factor is None else self.factor(cohort, self.parameters)
 
     def cluster(self, x: np.ndarray) -> np.ndarray:
         "Each row's cluster, or -1 for a new one."

@@ -4,24 +4,24 @@
 
 # %% auto #0
 __all__ = ['ERROR_DAMPING', 'ERROR_HORIZONS', 'ERROR_ROOT', 'WINDOWS', 'DAMPINGS', 'PATH', 'JOIN', 'TINY', 'OWN_WINDOW',
-           'OWN_DAMPINGS', 'LOOK_BACK', 'damped', 'error_kernel', 'error_functions', 'continuations', 'own_terms',
-           'levelled', 'tangent_weights', 'End', 'ContinuedBasis', 'ContinuedDesign', 'continued',
-           'population_forecast', 'shared_sd']
+           'OWN_DAMPINGS', 'LOOK_BACK', 'ROUGH_SHARE', 'damped', 'error_kernel', 'error_functions', 'continuations',
+           'own_terms', 'levelled', 'tangent_weights', 'End', 'ContinuedBasis', 'ContinuedDesign',
+           'ContinuedParameters', 'continued', 'population_forecast', 'shared_sd']
 
-# %% ../../nbs/mixed/forecast.ipynb #94bde1d1
+# %% ../../nbs/mixed/forecast.ipynb #114a75ad
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, cast
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from ..core.linalg import inverse_root
 from ..core.transforms import Transform
 from ..longitudinal.basis import Basis
 from .batches import Design, stacked_basis
 from .curves import Curves
+from .posterior import Parameters
 from .predictive import Scales, population_means
 
 # %% ../../nbs/mixed/forecast.ipynb #b5acff58
@@ -87,10 +87,10 @@ def tangent_weights(horizon: np.ndarray) -> np.ndarray:
     "On a curve's values at `LOOK_BACK`: its level, and its own slope for a moment."
     return [1, 0, 0] + damped(horizon, JOIN)[..., None] * np.array([1, -1, 0]) / TINY
 
-# %% ../../nbs/mixed/forecast.ipynb #b9b1f843
+# %% ../../nbs/mixed/forecast.ipynb #bf8ceff8
 @dataclass(frozen=True)
 class End:
-    "How curves go on past one end. The arrays but `own` have a row for each outcome."
+    "How curves go on past one end. The arrays have a row for each outcome."
 
     time: float  # 0 or 1
     paths: np.ndarray  # the population's curve, towards this end
@@ -107,9 +107,9 @@ class End:
     def nodes(self) -> np.ndarray:
         return abs(self.time - LOOK_BACK)
 
-    def node_weights(self, horizon: np.ndarray) -> np.ndarray:
+    def node_weights(self, k: int, horizon: np.ndarray) -> np.ndarray:
         "On any curve's values at `nodes`, to continue it as a subject's own."
-        return tangent_weights(horizon) + levelled(lambda h: self.own @ own_terms(h), horizon)
+        return tangent_weights(horizon) + levelled(lambda h: self.own[k] @ own_terms(h), horizon)
 
     def trend(self, k: int, path: np.ndarray, horizon: np.ndarray, growth: Transform) -> np.ndarray:
         "The change in a population's curve."
@@ -118,11 +118,11 @@ class End:
     def offset(self, k: int, horizon: np.ndarray, scales: Scales) -> np.ndarray:
         "What the population's trend adds to the rule for subjects, standardised."
         path = self.paths[k]
-        as_own = levelled(lambda h: self.own @ own_terms(h), horizon) @ np.interp(1 - LOOK_BACK, PATH, path)
+        as_own = levelled(lambda h: self.own[k] @ own_terms(h), horizon) @ np.interp(1 - LOOK_BACK, PATH, path)
         hidden = scales.centre[k] + scales.scale[k] * path
         return self.trend(k, hidden, horizon, scales.families[k].growth) / scales.scale[k] - as_own
 
-# %% ../../nbs/mixed/forecast.ipynb #5e20deff
+# %% ../../nbs/mixed/forecast.ipynb #7c5110b1
 @dataclass(frozen=True)
 class ContinuedBasis:
     "The fitted functions, and then each end's error functions."
@@ -135,11 +135,13 @@ class ContinuedBasis:
     def size(self) -> int:
         return self.inner.size + len(self.ends) * self.errors
 
-    def __call__(self, time: np.ndarray) -> np.ndarray:
+    def of_outcomes(self, time: np.ndarray, outcome: np.ndarray) -> np.ndarray:
         values, errors = self.inner(time.clip(0, 1)), []
         for end in self.ends:
             beyond = (horizon := end.horizon(time)) > 0
-            values[beyond] = end.node_weights(horizon[beyond]) @ self.inner(end.nodes)
+            for k in range(len(end.own)):
+                rows = beyond & (outcome == k)
+                values[rows] = end.node_weights(k, horizon[rows]) @ self.inner(end.nodes)
             errors.append(np.zeros((*time.shape, self.errors)))
             errors[-1][beyond] = error_functions(horizon[beyond])[:, : self.errors]
         return np.concatenate([values, *errors], axis=-1)
@@ -169,18 +171,33 @@ class ContinuedDesign:
                 horizon, nodes = end.horizon(time[rows]), np.tile(end.nodes, (rows.sum(), 1))
                 at_nodes = stacked_basis(basis, nodes, np.full(nodes.shape, k), count)
                 columns = self.inner(at_nodes, nodes, np.repeat(x[rows][:, None], nodes.shape[1], axis=1))
-                design[rows] = np.einsum("in,inp->ip", end.node_weights(horizon), columns)
+                design[rows] = np.einsum("in,inp->ip", end.node_weights(k, horizon), columns)
                 offset[rows] = end.offset(k, horizon, self.scales)
         return np.concatenate([design, errors, offset[..., None]], axis=-1)
 
-# %% ../../nbs/mixed/forecast.ipynb #2ee28808
+# %% ../../nbs/mixed/forecast.ipynb #6f817db7
+ROUGH_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class ContinuedParameters(Parameters):
+    ends: tuple[End, ...] = ()
+
+    def noise_at(self, time: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+        noise = super().noise_at(time, outcome)
+        for end in self.ends:
+            horizon = end.horizon(time).clip(max=ERROR_HORIZONS[-1])
+            noise = noise + ROUGH_SHARE * (end.mean_sd**2 + end.own_sd**2)[outcome] * error_kernel(horizon, horizon)
+        return noise
+
+
 def continued(curves: Curves, scales: Scales, ends: tuple[End, ...], rng: np.random.Generator | None = None) -> Curves:
     "With `rng`, the error that all subjects share is drawn."
     basis, parameters, count = ContinuedBasis(curves.basis, ends), curves.parameters, curves.n_outcomes
-    mean_sd, own_sd = (
-        np.repeat(np.column_stack([getattr(end, name) for end in ends]), len(ERROR_HORIZONS), axis=1).ravel()
-        for name in ("mean_sd", "own_sd")
-    )
+    smooth = np.full(len(ERROR_HORIZONS), np.sqrt(1 - ROUGH_SHARE))
+    mean_sd = np.kron(np.column_stack([end.mean_sd for end in ends]), smooth).ravel()
+    own_sd = np.kron(np.column_stack([end.own_sd for end in ends]), smooth).ravel()
+    own_sd = np.hypot(own_sd, mean_sd) if rng is None else own_sd
     is_fitted = np.tile(np.arange(basis.size) < curves.basis.size, count)
     loadings = np.zeros((len(is_fitted), parameters.rank + len(own_sd)))
     loadings[is_fitted, : parameters.rank], loadings[~is_fitted, parameters.rank :] = (
@@ -195,8 +212,10 @@ def continued(curves: Curves, scales: Scales, ends: tuple[End, ...], rng: np.ran
         curves,
         basis=cast(Basis, basis),
         design=ContinuedDesign(curves.design, basis, scales),
-        parameters=replace(parameters, mean=np.r_[parameters.mean, shared, 1], loadings=loadings),
-        mean_covariance=block_diag(curves.mean_covariance, np.diag(mean_sd**2), 0),
+        parameters=ContinuedParameters(
+            np.r_[parameters.mean, shared, 1], loadings, parameters.noise, parameters.drift, ends
+        ),
+        mean_covariance=np.pad(curves.mean_covariance, (0, len(shared) + 1)),
         clusters=clusters,
         limits=(-np.inf, np.inf),
     )

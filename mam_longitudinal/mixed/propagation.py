@@ -24,13 +24,14 @@ def cavities(visits: Visits, left: LeftOut) -> tuple[np.ndarray, np.ndarray]:
     "The mean and variance of each visit's hidden value, given the subject's other visits."
     return visits.y - left.residual, np.maximum(left.variance - visits.column("extra"), NOISE_FLOOR)
 
-# %% ../../nbs/mixed/propagation.ipynb #056a9a89
-def propagate(cohort: Cohort, parameters: Parameters, sweeps: int = SWEEPS) -> Cohort:
+# %% ../../nbs/mixed/propagation.ipynb #6b416300
+def propagate(cohort: Cohort, parameters: Parameters, sweeps: int = SWEEPS, left: LeftOut | None = None) -> Cohort:
+    "`left` holds the leave-one-out predictions for one sweep, if they come from more than the visits."
     if (record := cohort.visits.record) is None or not (hidden := record[:, 0] != EXACT).any():
         return cohort
     for _ in range(sweeps):
         visits = cohort.visits
-        mean, variance = (values[hidden] for values in cavities(visits, leave_one_out(cohort, parameters)))
+        mean, variance = (values[hidden] for values in cavities(visits, left or leave_one_out(cohort, parameters)))
         value, added = tilted(mean, variance, record[hidden]).working_outcome(mean, variance)
         y, extra = visits.y.copy(), visits.column("extra").copy()
         new, old = DAMPING / (added + NOISE_FLOOR), (1 - DAMPING) / (extra[hidden] + NOISE_FLOOR)

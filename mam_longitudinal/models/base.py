@@ -44,7 +44,7 @@ def fitting(fit: Method) -> Method:
 
     return cast(Method, guarded)
 
-# %% ../../nbs/models/base.ipynb #0efb3864
+# %% ../../nbs/models/base.ipynb #e0dc95f9
 class Model(BaseEstimator):
     "What every estimator here adds to scikit-learn's: a summary, which is also its notebook repr, and saving."
 
@@ -71,12 +71,19 @@ class Model(BaseEstimator):
             return {"text/plain": repr(self), "text/html": self._repr_html_()}
         return super()._repr_mimebundle_(**kwargs)
 
+    def _arguments(self) -> dict[str, Any]:
+        "Those that are not at their defaults. A wrapped model is its kind and its own arguments."
+        defaults, given = inspect.signature(type(self)).parameters, self.get_params(deep=False)
+        given = {name: value for name, value in given.items() if value is not defaults[name].default}
+        if "model" in given:
+            given["model"] = {"kind": given["model"]._kind, "arguments": given["model"]._arguments()}
+        return given
+
     def _write(self, path: str | os.PathLike, subjects: bool = True) -> None:
         check_is_fitted(self)
-        defaults = inspect.signature(type(self)).parameters
-        given = {name: value for name, value in self.get_params().items() if value is not defaults[name].default}
-        fit = self._fit.with_ends() if getattr(self, "extrapolate", False) else self._fit
-        write_archive(path, self._kind, given, fit if subjects else fit.without_subjects())
+        forecasts = getattr(getattr(self, "model", self), "extrapolate", False)
+        fit = self._fit.with_ends() if forecasts else self._fit
+        write_archive(path, self._kind, self._arguments(), fit if subjects else fit.without_subjects())
 
     def save(self, path: str | os.PathLike) -> None:
         "Write the fitted model to one file, which `mam_longitudinal.load` opens."

@@ -55,7 +55,7 @@ def predictor_scores(model: SoftLongitudinalImpute, ids: pd.Index, history: Any 
         )
     return np.c_[np.nan_to_num(scores[:, :20]), np.zeros(len(ids))]
 
-# %% ../../nbs/models/regression.ipynb #7b4ac5b9
+# %% ../../nbs/models/regression.ipynb #70519d1f
 class SoftLongitudinalRegression(Model):
     "Predicts one process, for subjects in whom it was never measured, from the scores of others."
 
@@ -129,12 +129,12 @@ class SoftLongitudinalRegression(Model):
         require_columns(rows.columns, [schema.subject, schema.time])
         (codes, ids), time = read_ids(rows[schema.subject]), schema.clock.unit(rows[schema.time], self.extrapolate)
         coefficients = fit.mean + predictor_scores(self.predictor_model_, ids, history) @ fit.effects
-        b, trend = fit.basis(time.clip(0, 1)), 0.0
+        b, trend = fit.basis(time.clip(0, 1)), np.zeros(len(time))
         if self.extrapolate and np.any(abs(time - 0.5) > 0.5):
             ends = mean_ends(fit.basis, fit.mean)
             warn_untested(schema, ends, time)
-            b = ContinuedBasis(fit.basis, ends, errors=0)(time)
-            trend = sum(end.offset(0, end.horizon(time), schema.scales) for end in ends)
+            b = ContinuedBasis(fit.basis, ends, errors=0).of_outcomes(time, np.zeros(len(time), int))
+            trend = np.sum([end.offset(0, end.horizon(time), schema.scales) for end in ends], axis=0)
         return schema.centre[0] + schema.scale[0] * (np.sum(coefficients[codes] * b, axis=1) + trend)
 
     def score(self, visits: Any, y: None = None, sample_weight: Any = None) -> float:

@@ -1,6 +1,7 @@
 """Figures of fitted models. Each draws on `ax` if it is given, and returns the axes."""
 
 from .answers import plot_centiles, plot_dropout, plot_means
+from .events import plot_patient, plot_risk_calibration
 from .structure import plot_density, plot_group, plot_path, plot_stability
 from .terms import plot_importance, plot_modes, plot_terms
 from .trajectories import (
@@ -29,7 +30,9 @@ __all__ = [
     "plot_modes",
     "plot_pairs",
     "plot_path",
+    "plot_patient",
     "plot_residuals",
+    "plot_risk_calibration",
     "plot_stability",
     "plot_subjects",
     "plot_terms",

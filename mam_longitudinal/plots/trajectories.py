@@ -38,7 +38,7 @@ def one_outcome(model: TrajectoryModel, outcome: Any, history: Any = None) -> tu
     table = table.set_axis(["subject", "when", *table.columns[2:]], axis=1)
     return name, names.index(name), table[table["outcome"] == name] if "outcome" in table else table
 
-# %% ../../nbs/plots/trajectories.ipynb #c5560b97
+# %% ../../nbs/plots/trajectories.ipynb #54c96921
 def outcome_label(model: TrajectoryModel, name: Any) -> Any:
     "For an axis. Of two labels, it names the one that counts as one."
     labels = model._fit.schema.scales.families[as_names(model.outcome).index(name)].labels
@@ -65,11 +65,12 @@ def later_times(model: TrajectoryModel, until: Any) -> pd.Index:
 
 def draw_fan(times: pd.Index, curve: np.ndarray, band: Callable[[float], np.ndarray], level: float, ax: Axes) -> None:
     "A forecast, in another colour and beyond a dotted line. `band` gives the two ends at a level."
-    for share in sorted({0.5, 0.8, level}):
-        if share <= level:
-            ax.fill_between(drawable(times), *band(share).T, color=GREEN, alpha=0.16, lw=0)
-    shares = ", ".join(f"{share:.0%}" for share in sorted({0.5, 0.8, level}) if share <= level)
-    ax.plot(drawable(times), curve, color=GREEN, label=f"forecast, {shares}")
+    shares = sorted(share for share in {0.5, 0.8, level} if share <= level)
+    ax.plot(drawable(times), curve, color=GREEN, label="forecast, " + ", ".join(f"{share:.0%}" for share in shares))
+    low, high = ax.dataLim.intervaly
+    for share in shares:
+        ax.fill_between(drawable(times), *band(share).T, color=GREEN, alpha=0.16, lw=0)
+    ax.dataLim.intervaly = ax.dataLim.intervaly.clip(2 * low - high, 2 * high - low)  # a wide fan may leave the plot
     ax.axvline(drawable(times)[0], color=GREY, lw=0.8, ls=":")
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RECORDS', 'attributes', 'NewerFile', 'same', 'to_record', 'record_class', 'from_record']
 
-# %% ../../nbs/storage/records.ipynb #a0e73b1e
+# %% ../../nbs/storage/records.ipynb #67eb3631
 from dataclasses import fields
 from typing import Any
 
@@ -16,6 +16,7 @@ from ..core.families import FAMILIES, Family
 from ..core.observation import Contaminated
 from ..core.spread import Spread
 from ..core.transforms import Transform
+from ..events.hazard import FollowUp, Hazard
 from ..inference.contrasts import StoredAnswers
 from ..inference.estimate import Influence
 from ..inference.estimating import Inference, WorkingCovariance
@@ -45,12 +46,13 @@ from ..structure.terms import Part, Terms
 from ..structure.unknown import Trend
 from ..tables.checks import Column
 from ..tables.clock import Clock
-from ..tables.fits import RegressionFit, RegressorFit, TrajectoryFit
+from ..tables.events import EventColumns
+from ..tables.fits import JointFit, RegressionFit, RegressorFit, TrajectoryFit
 from ..tables.predictors import Variable
 from ..tables.schema import Schema
 from ..tables.visits import Subjects
 
-# %% ../../nbs/storage/records.ipynb #fb80ee3c
+# %% ../../nbs/storage/records.ipynb #7119b719
 RECORDS: dict[str, tuple[Any, str]] = {
     "trajectories": (TrajectoryFit, """
         table:schema            A `visit_columns`
@@ -70,7 +72,7 @@ RECORDS: dict[str, tuple[Any, str]] = {
         time                    0 or 1
         paths                   Each outcome's mean at 101 even steps towards this end
         weights                 Of each outcome's continuations
-        coefficients:own        Of the rule for subjects
+        coefficients:own        Of each outcome's rule for subjects
         mean_sd                 Of the error that subjects share, for each outcome
         own_sd                  Of each subject's own error
         tested                  The longest horizon in the back-test"""),
@@ -118,6 +120,31 @@ RECORDS: dict[str, tuple[Any, str]] = {
         mean                    Legendre coefficients of each one's curve, and last of a new one's
         covariance              Of those, given the mean's coefficients
         sensitivity             Minus their derivative in the mean's coefficients"""),
+    "joint": (JointFit, """
+        marker                  A `trajectories`, whose curves have a `hazard`
+        columns                 An `event_columns`
+        covariance              Of the mean's coefficients, and then the hazard's
+        results                 Named results
+        subjects                A table of their events and covariates"""),
+    "event_columns": (EventColumns, """
+        time                    The name of the column of times at which follow-up ended
+        event                   The name of the column of causes
+        entry                   The name of the column of times of entry, or null
+        causes                  Their labels
+        covariates              A `column` for each
+        centre                  Taken off each coded column
+        scale                   Each is then divided by this"""),
+    "hazard": (Hazard, """
+        basis                   A `basis`, for the baseline between the limits
+        limits                  The first entry and the last exit
+        coefficients            A row for each cause: the baseline's, the covariates' and the markers'
+        features:n_features     How many of those are the markers': each one's value and slope
+        follow_up:follow        A `follow_up`"""),
+    "follow_up": (FollowUp, """
+        entry                   Each subject's time of entry
+        until                   And of exit
+        cause                   Its cause's position from one, or zero
+        covariates:x            Coded and standardised"""),
     "process_regression": (RegressionFit, """
         table:schema            A `visit_columns`, for the outcome
         basis                   A `basis`
@@ -263,7 +290,8 @@ RECORDS: dict[str, tuple[Any, str]] = {
         site_variance:extra     Added to its noise variance
         noise_scale:scale       Multiplies its noise variance
         cluster_curve:shared    Its cluster's curve, if that was taken off
-        amplitude               Multiplies its subject's own curve"""),
+        amplitude               Multiplies its subject's own curve
+        follow_up:follow        Its subject's row in a `follow_up`"""),
     "curves": (Curves, """
         basis                   A `basis`
         design                  A `varying_coefficients` or a `network_design`
@@ -276,7 +304,8 @@ RECORDS: dict[str, tuple[Any, str]] = {
         dispersion              A `dispersion`
         tails                   A `tails`, or null, for each outcome
         fixed_times             For each outcome, its fixed time or infinity, and the gap to the next
-        clusters                A `clusters`"""),
+        clusters                A `clusters`
+        hazard:factor           A `hazard`, in a joint model"""),
     "basis": (Basis, """
         family:kind             bspline, fourier or polynomial
         knots                   With the ends repeated, for B-splines
