@@ -142,7 +142,7 @@ def test_a_probit_fit_matches_glmer():
     """lme4 2.0-6: glmer(status == "good" ~ month + (month | subject), binomial("probit")), whose Laplace
     approximation gives a log-likelihood of -308.1. Quadrature gives the exact one."""
     visits = data("HSAUR", "respiratory")
-    fit = SplineMixedModel("subject", "month", "status", family="binary", n_basis=2, smoothing=0, shrinkage=0).fit(
+    fit = SplineMixedModel("subject", "month", "status", family="binary", event_label="poor", n_basis=2, smoothing=0, shrinkage=0).fit(
         visits
     )
     months = np.arange(5)

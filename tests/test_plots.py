@@ -75,6 +75,6 @@ def test_values_at_a_limit_are_triangles_and_a_label_is_named():
     drawn = {line.get_marker(): line for line in plots.plot_subjects(model, [subject])[0].lines}
     assert set(drawn["v"].get_xdata()) == set(visits.query("id == @subject and y <= @limit")["time"])
     assert drawn["o"].get_ydata().min() > limit
-    binary = SplineMixedModel("id", "time", "y", family="binary")
+    binary = SplineMixedModel("id", "time", "y", family="binary", event_label="well")
     binary.fit(visits.assign(y=np.where(visits["y"] > limit, "well", "ill")))
     assert plots.plot_visits(binary).get_ylabel() == "y: chance of well"

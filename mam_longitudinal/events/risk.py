@@ -61,7 +61,7 @@ def incidence(known: np.ndarray, features: np.ndarray, theta: np.ndarray, step: 
     leaving = np.exp(total - total.cumsum(axis=1)) * -np.expm1(-total)
     return np.cumsum(leaving * hazards / (total + 1e-300), axis=2)
 
-# %% ../../nbs/events/risk.ipynb #71ec3cc0
+# %% ../../nbs/events/risk.ipynb #b115a3f5
 def subject_risks(
     curves: Curves, hazard: Hazard, visits: Visits, until: float, covariance: np.ndarray | None = None
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -71,10 +71,10 @@ def subject_risks(
     for post in posteriors(cohort, curves.parameters):
         who = visits.column("follow", post.batch.rows[:, 0])
         time = np.tile(follow.until[0] + step * (0.5 + np.arange(RISK_STEPS)), (len(who), 1))
-        features = drawn_features(curves, marker_rows(cohort, post.batch, time), post, changes)
+        features = drawn_features(curves, marker_rows(cohort, post.batch, time, hazard.window), post, changes)
         yield who, incidence(hazard.known_columns(time, follow.x[who]), features, theta, step)
 
-# %% ../../nbs/events/risk.ipynb #2191c498
+# %% ../../nbs/events/risk.ipynb #7c500a67
 SURVIVOR_STEPS, MOST_PEOPLE = 50, 120
 
 
@@ -93,7 +93,7 @@ def survivor_curves(curves: Curves, scales: Scales, hazard: Hazard, visits: Visi
     for post in posteriors(cohort, curves.parameters):
         rows = post.batch.rows[:, 0]
         time = np.tile(edges, (len(rows), 1))
-        features = drawn_features(curves, marker_rows(cohort, post.batch, time), post, change)
+        features = drawn_features(curves, marker_rows(cohort, post.batch, time, hazard.window), post, change)
         known = hazard.known_columns(time, cast(FollowUp, hazard.follow).x[people.column("follow", rows)])
         halfway = [(part[:, 1:] + part[:, :-1]) / 2 for part in (known, features)]
         survival = 1 - np.pad(

@@ -6,8 +6,8 @@
 __all__ = ['MOST_TABLED', 'FEW_LEVELS', 'Question', 'period_question', 'all_pairs', 'one_event', 'design_effect',
            'with_half_event', 'Outcome', 'ratio_link', 'StoredAnswers', 'ask_usual_questions', 'stored_answers']
 
-# %% ../../nbs/inference/contrasts.ipynb #58a5ea6a
-from collections.abc import Sequence
+# %% ../../nbs/inference/contrasts.ipynb #2d9b5ffd
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -73,7 +73,7 @@ def with_half_event(means: Estimate, one: np.ndarray, worth: np.ndarray, highest
     value = np.where(missing > 0.999, np.where(high, highest, 0), value)  # a thousandth of an event is rounding
     return replace(means, value=value, centre=np.where(high, highest - centre, centre), extra=means.extra + variance)
 
-# %% ../../nbs/inference/contrasts.ipynb #a2640a99
+# %% ../../nbs/inference/contrasts.ipynb #cc32c8c4
 @dataclass(frozen=True)
 class Outcome:
     "What it takes to read one outcome's answers from a table of curves."
@@ -84,6 +84,7 @@ class Outcome:
     scale: float
     influence: Influence
     fixed_times: np.ndarray | None = None
+    after_leaving: Callable[[Estimate, LevelCurves, np.ndarray], Estimate] | None = None  # if not missing at random
 
     @property
     def link(self) -> Link:
@@ -104,7 +105,8 @@ class Outcome:
         value = table.value[:, k] @ b.T + (0 if self.family.latent else self.centre)
         value = np.where(supported(table.ranges, time)[..., k], value, np.nan)
         gradient, people = b @ table.gradient[:, k], b @ table.people[:, k]
-        return Estimate(value, value, gradient, people, np.zeros(value.shape), self.influence, table.cross)
+        curves = Estimate(value, value, gradient, people, np.zeros(value.shape), self.influence, table.cross)
+        return curves if self.after_leaving is None else self.after_leaving(curves, table, time)
 
     def modelled(self, table: LevelCurves, time: np.ndarray) -> np.ndarray | None:
         return None if table.modelled is None else table.modelled[:, self.position] @ table.basis(time.clip(0, 1)).T

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['When', 'unit_times', 'read_period', 'period_text', 'read_question', 'read_scales', 'scale_name', 'with_events',
            'outcome_position', 'category_position', 'curves_within', 'warn_untested', 'warn_unknown', 'answer_table',
-           'mean_columns', 'contrast_columns', 'forecast_band', 'population_table', 'contrast_table', 'means_table',
-           'tests_table', 'tipping_table', 'contrast_names', 'effect_table', 'flagged']
+           'assumed_outcomes', 'assumption_text', 'mean_columns', 'contrast_columns', 'forecast_band',
+           'population_table', 'contrast_table', 'means_table', 'tests_table', 'tipping_table', 'contrast_names',
+           'effect_table', 'flagged']
 
-# %% ../../nbs/models/answers.ipynb #3835a9ad
+# %% ../../nbs/models/answers.ipynb #54070c5d
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -19,8 +20,8 @@ from pandas.api import types
 from scipy.special import ndtri
 
 from ..core.transforms import LINKS
-from ..inference.contrasts import Question, all_pairs, period_question, ratio_link
-from ..inference.dropout import arm_at, tipping_row
+from ..inference.contrasts import Outcome, Question, all_pairs, period_question, ratio_link
+from ..inference.dropout import MISSING, assuming, find_leavers, tipping_row
 from ..inference.grid import FEW_VALUES, LevelCurves
 from ..mixed.forecast import End, shared_sd
 from ..tables.checks import Column, check_choice, first_few, require_columns, warn
@@ -152,21 +153,44 @@ def answer_table(schema: Schema, parts: Sequence[Mapping[str, np.ndarray]], rows
     index = pd.MultiIndex.from_arrays(keys) if keys[1:] else keys[0]
     return pd.DataFrame({name: np.ravel([part[name] for part in parts]) for name in parts[0]}, index)
 
-# %% ../../nbs/models/answers.ipynb #0c393ff4
+# %% ../../nbs/models/answers.ipynb #871a8524
+def assumed_outcomes(fit: TrajectoryFit, j: int | None, k: int | None, missing: str) -> list[Outcome]:
+    "The outcomes, with what is assumed of those who left the levels of covariate j."
+    check_choice("missing", missing, MISSING)
+    if missing == "at random":
+        return fit.outcomes()
+    schema = fit.schema
+    if j is None or k is not None:
+        raise ValueError(f"missing={missing!r} compares arms over the whole cohort. Name the arm, and leave out by.")
+    category_position(schema, schema.covariates[j].name)
+    if discrete := [name for name, family in zip(schema.outcomes, schema.families, strict=True) if family.latent]:
+        raise ValueError(f"missing={missing!r} is for continuous outcomes, unlike {discrete[0]!r}. See tipping_point.")
+    return [assuming(outcome, fit.grid, j, missing) for outcome in fit.outcomes()]
+
+
+def assumption_text(missing: str) -> str:
+    return "" if missing == "at random" else f", {missing}"
+
+
 def mean_columns(
-    fit: TrajectoryFit, curves: LevelCurves, question: Question, level: float, **options: Any
+    outcomes: Sequence[Outcome], curves: LevelCurves, question: Question, level: float, **options: Any
 ) -> list[dict]:
-    found = (outcome.means(curves, question) for outcome in fit.outcomes())
+    found = (outcome.means(curves, question) for outcome in outcomes)
     return [means.interval(level, link, **options) for means, link in found]
 
 
 def contrast_columns(
-    fit: TrajectoryFit, curves: LevelCurves, question: Question, scales: Sequence[str], level: float, **options: Any
+    outcomes: Sequence[Outcome],
+    curves: LevelCurves,
+    question: Question,
+    scales: Sequence[str],
+    level: float,
+    **options: Any,
 ) -> list[dict]:
-    pairs = zip(fit.outcomes(), scales, strict=True)
+    pairs = zip(outcomes, scales, strict=True)
     return [outcome.contrasts(curves, question, s).interval(level, ratio_link(s), **options) for outcome, s in pairs]
 
-# %% ../../nbs/models/answers.ipynb #3a29a0f4
+# %% ../../nbs/models/answers.ipynb #a26aa943
 def forecast_band(
     fit: TrajectoryFit, time: np.ndarray, forecast: np.ndarray, held: np.ndarray, band: dict, level: float
 ) -> dict[str, np.ndarray]:
@@ -185,14 +209,21 @@ def population_table(fit: TrajectoryFit, when: When, scales: Sequence[str], leve
     schema, curves, rows = fit.schema, fit.answers.level_curves(None), pd.Index(["mean"])
     question, labels, words = read_question(schema, when, curves.period)
     if question.changes:
-        table = answer_table(schema, contrast_columns(fit, curves, question, scales, level), rows, labels)
+        table = answer_table(schema, contrast_columns(fit.outcomes(), curves, question, scales, level), rows, labels)
         return table.rename_axis(columns=scale_name(schema, scales) + words)
-    table = answer_table(schema, mean_columns(fit, curves, question, level), rows, labels)
+    table = answer_table(schema, mean_columns(fit.outcomes(), curves, question, level), rows, labels)
     return table.assign(p=np.nan).rename_axis(columns=scale_name(schema) + words)
 
 
 def contrast_table(
-    fit: TrajectoryFit, j: int, k: int | None, when: When, scales: Sequence[str], level: float, pairs: bool
+    fit: TrajectoryFit,
+    j: int,
+    k: int | None,
+    when: When,
+    scales: Sequence[str],
+    level: float,
+    pairs: bool,
+    missing: str = "at random",
 ) -> pd.DataFrame:
     schema, column, tables = fit.schema, fit.schema.covariates[j], {}
     if column.n_levels == 1:
@@ -205,15 +236,15 @@ def contrast_table(
         named = [(column.levels[later], column.levels[first]) for later, first in places]
         rows = pd.MultiIndex.from_tuples(named, names=[column.name, "against"])
         curves = replace(curves, against=np.kron(np.eye(len(strata)), weights))
-    parts = contrast_columns(fit, curves, question, scales, level, means=means)
+    parts = contrast_columns(assumed_outcomes(fit, j, k, missing), curves, question, scales, level, means=means)
     for place, name in enumerate(strata):
         own = [{key: np.split(values, len(strata))[place] for key, values in part.items()} for part in parts]
         tables[name] = answer_table(schema, own, rows, labels)
     table = tables[None] if k is None else pd.concat(tables, names=[schema.covariates[k].name])
-    return table.rename_axis(columns=scale_name(schema, scales) + words)
+    return table.rename_axis(columns=scale_name(schema, scales) + words + assumption_text(missing))
 
-# %% ../../nbs/models/answers.ipynb #5ac12415
-def means_table(fit: TrajectoryFit, j: int, times: Any, level: float) -> pd.DataFrame:
+# %% ../../nbs/models/answers.ipynb #0bb2c403
+def means_table(fit: TrajectoryFit, j: int, times: Any, level: float, missing: str = "at random") -> pd.DataFrame:
     column, curves = fit.schema.covariates[j], fit.answers.level_curves(j)
     if not column.levels and not curves.exhaustive:
         raise ValueError(
@@ -222,8 +253,9 @@ def means_table(fit: TrajectoryFit, j: int, times: Any, level: float) -> pd.Data
         )
     time, index = unit_times(fit.schema, times)
     rows = pd.Index(column.levels or curves.settings, name=column.name)
-    table = answer_table(fit.schema, mean_columns(fit, curves, Question(time), level), rows, index)
-    return table.drop(columns="p").rename_axis(columns=scale_name(fit.schema))
+    parts = mean_columns(assumed_outcomes(fit, j, None, missing), curves, Question(time), level)
+    table = answer_table(fit.schema, parts, rows, index)
+    return table.drop(columns="p").rename_axis(columns=scale_name(fit.schema) + assumption_text(missing))
 
 # %% ../../nbs/models/answers.ipynb #e5291b22
 def tests_table(
@@ -248,17 +280,17 @@ def tests_table(
     table = pd.DataFrame(rows, pd.Index(list(fit.schema.outcomes), name="outcome"), dtype=float)
     return table.rename_axis(columns=f"{scale_name(fit.schema, scales)}, {period_text(fit.schema, period)}")
 
-# %% ../../nbs/models/answers.ipynb #a40cc565
+# %% ../../nbs/models/answers.ipynb #97d9d945
 def tipping_table(fit: TrajectoryFit, j: int, when: When, k: int, scale: str, level: float) -> pd.DataFrame:
     curves, outcome, names = fit.grid.level_curves(j), fit.outcomes()[k], fit.schema.covariates[j].levels or ()
     question, labels, words = read_question(fit.schema, when, curves.period)
     if labels is not None:
         raise ValueError("tipping_point takes one time, or one period.")
-    arms, rows = [arm_at(fit.grid, outcome, j, code, question) for code in range(len(names))], {}
+    leavers, rows = find_leavers(fit.grid, j, k), {}
     for code in range(1, len(names)):
-        answer = outcome.contrasts(replace(curves, against=curves.against[[code - 1]]), question, scale)
-        for who, sign in [(code, 1), (0, -1)]:
-            rows[names[code], names[who]] = tipping_row(arms[who], sign, question, scale, answer, level)
+        one = replace(curves, against=curves.against[[code - 1]])
+        for arm in (code, 0):
+            rows[names[code], names[arm]] = tipping_row(leavers, outcome, arm, one, question, scale, level)
     index = pd.MultiIndex.from_tuples(rows, names=[fit.schema.covariates[j].name, "leavers"])
     table = pd.DataFrame(rows.values(), index, ["left", "shift", "in_sds", "estimate"])
     return table.rename_axis(columns=scale_name(replace(fit.schema, families=(outcome.family,)), [scale]) + words)

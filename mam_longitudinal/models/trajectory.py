@@ -64,7 +64,7 @@ from ..tables.visits import Subjects, locate, read_subjects, recorded_values
 def has_likelihood(model: "TrajectoryModel") -> bool:
     return model._likelihood
 
-# %% ../../nbs/models/trajectory.ipynb #85f6c6da
+# %% ../../nbs/models/trajectory.ipynb #3e3336de
 class TrajectoryModel(Model):
     "Reads visits, keeps a fit, and answers questions about it. By default the fit is a mixed model's."
 
@@ -354,7 +354,7 @@ class TrajectoryModel(Model):
         check_level(level)
         time, index = self._times(times, self.extrapolate)
         fit, curves = self._fit, self._fit.answers.level_curves(None).everywhere()
-        parts = answers.mean_columns(fit, curves, Question(time), level, simultaneous=simultaneous)
+        parts = answers.mean_columns(fit.outcomes(), curves, Question(time), level, simultaneous=simultaneous)
         lower, upper = (np.vstack([part[end] for part in parts]).T for end in ("lower", "upper"))
         if np.isnan(lower).any():
             answers.warn_unknown(fit.schema.outcomes[0])
@@ -386,7 +386,7 @@ class TrajectoryModel(Model):
         time, index = self._times(times)
         scales, curves = answers.read_scales(fit.schema, self.family), fit.answers.level_curves(j)
         parts = answers.contrast_columns(
-            fit, curves, Question(time.clip(0, 1)), scales, level, simultaneous=simultaneous
+            fit.outcomes(), curves, Question(time.clip(0, 1)), scales, level, simultaneous=simultaneous
         )
         if np.isnan([part["se"] for part in parts]).any():
             answers.warn_unknown(covariate)
@@ -445,6 +445,7 @@ class TrajectoryModel(Model):
         level: float = 0.95,
         pairs: bool = False,  # compare all pairs of levels, with Tukey's adjustment
         by: Any = None,  # a covariate that interacts with this one, to compare within its levels
+        missing: str = "at random",  # or 'jump to reference', 'copy reference' or 'copy increments', for those who left
     ) -> pd.DataFrame:
         """Each level against the first: `estimate`, `se`, `df`, `lower`, `upper` and `p`.
 
@@ -454,8 +455,9 @@ class TrajectoryModel(Model):
         j, fit = self._asked(covariate), self._fit
         k, scales = self._within(j, by), answers.read_scales(fit.schema, self.family, scale)
         if j is None:
+            answers.assumed_outcomes(fit, j, k, missing)
             return answers.flagged(answers.population_table(fit, (at, over, of), scales, level), fit.schema.outcomes[0])
-        table = answers.contrast_table(fit, j, k, (at, over, of), scales, level, pairs)
+        table = answers.contrast_table(fit, j, k, (at, over, of), scales, level, pairs, missing)
         return answers.flagged(table, covariate, self._searched(j, k))
 
     @available_if(has_likelihood)
@@ -487,12 +489,17 @@ class TrajectoryModel(Model):
         return table if fit.schema.several else table.iloc[0].rename(covariate)
 
     @available_if(has_likelihood)
-    def adjusted_means(self, covariate: Any, times: Any = None, level: float = 0.95) -> pd.DataFrame:
-        "The population's curve if everyone had each level, with other covariates as in the cohort, and its band."
+    def adjusted_means(
+        self, covariate: Any, times: Any = None, level: float = 0.95, missing: str = "at random"
+    ) -> pd.DataFrame:
+        """The population's curve if everyone had each level, with other covariates as in the cohort, and its band.
+
+        `missing` says what became of those who left, as in `contrast`. The reference is the first level.
+        """
         check_level(level)
         self._asked(None)
         j = self._covariate(covariate)
-        return answers.flagged(answers.means_table(self._fit, j, times, level), covariate, self._searched(j))
+        return answers.flagged(answers.means_table(self._fit, j, times, level, missing), covariate, self._searched(j))
 
     @available_if(has_likelihood)
     def tipping_point(

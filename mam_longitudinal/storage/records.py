@@ -52,7 +52,7 @@ from ..tables.predictors import Variable
 from ..tables.schema import Schema
 from ..tables.visits import Subjects
 
-# %% ../../nbs/storage/records.ipynb #7119b719
+# %% ../../nbs/storage/records.ipynb #3f790588
 RECORDS: dict[str, tuple[Any, str]] = {
     "trajectories": (TrajectoryFit, """
         table:schema            A `visit_columns`
@@ -139,6 +139,7 @@ RECORDS: dict[str, tuple[Any, str]] = {
         limits                  The first entry and the last exit
         coefficients            A row for each cause: the baseline's, the covariates' and the markers'
         features:n_features     How many of those are the markers': each one's value and slope
+        window                  The length of time across which a slope is taken
         follow_up:follow        A `follow_up`"""),
     "follow_up": (FollowUp, """
         entry                   Each subject's time of entry
