@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import mam_longitudinal as ml
-from mam_longitudinal.datasets import make_cohort
+from mam_longitudinal.datasets import make_cohort, make_events
 
 COLUMNS = ("id", "time", "y")
 
@@ -42,8 +42,14 @@ def outcomes(size: int, model: type = ml.LowRankMixedModel) -> Callable[[], obje
     return lambda: model("id", "time", list(names)).fit(visits)
 
 
+def joint_subjects(size: int) -> Callable[[], object]:
+    visits, marker = make_events(size), ml.SplineMixedModel("id", "years", "y", covariates="arm")
+    return lambda: ml.JointModel(marker, "until", "event", covariates="arm").fit(visits)
+
+
 CASES: dict[str, tuple[Callable[[int], Callable[[], object]], list[int]]] = {
     "clustered subjects": (clustered_subjects, [1000, 10_000, 30_000]),
+    "joint model's subjects": (joint_subjects, [1000, 10_000, 30_000]),
     "labelled rows": (labelled_rows, [3000, 30_000, 300_000]),
     "covariates": (covariates, [10, 100]),
     "outcomes": (outcomes, [2, 20]),

@@ -4,10 +4,11 @@
 
 # %% auto #0
 __all__ = ['save_figure', 'shown_cells', 'side_by_side', 'write_model', 'contrast_rows', 'mean_rows', 'write_effects',
-           'visits_score', 'discrete_score', 'table_score', 'write_curves', 'write_forecasts', 'write_groups',
-           'fitted_columns', 'known_labels', 'known_times', 'predicted_cases', 'typed_visits', 'predicted_visits']
+           'visits_score', 'discrete_score', 'table_score', 'write_curves', 'write_forecasts', 'risk_rows',
+           'write_events', 'write_groups', 'fitted_columns', 'known_labels', 'known_times', 'predicted_cases',
+           'typed_visits', 'typed_history', 'predicted_visits']
 
-# %% ../nbs/jobs.ipynb #48c977c5
+# %% ../nbs/jobs.ipynb #1cfcd0e2
 import textwrap
 from collections.abc import Iterable
 from contextlib import nullcontext, suppress
@@ -22,11 +23,14 @@ from sklearn.base import clone
 from sklearn.metrics import mean_poisson_deviance, mean_squared_error
 
 from .core.families import Family
+from .models.joint import JointModel
+from .models.joint_fit import accuracy_table, held_out_risks, usual_landmarks
 from .models.modal_trajectory import ModalTrajectoryModel
 from .models.regressor import ModalAdditiveRegressor
 from .models.subjects import carried_rows
 from .models.trajectory import TrajectoryModel
 from .plots.answers import plot_means
+from .plots.events import draw_calibration
 from .plots.structure import plot_density, plot_group
 from .plots.terms import plot_terms
 from .plots.trajectories import plot_components, plot_effect, plot_subjects, plot_visits
@@ -66,8 +70,8 @@ def side_by_side(typed: pd.DataFrame, results: Iterable[pd.DataFrame | pd.Series
     ours = pd.concat(list(results), axis=1).rename(columns=lambda name: f"{name}_" if name in typed else name)
     return pd.concat([typed, ours], axis=1)
 
-# %% ../nbs/jobs.ipynb #18e7fbc5
-def write_model(model: TrajectoryModel | ModalAdditiveRegressor, folder: Path, score: str = "") -> None:
+# %% ../nbs/jobs.ipynb #d2bcdac0
+def write_model(model: TrajectoryModel | JointModel | ModalAdditiveRegressor, folder: Path, score: str = "") -> None:
     (folder / "summary.txt").write_text(f"{model.summary()}\n\n{score}".rstrip() + "\n", encoding="utf-8")
     model.save(folder / "model.mam")
 
@@ -168,12 +172,14 @@ def write_curves(model: TrajectoryModel, typed: pd.DataFrame, folder: Path, dial
     write_effects(model, folder, dialect)
     write_model(model, folder, visits_score(residuals))
 
-# %% ../nbs/jobs.ipynb #4f8f7f5f
+# %% ../nbs/jobs.ipynb #0308fdeb
 def write_forecasts(model: TrajectoryModel, times: pd.Index, folder: Path, dialect: Dialect) -> None:
     "A covariate that changes keeps its last value."
     schema = model._fit.schema
     rows = carried_rows(schema, model.visits_, times)
-    table = side_by_side(rows[[schema.subject, schema.time]], predicted_visits(model, rows, None))
+    table = side_by_side(
+        rows[[schema.subject, schema.time, *as_names(schema.exposure)]], predicted_visits(model, rows, None)
+    )
     write_table(table, folder / "forecast.csv", dialect)
     if schema.clock.unit(pd.Series(times), forecast=True).max() > 1:
         save_figure(plot_subjects(model, until=times.max()), folder / "forecast.png")
@@ -181,6 +187,33 @@ def write_forecasts(model: TrajectoryModel, times: pd.Index, folder: Path, diale
         write_table(model.backtest().reset_index(), folder / "backtest.csv", dialect)
     except ValueError as error:
         warn(f"The forecasts could not be back-tested. {error}")
+
+# %% ../nbs/jobs.ipynb #1c02507c
+def risk_rows(model: JointModel, history: pd.DataFrame | None, at: Any, within: float) -> pd.DataFrame:
+    causes = model.n_events_.index
+    risks = {cause: model.predict_risk(history, at=at, within=within, cause=cause, level=0.95) for cause in causes}
+    table = pd.concat(risks, names=["cause"])
+    keys = table.index.to_frame(index=False, allow_duplicates=True).iloc[:, ::-1]
+    return side_by_side(keys, [table.reset_index(drop=True).assign(at=at, within=within)])
+
+
+def write_events(model: JointModel, at: Any, within: float | None, folder: Path, dialect: Dialect) -> None:
+    "By default the risks are at the middle one of the usual landmarks."
+    marker, (usual, length) = model.marker_, usual_landmarks(model._fit)
+    times, within = list(usual) if at is None else [at], length if within is None else within
+    write_table(risk_rows(model, None, times[len(times) // 2], within), folder / "risks.csv", dialect)
+    write_table(model.hazard_ratios().reset_index(), folder / "hazard_ratios.csv", dialect)
+    write_table(mean_rows(marker), folder / "means.csv", dialect)
+    write_table(model.survivor_means(marker._fit.schedule).reset_index(), folder / "survivor_means.csv", dialect)
+    write_effects(marker, folder, dialect)
+    try:
+        risks = held_out_risks(model, times, within, None, 5, None)
+    except ValueError as error:
+        warn(f"The risks could not be cross-validated. {error}")
+    else:
+        write_table(accuracy_table(risks).reset_index().assign(within=within), folder / "validation.csv", dialect)
+        save_figure(draw_calibration(risks), folder / "calibration.png")
+    write_model(model, folder)
 
 # %% ../nbs/jobs.ipynb #528031c3
 def write_groups(
@@ -207,10 +240,12 @@ def write_groups(
     save_figure(plot_density(model), folder / "residuals.png")
     write_model(model, folder, score)
 
-# %% ../nbs/jobs.ipynb #c16f35ff
+# %% ../nbs/jobs.ipynb #ce94ccee
 def fitted_columns(model: Any) -> list[str]:
     if isinstance(model, ModalAdditiveRegressor):
         return [str(column.name) for column in model._fit.columns]
+    if isinstance(model, JointModel):
+        return fitted_columns(model.marker_)
     return [str(name) for name in model._fit.schema.columns]
 
 
@@ -240,7 +275,7 @@ def known_times(table: FileTable, name: str, kind: str, zone: str | None, dialec
     offset = getattr(cells.dtype, "tz", None) or text_cells(cells).str.contains(r":.*(?:Z|[+-]\d\d:?\d\d)$").any()
     return dates.dt.tz_localize("UTC" if offset else zone).dt.tz_convert(zone)
 
-# %% ../nbs/jobs.ipynb #4570ce4b
+# %% ../nbs/jobs.ipynb #ed5dcd10
 def predicted_cases(model: ModalAdditiveRegressor, table: FileTable, dialect: Dialect, date_format: str) -> list:
     "A column in no group may be absent, or unreadable."
     needed = [*(name for group in model.groups_ for name in group), *as_names(model.exposure)]
@@ -270,6 +305,17 @@ def typed_visits(model: TrajectoryModel, table: FileTable, dialect: Dialect, dat
         else:
             columns[name] = number_column(table.cells[name], dialect, labels=table.labels.get(name))
     return pd.DataFrame(columns)
+
+
+def typed_history(model: JointModel, table: FileTable, dialect: Dialect, date_format: str) -> pd.DataFrame:
+    "The visits, with the hazard's covariates."
+    visits = typed_visits(model.marker_, table, dialect, date_format)
+    for column in (column for column in model._fit.columns.covariates if column.name in table.cells):
+        if column.levels:
+            visits[column.name] = known_labels(table, column.name, column.levels, dialect)
+        else:
+            visits[column.name] = number_column(table.cells[column.name], dialect, labels=table.labels.get(column.name))
+    return visits
 
 
 def predicted_visits(model: TrajectoryModel, rows: pd.DataFrame, history: pd.DataFrame | None) -> list:

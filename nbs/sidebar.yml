@@ -9,6 +9,7 @@ website:
         contents:
           - tutorials/trial.ipynb
           - tutorials/lab_value.ipynb
+          - tutorials/risks.ipynb
           - tutorials/yes_or_no.ipynb
           - tutorials/growth_chart.ipynb
           - tutorials/several_outcomes.ipynb

@@ -275,7 +275,7 @@ def test_warnings_point_at_the_caller_and_features_stay_in_range():
         pytest.warns(DataWarning, match="outside the fitted range") as caught,
         pytest.raises(ValueError, match="well past"),
     ):
-        fitted(SplineMixedModel, extrapolate=False).features(over=(0, 3))
+        SplineMixedModel(**COLUMNS, extrapolate=False).fit(cohort()).features(over=(0, 3))
     assert caught[0].filename == __file__
 
 

@@ -142,9 +142,9 @@ def test_a_probit_fit_matches_glmer():
     """lme4 2.0-6: glmer(status == "good" ~ month + (month | subject), binomial("probit")), whose Laplace
     approximation gives a log-likelihood of -308.1. Quadrature gives the exact one."""
     visits = data("HSAUR", "respiratory")
-    fit = SplineMixedModel("subject", "month", "status", family="binary", event_label="poor", n_basis=2, smoothing=0, shrinkage=0).fit(
-        visits
-    )
+    fit = SplineMixedModel(
+        "subject", "month", "status", family="binary", event_label="poor", n_basis=2, smoothing=0, shrinkage=0
+    ).fit(visits)
     months = np.arange(5)
     poor = fit.mean_curve(months)["status"]
     assert_allclose(poor, ndtr((0.00386 - 0.10117 * months) / np.hypot(1, 0.92941 + 0.29844 * months)), atol=0.01)

@@ -36,7 +36,7 @@ def observation_notes(fit: TrajectoryFit) -> list[str]:
         notes += [f"{name} is fixed at {schema.time} {schema.clock.restore(np.array([time]))[0]}."] if time < 2 else []
     return [note for note in notes if note]
 
-# %% ../../nbs/models/summary.ipynb #a6def8c5
+# %% ../../nbs/models/summary.ipynb #05e9c0ea
 def design_notes(fit: TrajectoryFit) -> list[str]:
     "Sentences on adjusters, copies, gaps and clusters."
     schema, notes = fit.schema, []
@@ -67,7 +67,8 @@ def inference_notes(fit: TrajectoryFit) -> list[str]:
     }[plan.method]
     floor = ", and are no narrower than the model's own" * fit.answers.influence.floored
     rougher = " The means below are smoothed less than mean_curve, to avoid bias." * (plan.method == "sandwich")
-    return [f"Intervals come from {method}{floor}. They take visits as missing at random.{rougher}"]
+    missing = "missing at random" + ", but for what the event says" * (fit.curves.factor is not None)
+    return [f"Intervals come from {method}{floor}. They take visits as {missing}.{rougher}"]
 
 
 def shown_times(fit: TrajectoryFit) -> pd.Index:

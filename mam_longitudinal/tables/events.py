@@ -45,7 +45,7 @@ def refuse_missing(subjects: pd.DataFrame) -> None:
             name, values.isna(), "is missing", "Fill it in on one of each subject's rows, or drop the subject."
         )
 
-# %% ../../nbs/tables/events.ipynb #2f9e41d8
+# %% ../../nbs/tables/events.ipynb #d1433791
 MOST_CAUSES = 6
 
 
@@ -57,7 +57,8 @@ def read_causes(event: pd.Series, censored: Any) -> tuple:
             f"there was no event, as in censored={values[0]!r}. Each other value is then a cause."
         )
     none = [0] if censored is None else as_names(censored)
-    causes = tuple(value for value in values if value not in none and str(value) not in map(str, none))
+    spelt = {str(value).removesuffix(".0") for value in none}
+    causes = tuple(value for value in values if value not in none and str(value).removesuffix(".0") not in spelt)
     if len(causes) == len(values) > 1:
         raise ValueError(f"censored is {censored!r}, and column {event.name!r} holds {first_few(values, 8)}.")
     if not causes:
