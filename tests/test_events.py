@@ -88,7 +88,7 @@ def test_other_codings_give_the_same_risks(visits, options):
 
 
 def test_dates_ties_and_a_visit_on_the_day():
-    risk = joint().fit(on_dates(VISITS)).predict_risk(at="2020-07-19", within=pd.Timedelta(days=200))
+    risk = joint().fit(on_dates(VISITS)).predict_risk(at=pd.Timestamp("2020-07-19"), within=pd.Timedelta(days=200))
     assert_allclose(risk, fitted().predict_risk(**WHEN), atol=1e-3)
     last = VISITS.groupby("id")["years"].transform("max")
     tied = joint().fit(VISITS.assign(until=np.where(VISITS["id"] % 4, np.ceil(VISITS["until"]), last)))

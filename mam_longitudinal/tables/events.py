@@ -67,7 +67,7 @@ def read_causes(event: pd.Series, censored: Any) -> tuple:
         raise ValueError(f"Column {event.name!r} has {len(causes)} causes, and the limit is {MOST_CAUSES}. Merge some.")
     return causes
 
-# %% ../../nbs/tables/events.ipynb #b9aa3115
+# %% ../../nbs/tables/events.ipynb #f06d1197
 @dataclass(frozen=True)
 class EventColumns:
     "What fitting learnt about them. A covariate's coded columns are a number, or an indicator for each later level."
@@ -106,7 +106,11 @@ def learn_events(subjects: pd.DataFrame, given: Mapping[str, Any]) -> EventColum
         given["event_time"], given["event"], given["entry"], causes, covariates, np.zeros(1), np.ones(1)
     )
     x = columns.coded(subjects)
-    if np.linalg.matrix_rank(np.c_[np.ones(len(x)), (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-300)]) <= x.shape[1]:
+    single = any(column.n_levels == 1 for column in covariates)
+    if (
+        single
+        or np.linalg.matrix_rank(np.c_[np.ones(len(x)), (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-300)]) <= x.shape[1]
+    ):
         names = first_few((column.name for column in covariates), 8)
         raise ValueError(f"One of the covariates {names} is constant, or follows from the others. Leave it out.")
     return replace(columns, centre=x.mean(axis=0), scale=x.std(axis=0))
