@@ -19,7 +19,7 @@ def trial(seed, subjects=120):
     y += 0.5 * np.outer(drug, np.arange(4))
     leaves = rng.random(y.shape) < np.where(y < 0, 0.3, 0.05)
     who, time = np.nonzero(leaves.cumsum(axis=1) - leaves == 0)
-    return pd.DataFrame({"id": who, "time": time, "arm": np.array(["a", "b"])[drug[who]], "y": y[who, time]})
+    return pd.DataFrame({"id": who, "time": time, "arm": np.array(["control", "drug"])[drug[who]], "y": y[who, time]})
 
 
 def test_estimates_and_errors_match_rbmi():
@@ -35,11 +35,11 @@ def test_estimates_and_errors_match_rbmi():
 
 def test_standard_errors_are_the_spread_over_trials():
     rows = []
-    for seed in range(60):
+    for seed in range(200):
         model = SplineMixedModel(*KEYS, covariates="arm").fit(trial(seed))
         rows.append([model.contrast("arm", at=3, missing=m)[["estimate", "se"]].iloc[0] for m in ASSUMPTIONS])
     estimates, errors = np.transpose(rows, (2, 0, 1))
-    assert_allclose(errors.mean(axis=0), estimates.std(axis=0), rtol=0.2)
+    assert_allclose(errors.mean(axis=0), estimates.std(axis=0), rtol=0.15)
 
 
 def test_a_logarithm_is_shifted_on_its_own_scale():

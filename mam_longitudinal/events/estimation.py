@@ -116,8 +116,8 @@ def first_hazard(follow: FollowUp, sds: np.ndarray, wanted: np.ndarray, window: 
     prior = HazardPrior(np.tile(variance, (causes, 1)), np.r_[np.ones(basis.size + n_covariates), sds], block)
     return Hazard(basis, limits, coefficients, len(sds), window, follow), prior
 
-# %% ../../nbs/events/estimation.ipynb #b8987404
-LEAST_SHARE, MOST_SHRINKAGE = 0.2, 10.0
+# %% ../../nbs/events/estimation.ipynb #36ce9c5b
+LEAST_SHARE, MOST_SHRINKAGE = 0.2, 3.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -171,7 +171,7 @@ def fit_joint(start: Fit, follow: FollowUp, wanted: np.ndarray, smoothing: float
     hazard, prior = first_hazard(follow, feature_sds(cohort, start.parameters, window), wanted, window)
     records = [event_records(hazard, cohort, batch) for batch in cohort]
     fit: Any = JointState(**vars(start), visits_alone=cohort, records=records, hazard=hazard, prior=prior).with_events()
-    for tolerance in (1e-3, 2e-5):
+    for tolerance in (1e-3, 2e-6):
         fit = replace(fit, smoothing=fit_mean(fit.cohort, fit.parameters, smoothing).smoothing)
         steps = [update_hazard, update_records, update_covariance, update_mean]
         fit = converge(fit, steps, min(tolerance, 1e4 * tolerance / len(cohort.visits)), max_iter)
