@@ -275,7 +275,7 @@ def known_times(table: FileTable, name: str, kind: str, zone: str | None, dialec
     offset = getattr(cells.dtype, "tz", None) or text_cells(cells).str.contains(r":.*(?:Z|[+-]\d\d:?\d\d)$").any()
     return dates.dt.tz_localize("UTC" if offset else zone).dt.tz_convert(zone)
 
-# %% ../nbs/jobs.ipynb #ed5dcd10
+# %% ../nbs/jobs.ipynb #25d1839e
 def predicted_cases(model: ModalAdditiveRegressor, table: FileTable, dialect: Dialect, date_format: str) -> list:
     "A column in no group may be absent, or unreadable."
     needed = [*(name for group in model.groups_ for name in group), *as_names(model.exposure)]
@@ -315,6 +315,10 @@ def typed_history(model: JointModel, table: FileTable, dialect: Dialect, date_fo
             visits[column.name] = known_labels(table, column.name, column.levels, dialect)
         else:
             visits[column.name] = number_column(table.cells[column.name], dialect, labels=table.labels.get(column.name))
+    time, event, clock = model.event_time, model.event, model._fit.marker.schema.clock
+    if time in table.cells and event in table.cells:
+        visits[time] = known_times(table, time, clock.kind, clock.zone, dialect, date_format)
+        visits[event] = known_labels(table, event, model.n_events_.index, dialect)
     return visits
 
 

@@ -43,6 +43,7 @@ MODELS = {
         **COLUMNS, outcome="y", force="arm", lower_limit=-0.5, spread_by="arm"
     ),
     "yes_or_no": ml.SplineMixedModel("id", "wave", "high", family="binary", covariates="arm"),
+    "joint": ml.JointModel(ml.SplineMixedModel(**COLUMNS, outcome="y"), "until", "ended", covariates="arm"),
     "regression_fixed": ml.SoftLongitudinalRegression(**ON_DATES, outcome="z", predictors=["y", "dose"], penalty=0.1),
 }
 ROWS = pd.DataFrame(
@@ -62,6 +63,7 @@ def visits():
     arm, z = np.where(table["id"] % 2, "b", "a"), 2 * y + np.sin(table.index) / 2
     spoilt = y + 12 * (table.index % 29 == 3)
     table = table.assign(events=np.exp(y / 2).round(), site=table["id"] % 5, high=y > 2)
+    table = table.assign(until=table.groupby("id")["time"].transform("max") + 0.05, ended=table["id"] % 5 > 0)
     return with_clocks(table.assign(id=table["id"].astype(str).str.zfill(3), arm=arm, y=y, z=z, spoilt=spoilt))
 
 
@@ -93,6 +95,9 @@ def answers(model):
 
 def everything(model):
     """Every fitted attribute, and the result of every method that draws no random numbers."""
+    if isinstance(model, ml.JointModel):
+        risks = model.predict_risk(ROWS, at=0.6, within=0.3)
+        return everything(model.marker_) | {"risks": plain(risks), "hazard_ratios": plain(model.hazard_ratios())}
     said = {name: getattr(model, name) for name in vars(model) if name.endswith("_") and not name.startswith("_")}
     said.pop("predictor_model_", None)
     said["feature_names_in_"] = list(said.get("feature_names_in_", []))
@@ -118,7 +123,7 @@ if __name__ == "__main__":
     (folder := FOLDER / sys.argv[1]).mkdir()
     for name in sys.argv[2:] or MODELS:
         (model := fit(name)).save(folder / f"{name}.mam")
-        if hasattr(model, "subject"):
+        if hasattr(model, "subject") or hasattr(model, "marker_"):
             model.save(folder / f"{name}_alone.mam", subjects=False)
     said = {path.stem: everything(ml.load(path)) for path in sorted(folder.glob("*.mam"))}
     (folder / "everything.json").write_text(json.dumps(said) + "\n")

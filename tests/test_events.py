@@ -88,7 +88,7 @@ def test_other_codings_give_the_same_risks(visits, options):
 
 
 def test_dates_ties_and_a_visit_on_the_day():
-    risk = joint().fit(on_dates(VISITS)).predict_risk(at=pd.Timestamp("2020-07-19"), within=pd.Timedelta(days=200))
+    risk = joint().fit(on_dates(VISITS)).predict_risk(at="2020-07-19", within=pd.Timedelta(days=200))
     assert_allclose(risk, fitted().predict_risk(**WHEN), atol=1e-3)
     last = VISITS.groupby("id")["years"].transform("max")
     tied = joint().fit(VISITS.assign(until=np.where(VISITS["id"] % 4, np.ceil(VISITS["until"]), last)))
@@ -179,3 +179,34 @@ def test_the_job_gives_the_packages_risks(tmp_path, monkeypatch, labels):
     assert pd.read_csv("results/validation.csv").eval("brier < brier_without_marker").all()
     assert main(["predict", "results/model.mam", "in.csv", *when, "--out", "new"]) == 0
     assert_allclose(pd.read_csv("new/risks.csv", index_col="id")["risk"][risks.index], risks, atol=1e-5)
+
+
+def test_slips_are_remarked():
+    with pytest.warns(DataWarning, match="Check that it is in the units of 'years'"):
+        joint().fit(VISITS.assign(until=365 * VISITS["until"]))
+    with pytest.warns(DataWarning, match="Not all of censored"):
+        joint(censored=[0, 9]).fit(VISITS)
+    with pytest.warns(DataWarning, match="had already had an event"):
+        fitted().predict_risk(VISITS, **WHEN)
+    with pytest.raises(ValueError, match="a number in the units of 'years'"):
+        fitted().predict_risk(at=2, within=pd.Timedelta(days=7))
+    model = joint(Spline(covariates="arm", adjust="dose")).fit(VISITS.assign(dose=np.cos(VISITS.index)))
+    with pytest.raises(ValueError, match="'dose' changes"):
+        model.survivor_means()
+    with pytest.raises(ValueError, match="already allows for who left"):
+        model.contrast("arm", missing="copy reference")
+
+
+def test_a_slope_on_dates_is_per_year():
+    dated = joint().fit(on_dates(VISITS)).hazard_ratios().loc["y, slope per year", "estimate"]
+    assert np.log(dated) == pytest.approx(
+        np.log(fitted().hazard_ratios().loc["y, slope", "estimate"]) / 3.6525, rel=0.05
+    )
+
+
+def test_a_shared_risk_widens_the_interval_of_a_clusters_covariate():
+    subjects = VISITS.groupby("id")["until"].first()
+    site = VISITS["id"].map((subjects + np.random.default_rng(0).normal(0, 1.5, 200)).rank() // 17)
+    visits = VISITS.assign(site=site, urban=site % 2 == 0)
+    apart, together = (joint(Spline(cluster=c), covariates="urban").fit(visits).hazard_ratios() for c in (None, "site"))
+    assert together.eval("log(upper / lower)").iloc[0] > 1.3 * apart.eval("log(upper / lower)").iloc[0]

@@ -6,7 +6,7 @@ import pytest
 from common import ROOT
 from numpy.testing import assert_allclose
 
-from mam_longitudinal import SplineMixedModel
+from mam_longitudinal import DataWarning, SplineMixedModel
 
 KEYS = ("id", "time", "y")
 ASSUMPTIONS = ["jump to reference", "copy reference", "copy increments"]
@@ -49,7 +49,7 @@ def test_a_logarithm_is_shifted_on_its_own_scale():
     for missing in ASSUMPTIONS:
         ratio, difference = (model.contrast("arm", missing=missing) for model in (logged, plain))
         assert_allclose(np.log(ratio[["estimate", "lower"]]), difference[["estimate", "lower"]], atol=1e-3)
-        assert ratio.columns.name.endswith(missing)
+        assert ratio.columns.name.endswith(f"{missing} (control)")
 
 
 def test_with_no_leavers_nothing_changes():
@@ -67,3 +67,13 @@ def test_what_cannot_be_assumed_is_refused():
         model.contrast(missing="copy reference")
     with pytest.raises(ValueError, match="jump to reference"):
         model.contrast("arm", missing="J2R")
+
+
+def test_a_reference_or_leavers_that_nobody_chose_are_remarked():
+    visits = trial(0).replace({"control": "placebo"})
+    with pytest.warns(DataWarning, match="do as 'drug' does, only because"):
+        SplineMixedModel(*KEYS, covariates="arm").fit(visits).contrast("arm", at=3, missing="jump to reference")
+    visits["time"] += np.random.default_rng(0).uniform(0, 0.99, len(visits))
+    model = SplineMixedModel(*KEYS, covariates="arm", reference={"arm": "placebo"}).fit(visits)
+    with pytest.warns(DataWarning, match="follow no schedule"):
+        model.adjusted_means("arm", [3], missing="jump to reference")

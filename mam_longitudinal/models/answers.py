@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['When', 'unit_times', 'read_period', 'period_text', 'read_question', 'read_scales', 'scale_name', 'with_events',
            'outcome_position', 'category_position', 'curves_within', 'warn_untested', 'warn_unknown', 'answer_table',
-           'assumed_outcomes', 'assumption_text', 'mean_columns', 'contrast_columns', 'forecast_band',
-           'population_table', 'contrast_table', 'means_table', 'tests_table', 'tipping_table', 'contrast_names',
-           'effect_table', 'flagged']
+           'assumed_outcomes', 'assumption_text', 'warn_of_default_reference', 'mean_columns', 'contrast_columns',
+           'forecast_band', 'population_table', 'contrast_table', 'means_table', 'tests_table', 'tipping_table',
+           'contrast_names', 'effect_table', 'flagged']
 
-# %% ../../nbs/models/answers.ipynb #54070c5d
+# %% ../../nbs/models/answers.ipynb #9c8b1c49
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -23,6 +23,7 @@ from ..core.transforms import LINKS
 from ..inference.contrasts import Outcome, Question, all_pairs, period_question, ratio_link
 from ..inference.dropout import MISSING, assuming, find_leavers, tipping_row
 from ..inference.grid import FEW_VALUES, LevelCurves
+from ..inference.schedule import scheduled_times
 from ..mixed.forecast import End, shared_sd
 from ..tables.checks import Column, check_choice, first_few, require_columns, warn
 from ..tables.fits import TrajectoryFit
@@ -153,7 +154,7 @@ def answer_table(schema: Schema, parts: Sequence[Mapping[str, np.ndarray]], rows
     index = pd.MultiIndex.from_arrays(keys) if keys[1:] else keys[0]
     return pd.DataFrame({name: np.ravel([part[name] for part in parts]) for name in parts[0]}, index)
 
-# %% ../../nbs/models/answers.ipynb #871a8524
+# %% ../../nbs/models/answers.ipynb #33f49ab1
 def assumed_outcomes(fit: TrajectoryFit, j: int | None, k: int | None, missing: str) -> list[Outcome]:
     "The outcomes, with what is assumed of those who left the levels of covariate j."
     check_choice("missing", missing, MISSING)
@@ -162,14 +163,33 @@ def assumed_outcomes(fit: TrajectoryFit, j: int | None, k: int | None, missing: 
     schema = fit.schema
     if j is None or k is not None:
         raise ValueError(f"missing={missing!r} compares arms over the whole cohort. Name the arm, and leave out by.")
+    if fit.curves.factor is not None:
+        raise ValueError("A joint model already allows for who left. For missing=, fit the marker alone.")
     category_position(schema, schema.covariates[j].name)
     if discrete := [name for name, family in zip(schema.outcomes, schema.families, strict=True) if family.latent]:
         raise ValueError(f"missing={missing!r} is for continuous outcomes, unlike {discrete[0]!r}. See tipping_point.")
+    if not len(scheduled_times(fit.grid.people.visits)[1]):
+        warn(
+            "The visits follow no schedule, so anyone not seen within half a usual gap of a time counts as having "
+            "left by then. See how many in dropout()."
+        )
     return [assuming(outcome, fit.grid, j, missing) for outcome in fit.outcomes()]
 
 
-def assumption_text(missing: str) -> str:
-    return "" if missing == "at random" else f", {missing}"
+def assumption_text(column: Column, missing: str) -> str:
+    return "" if missing == "at random" else f", {missing} ({(column.levels or ())[0]})"
+
+
+def warn_of_default_reference(fit: TrajectoryFit, j: int | None, reference: Any, missing: str) -> None:
+    if missing == "at random" or j is None or fit.seen is None or not (column := fit.schema.covariates[j]).levels:
+        return
+    first, ordered = column.levels[0], isinstance(fit.seen.table[column.name].dtype, pd.CategoricalDtype)
+    chosen = ordered or not isinstance(first, str) or column.name in (reference or {})
+    if not chosen and first.lower() not in ("placebo", "control"):
+        warn(
+            f"Those who left are taken to do as {first!r} does, only because it comes first in the alphabet. "
+            f"Confirm or change that by fitting with reference={{{column.name!r}: ...}}."
+        )
 
 
 def mean_columns(
@@ -190,7 +210,7 @@ def contrast_columns(
     pairs = zip(outcomes, scales, strict=True)
     return [outcome.contrasts(curves, question, s).interval(level, ratio_link(s), **options) for outcome, s in pairs]
 
-# %% ../../nbs/models/answers.ipynb #a26aa943
+# %% ../../nbs/models/answers.ipynb #96bfc1a5
 def forecast_band(
     fit: TrajectoryFit, time: np.ndarray, forecast: np.ndarray, held: np.ndarray, band: dict, level: float
 ) -> dict[str, np.ndarray]:
@@ -241,9 +261,9 @@ def contrast_table(
         own = [{key: np.split(values, len(strata))[place] for key, values in part.items()} for part in parts]
         tables[name] = answer_table(schema, own, rows, labels)
     table = tables[None] if k is None else pd.concat(tables, names=[schema.covariates[k].name])
-    return table.rename_axis(columns=scale_name(schema, scales) + words + assumption_text(missing))
+    return table.rename_axis(columns=scale_name(schema, scales) + words + assumption_text(column, missing))
 
-# %% ../../nbs/models/answers.ipynb #0bb2c403
+# %% ../../nbs/models/answers.ipynb #697510d0
 def means_table(fit: TrajectoryFit, j: int, times: Any, level: float, missing: str = "at random") -> pd.DataFrame:
     column, curves = fit.schema.covariates[j], fit.answers.level_curves(j)
     if not column.levels and not curves.exhaustive:
@@ -255,7 +275,7 @@ def means_table(fit: TrajectoryFit, j: int, times: Any, level: float, missing: s
     rows = pd.Index(column.levels or curves.settings, name=column.name)
     parts = mean_columns(assumed_outcomes(fit, j, None, missing), curves, Question(time), level)
     table = answer_table(fit.schema, parts, rows, index)
-    return table.drop(columns="p").rename_axis(columns=scale_name(fit.schema) + assumption_text(missing))
+    return table.drop(columns="p").rename_axis(columns=scale_name(fit.schema) + assumption_text(column, missing))
 
 # %% ../../nbs/models/answers.ipynb #e5291b22
 def tests_table(

@@ -21,7 +21,7 @@ from ..tables.clock import read_times
 from ..tables.schema import Schema
 from ..tables.visits import Subjects, recorded_values, spread_baselines
 
-# %% ../../nbs/models/backtest.ipynb #1fc434b0
+# %% ../../nbs/models/backtest.ipynb #847e1653
 def carried_errors(past: pd.DataFrame, later: pd.DataFrame, subject: Any, time: Any, outcomes: Sequence) -> np.ndarray:
     "Each later row less its subject's last value in `past`, with a column per outcome. NaN if it has none."
     last = (
@@ -43,7 +43,9 @@ def within_limits(schema: Schema, table: pd.DataFrame, values: np.ndarray) -> np
     for limits, bound in [(schema.lower, np.fmax), (schema.upper, np.fmin)]:
         for k, limit in enumerate(limits):
             if limit is not None:
-                values[:, k] = bound(values[:, k], limit if isinstance(limit, Real) else table[limit].to_numpy(float))
+                values[:, k] = bound(
+                    values[:, k], np.asarray(limit if isinstance(limit, Real) else table[limit], float)
+                )
     return values
 
 

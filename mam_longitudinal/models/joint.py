@@ -31,7 +31,7 @@ from ..tables.checks import as_frame, as_names, check_choice, check_level, refus
 from ..tables.fits import JointFit
 from ..tables.summary import Summary
 
-# %% ../../nbs/models/joint.ipynb #72f2790f
+# %% ../../nbs/models/joint.ipynb #3616c114
 class JointModel(Model):
     """A marker's curves and the hazard of an event that depends on them.
 
@@ -102,6 +102,8 @@ class JointModel(Model):
 
     def hazard_ratios(self, level: float = 0.95) -> pd.DataFrame:
         """For one unit of each covariate, of each marker's true value, and of its slope per unit of time.
+
+        With dates, a slope is per year.
 
         Parameters
         ----------
@@ -193,7 +195,7 @@ class JointModel(Model):
         DataFrame
             A row for each time, and a column for each outcome.
         """
-        visits = self._marker()._subjects().visits
+        visits = self._marker()._fit.grid.people.visits
         return survivor_table(self._fit, visits, times, by)
 
     def predict(self, rows: Any, history: Any = None) -> np.ndarray:

@@ -4,23 +4,25 @@
 
 # %% auto #0
 __all__ = ['ASSOCIATIONS', 'joined_marker', 'fit_with_events', 'hazard_table', 'landmark_times', 'landmark_visits',
-           'landmark_follow_up', 'cause_positions', 'risk_curves', 'survivor_table', 'fitted_table', 'followed_at',
-           'usual_landmarks', 'fold_risks', 'held_out_risks', 'accuracy_table']
+           'landmark_follow_up', 'cause_positions', 'warn_of_ended', 'risk_curves', 'survivor_table', 'fitted_table',
+           'followed_at', 'usual_landmarks', 'fold_risks', 'held_out_risks', 'accuracy_table']
 
-# %% ../../nbs/models/joint_fit.ipynb #91b156d1
+# %% ../../nbs/models/joint_fit.ipynb #ab694fed
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import timedelta
+from numbers import Real
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
-from scipy.special import ndtr, ndtri
+from scipy.stats import t as student
 from sklearn.base import clone
 
 from ..core.progress import run_all
 from ..events.accuracy import area_under_curve, brier_score, censoring_weights
-from ..events.estimation import JointState, fit_joint, joint_covariance
+from ..events.estimation import JointState, cluster_df, fit_joint, joint_covariance
 from ..events.hazard import FollowUp
 from ..events.risk import RISK_STEPS, subject_risks, survivor_curves
 from ..inference.estimating import Inference
@@ -47,7 +49,7 @@ from ..tables.schema import Schema, read_ids
 from ..tables.summary import short_time
 from ..tables.visits import Subjects, read_covariates, spread_baselines
 
-# %% ../../nbs/models/joint_fit.ipynb #1b2fd158
+# %% ../../nbs/models/joint_fit.ipynb #4503b92f
 ASSOCIATIONS = ("value", "slope")
 
 
@@ -93,41 +95,49 @@ def fit_with_events(model: Any, table: pd.DataFrame, given: Mapping[str, Any]) -
     )
     fit = fit_joint(start, follow, wanted, model._settings().smoothing, model.max_iter)
     warn_unless_converged(fit.converged, model.max_iter)
-    covariance = joint_covariance(fit, fit.mean_covariance if curves.clusters is None else curves.mean_covariance)
+    given_phi = fit.mean_covariance if curves.clusters is None else curves.mean_covariance
+    covariance = joint_covariance(fit, given_phi, marker.schema.cluster)
     events = pd.Series(np.bincount(follow.cause)[1:], pd.Index(columns.causes, name="cause"), name="events")
     results = {"n_subjects": len(subjects), "n_events": events, "n_iter": fit.cycles, "converged": fit.converged}
     return JointFit(joined_marker(marker, seen, fit, covariance), columns, covariance, results, subjects)
 
-# %% ../../nbs/models/joint_fit.ipynb #775fb49e
+# %% ../../nbs/models/joint_fit.ipynb #9cf38165
 def hazard_table(fit: JointFit, association: Any, level: float) -> pd.DataFrame:
     schema, theta = fit.marker.schema, fit.hazard.coefficients
     names = [
         name if family.identity else f"{name} ({family.name} scale)"
         for name, family in zip(schema.outcomes, schema.scales.families, strict=True)
     ]
-    labels = [*fit.columns.labels, *(f"{name}, {kind}" for name in names for kind in ASSOCIATIONS)]
-    units = np.r_[fit.columns.scale, np.outer(schema.scale, [1, 1 / schema.clock.span]).ravel()]
+    slope, unit = ("slope", 1.0) if schema.clock.kind == "number" else ("slope per year", 365.25)
+    labels = [*fit.columns.labels, *(f"{name}, {kind}" for name in names for kind in ("value", slope))]
+    units = np.r_[fit.columns.scale, np.outer(schema.scale, [1, unit / schema.clock.span]).ravel()]
+    df = np.inf if schema.cluster is None else cluster_df(schema.covariates[schema.cluster].n_levels, fit.hazard)
     shown = np.r_[
         np.ones(len(fit.columns.scale), bool), np.tile(np.isin(ASSOCIATIONS, as_names(association)), len(names))
     ]
     errors, tables = np.sqrt(fit.covariance.diagonal()[-theta.size :]).reshape(theta.shape), {}
     for cause, own, error in zip(fit.columns.causes, theta, errors, strict=True):
         log_ratio, se = (values[fit.hazard.basis.size :] / units for values in (own, error))
-        half = ndtri(0.5 + level / 2) * se
+        half = student.ppf(0.5 + level / 2, df) * se
         with np.errstate(over="ignore"):
             ratios = {
                 "estimate": np.exp(log_ratio),
                 "lower": np.exp(log_ratio - half),
                 "upper": np.exp(log_ratio + half),
             }
-        table = pd.DataFrame(ratios | {"p": 2 * ndtr(-abs(log_ratio / se))}, pd.Index(labels, name="term"))
+        table = pd.DataFrame(ratios | {"p": 2 * student.sf(abs(log_ratio / se), df)}, pd.Index(labels, name="term"))
         tables[cause] = table[shown]
     table = pd.concat(tables, names=["cause"]) if len(tables) > 1 else tables[fit.columns.causes[0]]
     return table.rename_axis(columns="hazard ratio per unit")
 
-# %% ../../nbs/models/joint_fit.ipynb #ed43b25a
+# %% ../../nbs/models/joint_fit.ipynb #1d8dad56
 def landmark_times(schema: Schema, at: Any, within: Any) -> tuple[float, float]:
     "The landmark and the horizon, on the unit interval. With dates, `within` is a duration or a number of days."
+    dated = schema.clock.kind != "number"
+    if not isinstance(within, (Real, timedelta, np.timedelta64) if dated else Real):
+        units = "a Timedelta or a number of days" if dated else f"a number in the units of {schema.time!r}"
+        raise ValueError(f"within must be {units}, not {within!r}.")
+    at = pd.Timestamp(at) if isinstance(at, str) and schema.clock.kind == "date" else at
     length = read_times(pd.Series([within], name="within"))[0][0]
     if types.is_list_like(at) or not length > 0:
         raise ValueError(f"Give one time as at, and a positive length of time as within, not {at!r} and {within!r}.")
@@ -180,12 +190,26 @@ def cause_positions(fit: JointFit, cause: Any) -> list[int]:
     return [k for k, name in enumerate(fit.columns.causes) if cause is None or name == cause]
 
 
+def warn_of_ended(fit: JointFit, table: pd.DataFrame, at: float) -> None:
+    schema, names = fit.marker.schema, [fit.columns.time, fit.columns.event]
+    if not set(names) <= set(table):
+        return
+    events = table[table[names[1]].isin(fit.columns.causes) & table[names[0]].notna()]
+    if len(events) and (ended := schema.clock.unit(events[names[0]], forecast=True) <= at).any():
+        ids = events[schema.subject][ended].unique()
+        warn(
+            f"{schema.subject} {first_few(ids)} ({len(ids)} in all) had already had an event by then. Their risks are "
+            "as if they had not: leave them out."
+        )
+
+
 def risk_curves(
     fit: JointFit, marker: Any, table: pd.DataFrame, period: tuple[float, float], cause: Any, level: float | None
 ) -> tuple[pd.Index, dict[str, np.ndarray]]:
     "The subjects, and their `risk` at each of some even steps to the horizon; with a `level`, `lower` and `upper` too."
     (ids, visits), causes = landmark_visits(marker, table, period[0]), cause_positions(fit, cause)
     hazard = replace(fit.hazard, follow=landmark_follow_up(fit, table, ids, visits, period[0]))
+    warn_of_ended(fit, table, period[0])
     if period[1] > hazard.limits[1] + 1e-6:
         last = short_time(fit.marker.schema.clock.restore(np.array(hazard.limits[1:]))[0])
         warn(f"Nobody was followed beyond {last}. After that the baseline hazard is taken to stay as it was.")
@@ -201,10 +225,12 @@ def risk_curves(
             )
     return ids, found
 
-# %% ../../nbs/models/joint_fit.ipynb #383da3e0
+# %% ../../nbs/models/joint_fit.ipynb #f7bae375
 def survivor_table(fit: JointFit, visits: Visits, times: Any, by: Any) -> pd.DataFrame:
     "NaN beyond the times at which anyone was followed."
     schema, tables = fit.marker.schema, {}
+    if moving := [column.name for j, column in enumerate(schema.covariates) if not schema.baseline[j]]:
+        raise ValueError(f"survivor_means needs covariates that stay as they were at first, and {moving[0]!r} changes.")
     (time, index), j = unit_times(schema, times, forecast=True), None if by is None else category_position(schema, by)
     for code, name in enumerate([None] if j is None else schema.covariates[j].levels or ()):
         own = visits if j is None else visits.take(visits.x[:, j] == code)
@@ -214,13 +240,11 @@ def survivor_table(fit: JointFit, visits: Visits, times: Any, by: Any) -> pd.Dat
         tables[name] = with_events(pd.DataFrame(np.transpose(values), index, names), schema)
     return tables[None] if by is None else pd.concat(tables, names=[by])
 
-# %% ../../nbs/models/joint_fit.ipynb #0147ca2c
+# %% ../../nbs/models/joint_fit.ipynb #dd939b96
 def fitted_table(fit: JointFit) -> pd.DataFrame:
     "The fitted visits, with their subjects' events."
     if fit.subjects is None:
-        raise ValueError(
-            "This model was saved without its subjects, which this needs. Pass history=, or use the full model."
-        )
+        raise ValueError("This model was saved without its subjects. It gives risks only for a history that you pass.")
     table, subject = cast(Subjects, fit.marker.seen).table, fit.marker.schema.subject
     return table.drop(columns=fit.subjects.columns, errors="ignore").join(fit.subjects, on=subject)
 
@@ -283,7 +307,7 @@ def held_out_risks(model: Any, at: Any, within: Any, cause: Any, n_splits: int, 
 
 
 def accuracy_table(risks: pd.DataFrame) -> pd.DataFrame:
-    rows = {}
+    rows: dict[Any, dict[str, float]] = {}
     for time, own in risks.groupby(level="at", sort=False):
         happened, weight = own["happened"].to_numpy(), own["weight"].to_numpy()
         rows[time] = {"followed": len(own), "events": int(happened.sum())}

@@ -64,7 +64,7 @@ from ..tables.visits import Subjects, locate, read_subjects, recorded_values
 def has_likelihood(model: "TrajectoryModel") -> bool:
     return model._likelihood
 
-# %% ../../nbs/models/trajectory.ipynb #3e3336de
+# %% ../../nbs/models/trajectory.ipynb #6722ee59
 class TrajectoryModel(Model):
     "Reads visits, keeps a fit, and answers questions about it. By default the fit is a mixed model's."
 
@@ -458,6 +458,7 @@ class TrajectoryModel(Model):
             answers.assumed_outcomes(fit, j, k, missing)
             return answers.flagged(answers.population_table(fit, (at, over, of), scales, level), fit.schema.outcomes[0])
         table = answers.contrast_table(fit, j, k, (at, over, of), scales, level, pairs, missing)
+        answers.warn_of_default_reference(fit, j, self.reference, missing)
         return answers.flagged(table, covariate, self._searched(j, k))
 
     @available_if(has_likelihood)
@@ -499,7 +500,9 @@ class TrajectoryModel(Model):
         check_level(level)
         self._asked(None)
         j = self._covariate(covariate)
-        return answers.flagged(answers.means_table(self._fit, j, times, level, missing), covariate, self._searched(j))
+        table = answers.means_table(self._fit, j, times, level, missing)
+        answers.warn_of_default_reference(self._fit, j, self.reference, missing)
+        return answers.flagged(table, covariate, self._searched(j))
 
     @available_if(has_likelihood)
     def tipping_point(
