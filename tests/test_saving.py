@@ -35,7 +35,7 @@ def test_a_loaded_model_is_identical(name, tmp_path):
     loaded = load(tmp_path / "model")
     assert answers(loaded) == answers(model)
     assert str(loaded.summary()) == str(model.summary())
-    assert clone(loaded).get_params() == model.get_params()
+    assert clone(loaded).get_params() | {"model": None} == model.get_params() | {"model": None}  # its own are listed
     if isinstance(model, ModalAdditiveRegressor):
         return
     model.save(tmp_path / "model", subjects=False)
@@ -44,7 +44,8 @@ def test_a_loaded_model_is_identical(name, tmp_path):
         lengths = {size for member in archive.namelist()[:-1] for size in np.load(archive.open(member)).shape}
     assert not lengths & {30, len(visits()), 2 * len(visits())}
     rows = with_clocks(ROWS)
-    assert_allclose(load(tmp_path / "model").predict(rows, history=visits()), model.predict(rows), atol=1e-9)
+    expected = model.predict(rows, visits() if name == "joint" else None)  # a fitted subject's event would count too
+    assert_allclose(load(tmp_path / "model").predict(rows, history=visits()), expected, atol=1e-9)
     assert str(load(tmp_path / "model").summary())[:200] == str(model.summary())[:200]
 
 

@@ -175,7 +175,7 @@ class ContinuedDesign:
                 offset[rows] = end.offset(k, horizon, self.scales)
         return np.concatenate([design, errors, offset[..., None]], axis=-1)
 
-# %% ../../nbs/mixed/forecast.ipynb #6f817db7
+# %% ../../nbs/mixed/forecast.ipynb #ba15de07
 ROUGH_SHARE = 0.2
 
 
@@ -194,9 +194,8 @@ class ContinuedParameters(Parameters):
 def continued(curves: Curves, scales: Scales, ends: tuple[End, ...], rng: np.random.Generator | None = None) -> Curves:
     "With `rng`, the error that all subjects share is drawn."
     basis, parameters, count = ContinuedBasis(curves.basis, ends), curves.parameters, curves.n_outcomes
-    smooth = np.full(len(ERROR_HORIZONS), np.sqrt(1 - ROUGH_SHARE))
-    mean_sd = np.kron(np.column_stack([end.mean_sd for end in ends]), smooth).ravel()
-    own_sd = np.kron(np.column_stack([end.own_sd for end in ends]), smooth).ravel()
+    mean_sd = np.column_stack([end.mean_sd for end in ends]).repeat(len(ERROR_HORIZONS))
+    own_sd = np.column_stack([end.own_sd for end in ends]).repeat(len(ERROR_HORIZONS))
     own_sd = np.hypot(own_sd, mean_sd) if rng is None else own_sd
     is_fitted = np.tile(np.arange(basis.size) < curves.basis.size, count)
     loadings = np.zeros((len(is_fitted), parameters.rank + len(own_sd)))
