@@ -773,6 +773,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                 'mam_longitudinal/mixed/batches.py'),
                                                 'mam_longitudinal.mixed.batches.Visits.then': ( 'mixed/batches.html#visits.then',
                                                                                                 'mam_longitudinal/mixed/batches.py'),
+                                                'mam_longitudinal.mixed.batches.Visits.usual_gap': ( 'mixed/batches.html#visits.usual_gap',
+                                                                                                     'mam_longitudinal/mixed/batches.py'),
                                                 'mam_longitudinal.mixed.batches.as_visits': ( 'mixed/batches.html#as_visits',
                                                                                               'mam_longitudinal/mixed/batches.py'),
                                                 'mam_longitudinal.mixed.batches.basis_only': ( 'mixed/batches.html#basis_only',

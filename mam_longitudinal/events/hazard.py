@@ -48,13 +48,13 @@ class FollowUp:
         length = (self.until - self.entry)[:, None]
         return self.entry[:, None] + length * shares, length * weights
 
-# %% ../../nbs/events/hazard.ipynb #885c16b7
+# %% ../../nbs/events/hazard.ipynb #6b86b1e1
 WINDOW_GAPS, LATE_DAMPING = 4, 0.3
 
 
 def slope_window(visits: Visits) -> float:
-    gaps = np.diff(visits.time)[np.diff(visits.subject) == 0]
-    return float(np.clip(WINDOW_GAPS * np.median(gaps[gaps > 0]), 0.1, 1)) if (gaps > 0).any() else 1.0
+    gap = visits.usual_gap()
+    return float(np.clip(WINDOW_GAPS * gap, 0.1, 1)) if gap else 1.0
 
 
 @dataclass(frozen=True)

@@ -25,11 +25,10 @@ from ..mixed.curves import Curves
 from ..mixed.posterior import posteriors
 from ..mixed.predictive import Rows, hidden_values
 
-# %% ../../nbs/inference/dropout.ipynb #1776044e
+# %% ../../nbs/inference/dropout.ipynb #4d2dd92b
 def leaving_times(visits: Visits) -> np.ndarray:
     "The time after which each subject counts as gone."
-    gaps = np.diff(visits.time)[np.diff(visits.subject) == 0]
-    margin = np.median(gaps[gaps > 0]) / 2 if (gaps > 0).any() else 0
+    margin = visits.usual_gap() / 2
     last, main = follow_up(visits.subject, visits.time)[1], scheduled_times(visits)[1]
     if not len(main):
         return last + margin

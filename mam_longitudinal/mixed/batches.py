@@ -27,7 +27,7 @@ NEUTRAL: dict[str, Any] = {
     "follow": -1,
 }
 
-# %% ../../nbs/mixed/batches.ipynb #190b0915
+# %% ../../nbs/mixed/batches.ipynb #2440a561
 @dataclass(frozen=True)
 class Visits:
     "Checked measurements, one an entry, sorted by subject. Subjects are numbered from zero without gaps."
@@ -77,6 +77,11 @@ class Visits:
         other = replace(other, subject=other.subject + self.n_subjects)
         names = [name for name, values in vars(self).items() if values is not None or vars(other)[name] is not None]
         return Visits(**{name: np.concatenate([self.column(name), other.column(name)]) for name in names})
+
+    def usual_gap(self) -> float:
+        "The median time between a subject's visits, or zero if nobody was seen at two times."
+        gaps = np.diff(self.time)[np.diff(self.subject) == 0]
+        return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 0.0
 
     def take(self, rows: np.ndarray) -> "Visits":
         "These rows, given in order or as a mask, with their subjects numbered afresh."
