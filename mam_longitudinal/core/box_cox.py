@@ -52,7 +52,8 @@ def compare_families(
     path = power_path(score, y) if power is None else {p: score(transformed_family(y, p)) for p in (1.0, 0.0, power)}
     last = max(path, key=lambda p: path[p].sum()) if power is None else power
     scores = {transformed_family(y, p): path[p] for p in (1.0, 0.0)}
-    scores |= {family: score(family) for family in others}
+    discrete = {family: score(family) for family in others}
+    scores = discrete | scores if any(family.cuts for family in others) else scores | discrete
     return scores | {Power(transform=make_transform(y, last)): path[last]}
 
 

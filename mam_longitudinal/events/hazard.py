@@ -168,5 +168,6 @@ def with_event(hazard: Hazard, batch: Batch, records: EventRecords, parameters: 
         design=design,
         scale=zeros,
         extra=1 / precision,
+        frequency=zeros[:, :0],
     )
     return Batch(*(np.concatenate([getattr(batch, name), rows], axis=1) for name, rows in vars(more).items()))

@@ -10,11 +10,12 @@ __all__ = ['MOST_TABLED', 'FEW_LEVELS', 'Question', 'period_question', 'all_pair
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from scipy.special import expit, logit
 
-from ..core.families import Discrete, Family
+from ..core.families import RAREST, Binary, Discrete, Family, Ordinal
 from ..core.transforms import LINKS, Link
 from .estimate import Estimate, Influence, WaldTest, curve_test, quadratic_forms
 from .grid import LevelCurves, ReferenceGrid
@@ -53,7 +54,7 @@ def all_pairs(count: int) -> tuple[list[tuple[int, int]], np.ndarray]:
 def one_event(means: Estimate, modelled: np.ndarray, family: Discrete) -> np.ndarray:
     "1/n, from the model's own means."
     independent = quadratic_forms(means.gradient, np.asarray(means.influence.independent))
-    return np.minimum(independent / family.variance_function(modelled), family.highest)
+    return np.minimum(family.event * independent / family.variance_function(modelled), np.ptp(family.values))
 
 
 def design_effect(means: Estimate, one: np.ndarray, family: Discrete) -> np.ndarray:
@@ -63,15 +64,17 @@ def design_effect(means: Estimate, one: np.ndarray, family: Discrete) -> np.ndar
     return np.maximum(real / np.where(independent > 0, independent, np.inf), 1)
 
 
-def with_half_event(means: Estimate, one: np.ndarray, worth: np.ndarray, highest: float, testing: bool) -> Estimate:
-    "`one` is 1/n, `worth` is that of an added event, and `highest` is the most that a mean can be."
-    value = np.where(means.known(), means.value.clip(0, highest), np.nan)
-    high, room = value > highest / 2, np.minimum(value, highest - value)
+def with_half_event(means: Estimate, one: np.ndarray, worth: np.ndarray, family: Discrete, testing: bool) -> Estimate:
+    "`one` is 1/n, and `worth` is that of an added event."
+    lowest, highest = family.lowest, family.highest
+    value = np.where(means.known(), means.value.clip(lowest, highest), np.nan)
+    high, room = value > (lowest + highest) / 2, np.minimum(value - lowest, highest - value)
     missing = np.maximum(1 - room / one, 0)
     centre = room + missing / 2 * worth  # measured from the nearer end
     variance = missing * centre * (worth if testing else centre)
-    value = np.where(missing > 0.999, np.where(high, highest, 0), value)  # a thousandth of an event is rounding
-    return replace(means, value=value, centre=np.where(high, highest - centre, centre), extra=means.extra + variance)
+    value = np.where(missing > 0.999, np.where(high, highest, lowest), value)  # a thousandth of an event is rounding
+    centre = np.where(high, highest - centre, lowest + centre)
+    return replace(means, value=value, centre=centre, extra=means.extra + variance)
 
 # %% ../../nbs/inference/contrasts.ipynb #cc32c8c4
 @dataclass(frozen=True)
@@ -89,8 +92,8 @@ class Outcome:
     @property
     def link(self) -> Link:
         "From the outcome's units to the scale of a mean's interval."
-        if self.family.latent:
-            return LINKS[self.family.scales[0]]
+        if isinstance(self.family, Discrete):
+            return self.family.link
         g, step = self.family.transform, 1e-5 * self.scale
         if self.family.identity:
             return Link(g, g.inverse, np.ones_like)
@@ -124,7 +127,7 @@ class Outcome:
         if question.averages:
             one, most = one_event(means, modelled @ weights.T, family), one.max(axis=1, keepdims=True)
             worth = np.minimum(design_effect(means, one, family) * one, most)
-        return with_half_event(means, one, worth, family.highest, testing)
+        return with_half_event(means, one, worth, family, testing)
 
     def on_scale(self, curves: Estimate, question: Question, link: Link, modelled: Any = None) -> Estimate:
         "Σ w link(M) for each level."
@@ -149,7 +152,29 @@ class Outcome:
 
     def contrasts(self, table: LevelCurves, question: Question, scale: str) -> Estimate:
         "(contrasts, answers), as differences on that scale."
-        return self.levels(table, question, LINKS[scale]).combined(table.against, 0)
+        link = LINKS[scale]
+        if scale == "odds" and isinstance(self.family, Ordinal):
+            link = self.family.odds_link(self.cumulative_logits(table, question).mean(axis=0))
+        return self.levels(table, question, link).combined(table.against, 0)
+
+    def cumulative_logits(self, table: LevelCurves, question: Question) -> np.ndarray:
+        "(levels, answers, cuts): the model's log odds of being above each cut, less their average over the cuts."
+        cuts = len(cast(Discrete, self.family).values) - 1
+        if table.exceedances is None:
+            return np.zeros((len(table.value), 1, cuts))
+        shares = table.basis(question.time.clip(0, 1)) @ table.exceedances[:, self.position, :, :cuts]
+        shares = np.asarray(question.weights) @ shares if question.averages else shares
+        logits = logit(shares.clip(RAREST, 1 - RAREST))
+        return logits - logits.mean(axis=2, keepdims=True)
+
+    def label_shares(self, table: LevelCurves, time: np.ndarray) -> np.ndarray:
+        "(levels, times, labels): the model's shares, with their log odds shifted so that the mean is the level's."
+        family, question = cast(Binary, self.family), Question(time)
+        means = self.levels(table, question, LINKS["difference"]).reported(LINKS["difference"])
+        if not isinstance(family, Ordinal):
+            return family.by_label(means[..., None])
+        logits = self.cumulative_logits(table, question)
+        return family.by_label(expit(logits + family.odds_link(logits).forward(means)[..., None]))
 
     def means(self, table: LevelCurves, question: Question) -> tuple[Estimate, Link]:
         "(levels, answers), and the link on whose scale they are."

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from ..core.families import EXACT
+from ..core.families import EXACT, Ordinal
 from .estimate import Influence
 from mam_longitudinal.inference.estimating import (
     Correction,
@@ -53,6 +53,7 @@ class LevelCurves:
     modelled: np.ndarray | None = None  # M before the correction, if discrete outcomes were corrected
     cross: np.ndarray | None = None  # as in an `Estimate`
     skipped: np.ndarray | None = None  # (outcomes, coefficients): scheduled times that an average passes over
+    exceedances: np.ndarray | None = None  # for grades, the model's share above each cut, along a last axis
 
     def everywhere(self) -> "LevelCurves":
         "With no limit on the times at which they are given."
@@ -214,6 +215,22 @@ class ReferenceGrid:
         influences = unit_sums.T.reshape(*value.shape, -1) - average[..., None] * by_unit.sum(axis=1)
         return value, gradient, influences * np.sqrt(units / max(units - 1, 1))
 
+    def exceedances(self, setting: Mapping[int, float], time: np.ndarray) -> np.ndarray:
+        "(times, outcomes, cuts): the model's share of people above each cut of each ordinal outcome, padded."
+        design: Any = self.curves.design
+        families, scale, rows = self.scales.families, self.scales.scale, self.curves.rows(time, tapered=False)
+        total = np.zeros((len(time), len(families), max(len(family.cuts) for family in families)))
+        for _, x in self.people.blocks(time):
+            x[..., list(setting)] = list(setting.values())
+            factors = list(zip(design.covariate_blocks(time, x), design.time_blocks(rows), strict=True))
+            hidden = hidden_means(factors, self.curves.parameters.mean)
+            variance = self.curves.population_variance(time, x[0])
+            for k, family in enumerate(families):
+                if isinstance(family, Ordinal):
+                    above = family.exceedances(scale[k] * hidden[:, k], scale[k] ** 2 * variance[:, k])
+                    total[:, k, : above.shape[2]] += above.sum(axis=1)
+        return total / self.people.visits.n_subjects
+
     def informative(self, cell: np.ndarray) -> np.ndarray:
         "These visits, less those of any continuous outcome that is at a limit in all of them."
         visits = self.people.visits
@@ -236,6 +253,9 @@ class ReferenceGrid:
         table = LevelCurves(
             basis, modelled + gradient @ found.step, gradient, people, ranges, covered_period(visits, cells)
         )
+        if any(family.cuts for family in self.scales.families):
+            shares = [np.tensordot(to_basis, self.exceedances(setting, time), 1) for setting in settings]
+            table = replace(table, exceedances=np.swapaxes(shares, 1, 2))
         if found.by_unit is None:
             return table
         return replace(

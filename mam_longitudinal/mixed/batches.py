@@ -25,6 +25,7 @@ NEUTRAL: dict[str, Any] = {
     "amplitude": 1.0,
     "shared": 0.0,
     "follow": -1,
+    "frequency": 1.0,
 }
 
 # %% ../../nbs/mixed/batches.ipynb #2440a561
@@ -45,6 +46,7 @@ class Visits:
     amplitude: np.ndarray | None = None  # multiplies the subject's own curve
     shared: np.ndarray | None = None  # the curve of the subject's cluster, which batches take off `y`
     follow: np.ndarray | None = None  # in a joint model, the subject's place in the table of events
+    frequency: np.ndarray | None = None  # how many subjects this one counts as, the same on each of its visits
 
     def __len__(self) -> int:
         return len(self.y)
@@ -148,6 +150,7 @@ class Batch:
     design: np.ndarray
     scale: np.ndarray
     extra: np.ndarray
+    frequency: np.ndarray  # (N, 1)
 
 # %% ../../nbs/mixed/batches.ipynb #d754191d
 def padded_rows(subject: np.ndarray, most: int = 512) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -192,7 +195,8 @@ class Cohort:
             b, design = self.rows_at(rows, time, outcome)
             noise = v.column("scale", rows) / v.column("precision", rows), v.column("extra", rows)
             y = v.y[rows] - v.column("shared", rows)
-            yield Batch(rows, real, time, outcome, y, v.weight[rows] * real, b, design, *noise)
+            frequency = v.column("frequency", rows[:, :1])
+            yield Batch(rows, real, time, outcome, y, v.weight[rows] * real, b, design, *noise, frequency)
 
     @cached_property
     def _kept(self) -> list[Batch] | None:
@@ -222,6 +226,13 @@ class Cohort:
         cohort, y = self.changed(y=y, extra=extra), y - self.visits.column("shared")
         if self._kept is not None:
             vars(cohort)["_kept"] = [replace(batch, y=y[batch.rows], extra=extra[batch.rows]) for batch in self._kept]
+        return cohort
+
+    def with_frequency(self, frequency: np.ndarray) -> "Cohort":
+        "Other weights for the subjects. The bases and designs are not built again."
+        cohort = self.changed(frequency=frequency)
+        if self._kept is not None:
+            vars(cohort)["_kept"] = [replace(batch, frequency=frequency[batch.rows[:, :1]]) for batch in self._kept]
         return cohort
 
     def with_batches(self, batches: list[Batch]) -> "Cohort":

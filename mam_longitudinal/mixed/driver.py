@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Step', 'Fit', 'converge', 'update_covariance', 'update_kernel', 'update_mean', 'update_clusters', 'update_noise',
-           'update_working', 'refit_covariance', 'parametric_fit', 'working_visits']
+           'update_working', 'update_cuts', 'refit_covariance', 'parametric_fit', 'working_visits']
 
 # %% ../../nbs/mixed/driver.ipynb #564f3a2e
 from collections.abc import Callable, Mapping, Sequence
@@ -12,7 +12,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..core.families import EXACT
+from ..core.families import EXACT, GRADED, record_edges
+from ..core.grades import cut_step
 from ..core.progress import progress
 from ..longitudinal.basis import make_basis
 from .batches import Cohort, Design, Visits
@@ -22,8 +23,8 @@ from .em import Shrinkage, accelerated_step
 from .mean import Smoothing, fit_mean, level_model
 from .noise import Dispersion, dispersed, update_dispersion
 from .parametric import FORMS, fit_form
-from .posterior import Parameters, log_likelihood
-from .propagation import propagate
+from .posterior import Parameters, leave_one_out, log_likelihood
+from .propagation import cavities, propagate
 from .reml import Criterion, best_root, profiled, with_uncertainty
 from .tuning import TUNING_SUBJECTS, Tried, basis_sizes, tuning_sample
 
@@ -117,6 +118,21 @@ def update_working(fit: Fit) -> tuple[Fit, float]:
     before, cohort = fit.cohort.visits, propagate(fit.cohort, fit.parameters, sweeps=3)
     variance = np.maximum(before.column("extra"), cohort.visits.column("extra")) + TYPICAL_ERROR
     return replace(fit, cohort=cohort), float(np.sum((cohort.visits.y - before.y) ** 2 / variance) / 2)
+
+# %% ../../nbs/mixed/driver.ipynb #d15734ff
+def update_cuts(fit: Fit) -> tuple[Fit, float]:
+    v = fit.cohort.visits
+    outcomes = np.unique(v.outcome[v.column("record")[:, 0] >= GRADED + 3])
+    if not len(outcomes):
+        return fit, 0.0
+    mean, variance = cavities(v, leave_one_out(fit.cohort, fit.parameters))
+    record, weight, gained = v.column("record").copy(), v.weight * v.column("frequency"), 0.0
+    for own in v.outcome == outcomes[:, None]:
+        grade = record[own, 0].astype(int) - GRADED
+        edges, gain = cut_step(record_edges(record[own]), grade, mean[own], variance[own], weight[own])
+        record[own, 1], record[own, 2] = edges[grade], edges[grade + 1]
+        gained += gain
+    return replace(fit, cohort=fit.cohort.changed(record=record)), gained
 
 # %% ../../nbs/mixed/driver.ipynb #47f95326
 def refit_covariance(

@@ -41,23 +41,30 @@ def batch_moments(
     post: Posterior, n_outcomes: int, columns: int, known: bool = False, uncertainty: Any = None
 ) -> Moments:
     "If the scores are `known`, their posterior variance is left out. `uncertainty` gives REML's further residuals."
-    batch, w, basis = post.batch, post.scores[:, :columns], post.batch.basis * post.root[..., None]
+    batch, w, count = post.batch, post.scores[:, :columns], post.batch.frequency
     second, cross = w[:, :, None] * w[:, None], post.residual[..., None] * w[:, None]
-    total, squares, objective = post.scores.T @ post.scores, post.residual**2, post.log_likelihoods.sum()
+    total, squares = post.scores.T @ (count * post.scores), post.residual**2
+    objective = count[:, 0] @ post.log_likelihoods
     if uncertainty is not None:
         more = post.gain.transpose(0, 2, 1) @ (f := uncertainty(batch) * post.root[..., None])
         left, leading = f - post.z @ more, more[:, :columns].transpose(0, 2, 1)
         second, cross = second + more[:, :columns] @ leading, cross + left @ leading
-        total, squares = total + np.tensordot(more, more, ((0, 2), (0, 2))), squares + np.sum(left**2, axis=2)
-        objective -= np.sum(f * left) / 2
+        total += np.tensordot(count[..., None] * more, more, ((0, 2), (0, 2)))
+        squares += np.sum(left**2, axis=2)
+        objective -= np.sum(count[..., None] * f * left) / 2
     if not known:
         second, cross = second + post.covariance(columns), cross - post.gain[..., :columns]
-        total, squares = total + len(w) * np.eye(len(total)) - flat(post.z).T @ flat(post.gain), squares + post.leverage
+        total += count.sum() * np.eye(len(total)) - flat(count[..., None] * post.z).T @ flat(post.gain)
+        squares += post.leverage
+    basis, second, cross = batch.basis * post.root[..., None], count[..., None] * second, count[..., None] * cross
     blocks = np.split(basis, n_outcomes, axis=2)
     system = [np.tensordot(np.ascontiguousarray(b.transpose(0, 2, 1)) @ b, second, (0, 0)) for b in blocks]
-    sums = (np.bincount(batch.outcome.ravel(), (v * post.share).ravel(), n_outcomes) for v in (squares, batch.weight))
+    sums = (
+        np.bincount(batch.outcome.ravel(), (count * v * post.share).ravel(), n_outcomes)
+        for v in (squares, batch.weight)
+    )
     gradient = flat(basis).T @ flat(cross)
-    return Moments(np.array(system), gradient, total, next(sums), next(sums), len(w), objective)
+    return Moments(np.array(system), gradient, total, next(sums), next(sums), count.sum(), objective)
 
 # %% ../../nbs/mixed/em.ipynb #1bdcdabd
 def cohort_moments(cohort: Cohort, parameters: Parameters, columns: int, known: bool = False) -> Moments:

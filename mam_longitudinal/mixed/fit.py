@@ -27,6 +27,7 @@ from mam_longitudinal.mixed.driver import (
     refit_covariance,
     update_clusters,
     update_covariance,
+    update_cuts,
     update_mean,
     update_noise,
     update_working,
@@ -207,7 +208,8 @@ def finish_fit(
     dispersion, follows = needed_dispersion(tested, fit.parameters, options or VarianceOptions({}))
     if dispersion is None and fit.cohort.visits.record is None and mean is update_mean:
         return fit
-    steps: list[Step] = [partial(update_noise, follows=follows), update_working, *more, update_covariance, mean]
+    steps: list[Step] = [partial(update_noise, follows=follows), update_cuts, update_working]
+    steps += [*more, update_covariance, mean]
     fit = mean(replace(fit, dispersion=dispersion))[0]
     if dispersion is not None and len(dispersion.columns) and fit.shrinkage:
         fit = mean(retuned(converge(fit, steps, 1e-3, settings.max_iter), settings, rng))[0]

@@ -23,7 +23,7 @@ def normal_equations(cohort: Cohort, parameters: Parameters) -> tuple[np.ndarray
     "X'V⁻¹X and X'V⁻¹y, summed over subjects."
     information, score = np.zeros((len(parameters.mean),) * 2), np.zeros(len(parameters.mean))
     for post in posteriors(cohort, parameters):
-        design = flat(post.batch.design)
+        design = flat(post.batch.design * post.batch.frequency[..., None])
         information += design.T @ flat(post.precision(post.batch.design))
         score += design.T @ (post.residual * post.root).ravel()
     return information, score + information @ parameters.mean

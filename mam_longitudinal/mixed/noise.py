@@ -73,7 +73,7 @@ def variance_parts(cohort: Cohort, parameters: Parameters) -> np.ndarray:
             h,
         ]
         level = cohort.visits.y[batch.rows] - post.left_out().residual
-        parts[:, batch.rows[batch.real]] = np.array([*own, level])[:, batch.real]
+        parts[:, batch.rows[batch.real]] = np.array([*(batch.frequency * part for part in own), level])[:, batch.real]
     return parts
 
 # %% ../../nbs/mixed/noise.ipynb #d6ff8d1b

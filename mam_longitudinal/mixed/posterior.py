@@ -91,7 +91,7 @@ def posteriors(cohort: Cohort, parameters: Parameters) -> Iterator[Posterior]:
 # %% ../../nbs/mixed/posterior.ipynb #ce67f31c
 def log_likelihood(cohort: Cohort, parameters: Parameters) -> float:
     "The marginal log-likelihood of all visits."
-    return float(sum(post.log_likelihoods.sum() for post in posteriors(cohort, parameters)))
+    return float(sum(post.batch.frequency[:, 0] @ post.log_likelihoods for post in posteriors(cohort, parameters)))
 
 # %% ../../nbs/mixed/posterior.ipynb #53767c2f
 def leave_one_out(cohort: Cohort, parameters: Parameters) -> LeftOut:

@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['When', 'unit_times', 'read_period', 'period_text', 'read_question', 'read_scales', 'scale_name', 'with_events',
-           'outcome_position', 'category_position', 'curves_within', 'warn_untested', 'warn_unknown', 'answer_table',
-           'assumed_outcomes', 'assumption_text', 'warn_of_default_reference', 'mean_columns', 'contrast_columns',
-           'forecast_band', 'population_table', 'contrast_table', 'means_table', 'tests_table', 'tipping_table',
-           'contrast_names', 'effect_table', 'flagged']
+           'outcome_position', 'labelled_outcome', 'category_position', 'curves_within', 'warn_untested',
+           'warn_unknown', 'answer_table', 'assumed_outcomes', 'assumption_text', 'warn_of_default_reference',
+           'mean_columns', 'contrast_columns', 'forecast_band', 'population_table', 'contrast_table', 'level_index',
+           'means_table', 'shares_table', 'tests_table', 'tipping_table', 'contrast_names', 'effect_table', 'flagged']
 
 # %% ../../nbs/models/answers.ipynb #9c8b1c49
 from collections.abc import Mapping, Sequence
@@ -80,7 +80,9 @@ def read_scales(schema: Schema, family: Any, scale: str | None = None) -> list[s
         return ["difference" if asked == "auto" and not own.latent else own.scales[0] for own, asked in pairs]
     check_choice("scale", scale, LINKS)
     if not all(scale in own.scales for own in families):
-        raise ValueError("scale='odds' is for yes-or-no outcomes. Use 'difference' or 'ratio'.")
+        usable = " or ".join(repr(name) for name in LINKS if all(name in own.scales for own in families))
+        kinds = "yes-or-no outcomes and grades" if scale == "odds" else "outcomes with a true zero, unlike grades"
+        raise ValueError(f"scale={scale!r} is for {kinds}. Use {usable}.")
     return [scale] * len(families)
 
 
@@ -88,7 +90,8 @@ def scale_name(schema: Schema, scales: Sequence[str] | None = None) -> str:
     "Such as 'ratio of geometric means' or, with no scales, 'geometric means'."
     names = [family.noun for family in schema.scales.families]
     if scales is not None:
-        names = ["odds ratio" if s == "odds" else f"{s} of {noun}" for s, noun in zip(scales, names, strict=True)]
+        odds = ["odds ratio" + " of a higher grade" * bool(family.cuts) for family in schema.scales.families]
+        names = [odds[k] if scale == "odds" else f"{scale} of {names[k]}" for k, scale in enumerate(scales)]
     events = map(event_text, schema.scales.families)
     return "; ".join(dict.fromkeys(name + event for name, event in zip(names, events, strict=True)))
 
@@ -107,6 +110,18 @@ def outcome_position(schema: Schema, outcome: Any) -> int:
         )
     require_columns(schema.outcomes, [outcome] * (outcome is not None))
     return 0 if outcome is None else schema.outcomes.index(outcome)
+
+
+def labelled_outcome(schema: Schema, outcome: Any, method: str) -> tuple[int, pd.Index]:
+    "The position of a binary or ordinal outcome, and its labels."
+    k = outcome_position(schema, outcome)
+    name, family = schema.outcomes[k], schema.scales.families[k]
+    if family.labels is None:
+        raise ValueError(
+            f"{method} is for binary and ordinal outcomes, and the family of {name!r} is {family.name!r}. "
+            "Set family='ordinal', or see predict_quantiles and centiles."
+        )
+    return k, pd.Index(list(family.labels), name=name)
 
 
 def category_position(schema: Schema, name: Any) -> int:
@@ -264,20 +279,35 @@ def contrast_table(
     return table.rename_axis(columns=scale_name(schema, scales) + words + assumption_text(column, missing))
 
 # %% ../../nbs/models/answers.ipynb #697510d0
-def means_table(fit: TrajectoryFit, j: int, times: Any, level: float, missing: str = "at random") -> pd.DataFrame:
-    column, curves = fit.schema.covariates[j], fit.answers.level_curves(j)
+def level_index(column: Column, curves: LevelCurves) -> pd.Index:
     if not column.levels and not curves.exhaustive:
         raise ValueError(
             f"Adjusted means are for categories, and for numbers with up to {FEW_VALUES} values. {column.name!r} is "
             "neither. See effect or contrast."
         )
+    return pd.Index(column.levels or curves.settings, name=column.name)
+
+
+def means_table(fit: TrajectoryFit, j: int, times: Any, level: float, missing: str = "at random") -> pd.DataFrame:
+    column, curves = fit.schema.covariates[j], fit.answers.level_curves(j)
+    rows = level_index(column, curves)
     time, index = unit_times(fit.schema, times)
-    rows = pd.Index(column.levels or curves.settings, name=column.name)
     parts = mean_columns(assumed_outcomes(fit, j, None, missing), curves, Question(time), level)
     table = answer_table(fit.schema, parts, rows, index)
     return table.drop(columns="p").rename_axis(columns=scale_name(fit.schema) + assumption_text(column, missing))
 
 # %% ../../nbs/models/answers.ipynb #e5291b22
+def shares_table(fit: TrajectoryFit, j: int | None, times: Any, outcome: Any) -> pd.DataFrame:
+    k, labels = labelled_outcome(fit.schema, outcome, "grade_shares")
+    (time, index), curves = unit_times(fit.schema, times), fit.answers.level_curves(j)
+    if j is not None:
+        index = pd.MultiIndex.from_product([level_index(fit.schema.covariates[j], curves), index])
+    table = pd.DataFrame(np.vstack(list(fit.outcomes()[k].label_shares(curves, time))), index, labels)
+    if table.isna().any(axis=None):
+        warn_unknown(labels.name if j is None else index.names[0])
+    return table
+
+
 def tests_table(
     fit: TrajectoryFit, j: int | None, k: int | None, over: Any, scales: Sequence[str], course: bool
 ) -> pd.DataFrame:

@@ -6,22 +6,24 @@
 __all__ = ['MAX_BASIS', 'MAX_MEAN_CURVES', 'MAX_COEFFICIENTS', 'Solver', 'checked_design', 'basis_size', 'variance_options',
            'gap_counts', 'refuse_all_at_limits', 'warn_of_aliases', 'outcome_score', 'settle_family', 'settle_schema',
            'compared_scales', 'advise', 'by_outcome', 'tuning_table', 'curve_results', 'visit_schedule',
-           'spread_results', 'likelihood_fit', 'fit_visits']
+           'grade_results', 'spread_results', 'likelihood_fit', 'fit_visits']
 
 # %% ../../nbs/models/fitting.ipynb #b8b8bc1d
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, replace
 from functools import cache, partial
+from itertools import pairwise
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from ..core.box_cox import Score, choose_family, compare_families
-from ..core.families import ABOVE, BELOW, Family
+from ..core.families import ABOVE, BELOW, Family, Ordinal
 from ..core.observation import LeftOut
 from ..inference.estimating import plan_inference
+from ..inference.grades import proportional_odds_p
 from ..inference.grid import mean_curves
 from ..inference.schedule import usual_times
 from ..mixed.batches import Visits
@@ -248,6 +250,22 @@ def visit_schedule(schema: Schema, seen: Subjects) -> pd.Index:
     return pd.Index(seen.table[schema.time].iloc[seen.rows[chosen]].infer_objects())
 
 # %% ../../nbs/models/fitting.ipynb #ef3aaf57
+def grade_results(fit: TrajectoryFit) -> dict[str, Any]:
+    "For ordinal outcomes: the cuts, and the p-value of proportional odds for each covariate that has a curve."
+    schema, visits, cuts, tests = fit.schema, cast(Subjects, fit.seen).visits, {}, {}
+    for k, (name, family) in enumerate(zip(schema.outcomes, schema.scales.families, strict=True)):
+        if isinstance(family, Ordinal):
+            cuts[name] = pd.Series(family.cuts, [f"{low}|{high}" for low, high in pairwise(family.labels or ())])
+            own = visits.take(visits.outcome == k).sample(4 * TUNING_SUBJECTS, np.random.default_rng(0))
+            for j in schema.in_role("varying" if fit.bad is None else "forced"):
+                column = schema.covariates[j]
+                tests[name, column.name] = proportional_odds_p(own, j, column.n_levels, schema.cluster)
+    if not cuts:
+        return {}
+    tables = {"cuts": pd.concat(cuts)} | ({"proportional_odds": pd.Series(tests)} if tests else {})
+    return {key: (table if schema.several else table.droplevel(0)).rename(key) for key, table in tables.items()}
+
+
 def spread_results(schema: Schema, curves: Curves) -> dict[str, Any]:
     "Each stratum's noise SD and its spread between subjects, relative to the average."
     if (found := curves.dispersion) is None or not len(found.columns):
@@ -274,7 +292,7 @@ def likelihood_fit(schema: Schema, fit: Fit, curves: Curves, settings: Settings,
         "converged": fit.converged,
         "log_likelihood": recorded_likelihood(fit, schema.scales),
     }
-    schema = replace(schema, scale=schema.scales.reported(fit.parameters.noise).scale)
+    schema = schema.reported(fit.parameters.noise, fit.cohort.visits)
     curves = replace(curves, tails=cohort_tails(fit, curves.calibration) if settings.automatic else ())
     results |= spread_results(schema, curves)
     if fit.clusters is not None:
@@ -293,7 +311,7 @@ def fit_visits(table: pd.DataFrame, given: Mapping[str, Any], solve: Solver, rng
     schema = learn_schema(table, **given)
     records = read_records(schema, table, [])
     if not given["likelihood"] and any(family.latent for family in schema.families):
-        raise ValueError(f"{given['name']} takes no counts or yes-or-no outcomes. Use a mixed model for those.")
+        raise ValueError(f"{given['name']} takes no counts, yes-or-no outcomes or grades. Use a mixed model for those.")
     counts = gap_counts(schema, records) | {"n_duplicates": count_copies(records.table, schema.outcomes)}
     if schema.lower or schema.upper:
         refuse_all_at_limits(schema, records.visits)
@@ -303,12 +321,14 @@ def fit_visits(table: pd.DataFrame, given: Mapping[str, Any], solve: Solver, rng
     free = seen.visits if fixed is None else seen.visits.take(seen.visits.time != fixed[seen.visits.outcome, 0])
     fit, penalty = solve(schema, free, rng)
     fit = replace(fit, curves=replace(fit.curves, fixed_times=fixed))
+    seen = in_family(fit.schema, records)  # any cuts have moved
     fit = replace(fit, seen=observed(fit, seen), schedule=visit_schedule(schema, seen))
     warn_of_aliases(fit, seen.visits)
     if given["automatic"]:
         advise(schema, records.visits, fit.curves, given)
     results |= {"n_subjects": len(seen.ids), "n_visits": len(seen.table), "n_missing": len(table) - len(seen.table)}
     results |= counts | fit.results | curve_results(fit.schema, fit.curves)
+    results |= grade_results(fit)
     fit = replace(fit, inference=fit.grid.whole_plan())
     population = mean_curves(fit.grid, penalty if given["automatic"] else None)
     return replace(fit, curves=replace(fit.curves, population=population), results=results)

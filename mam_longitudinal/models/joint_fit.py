@@ -58,7 +58,7 @@ def joined_marker(marker: TrajectoryFit, seen: Subjects, fit: JointState, covari
     parameters, size = fit.parameters, len(fit.parameters.mean)
     curves = replace(marker.curves, parameters=parameters, mean_covariance=covariance[:size, :size], factor=fit.hazard)
     curves = replace(curves, covariance=parameters.loadings @ parameters.loadings.T)
-    schema = replace(marker.schema, scale=marker.schema.scales.reported(parameters.noise).scale)
+    schema = marker.schema.reported(parameters.noise, seen.visits)
     working = replace(seen.visits, y=fit.visits_alone.visits.y, extra=fit.visits_alone.visits.extra)
     likelihood = recorded_likelihood(Fit(fit.visits_alone, parameters), marker.schema.scales)
     results = marker.results | curve_results(schema, curves) | {"log_likelihood": likelihood}

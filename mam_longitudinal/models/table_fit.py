@@ -70,7 +70,7 @@ IDLE = {
 # %% ../../nbs/models/table_fit.ipynb #1abc4e7b
 def check_arguments(given: Mapping[str, Any]) -> None:
     check_choice("loss", given["loss"], ("modal", "squared"))
-    check_choice("family", given["family"], (*FAMILIES, "auto"))
+    check_choice("family", given["family"], (*(name for name in FAMILIES if name != "ordinal"), "auto"))
     check_choice("kernel", given["kernel"], KERNELS)
     check_choice("search", search := given["search"], ("evidence", "stepwise", "exhaustive"))
     check_choice("activation", given["activation"] or "cosine", ACTIVATIONS)

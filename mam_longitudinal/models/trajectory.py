@@ -26,6 +26,7 @@ from ..mixed.forecast import continued, population_forecast
 from mam_longitudinal.mixed.predictive import (
     Rows,
     Scales,
+    label_probabilities,
     population_means,
     predict_rows,
     predict_slopes,
@@ -183,6 +184,13 @@ class TrajectoryModel(Model):
         forecast, with a warning past the horizon that could be back-tested.
         """
         return self._shaped(predict_rows(*self._locate(rows, history)))
+
+    @available_if(has_likelihood)
+    def predict_proba(self, rows: Any, history: Any = None, outcome: Any = None) -> pd.DataFrame:
+        "The probability of each grade, or of no and yes, for each row."
+        check_is_fitted(self)
+        k, labels = answers.labelled_outcome(self._fit.schema, outcome, "predict_proba")
+        return pd.DataFrame(label_probabilities(*self._locate(rows, history), k), as_frame(rows).index, labels)
 
     def predict_quantiles(
         self, rows: Any, quantiles: Any, history: Any = None, kind: str = "measurement"
@@ -503,6 +511,12 @@ class TrajectoryModel(Model):
         table = answers.means_table(self._fit, j, times, level, missing)
         answers.warn_of_default_reference(self._fit, j, self.reference, missing)
         return answers.flagged(table, covariate, self._searched(j))
+
+    @available_if(has_likelihood)
+    def grade_shares(self, covariate: Any = None, times: Any = None, outcome: Any = None) -> pd.DataFrame:
+        "The population's share in each grade over time, if everyone had each level of a covariate."
+        j = self._asked(covariate)
+        return answers.shares_table(self._fit, j, times, outcome)
 
     @available_if(has_likelihood)
     def tipping_point(

@@ -1,6 +1,6 @@
 """Figures of fitted models. Each draws on `ax` if it is given, and returns the axes."""
 
-from .answers import plot_centiles, plot_dropout, plot_means
+from .answers import plot_centiles, plot_dropout, plot_grades, plot_means
 from .events import plot_patient, plot_risk_calibration
 from .structure import plot_density, plot_group, plot_path, plot_stability
 from .terms import plot_importance, plot_modes, plot_terms
@@ -24,6 +24,7 @@ __all__ = [
     "plot_density",
     "plot_dropout",
     "plot_effect",
+    "plot_grades",
     "plot_group",
     "plot_importance",
     "plot_means",

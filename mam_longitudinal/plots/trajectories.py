@@ -18,6 +18,7 @@ from matplotlib.colors import PowerNorm
 from scipy.special import ndtri
 
 from ..core.calibration import error_quantiles
+from ..core.families import Ordinal
 from ..mixed.curves import principal_components
 from ..models.answers import read_scales, unit_times
 from ..models.subjects import carried_rows
@@ -41,8 +42,12 @@ def one_outcome(model: TrajectoryModel, outcome: Any, history: Any = None) -> tu
 # %% ../../nbs/plots/trajectories.ipynb #54c96921
 def outcome_label(model: TrajectoryModel, name: Any) -> Any:
     "For an axis. Of two labels, it names the one that counts as one."
-    labels = model._fit.schema.scales.families[as_names(model.outcome).index(name)].labels
-    return f"{titled(name)}: chance of {labels[1]}" if labels else name
+    family = model._fit.schema.scales.families[as_names(model.outcome).index(name)]
+    if not (labels := family.labels) or (isinstance(family, Ordinal) and family.numbered):
+        return name
+    if family.cuts:
+        return f"{titled(name)}: 0 is {labels[0]}, {len(labels) - 1} is {labels[-1]}"
+    return f"{titled(name)}: chance of {labels[1]}"
 
 
 def limit_sides(model: TrajectoryModel, j: int, history: Any) -> np.ndarray:

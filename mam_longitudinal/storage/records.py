@@ -102,7 +102,8 @@ RECORDS: dict[str, tuple[Any, str]] = {
         exhaustive              Whether it has no other values
         modelled                The value before the correction, for counts and yes-or-no outcomes
         cross                   For each column of `people`, its covariance with the mean's coefficients
-        skipped                 Outcomes by coefficients: the scheduled times that an average passes over"""),
+        skipped                 Outcomes by coefficients: the scheduled times that an average passes over
+        exceedances             Levels by outcomes by coefficients by cuts: the share above each, for grades"""),
     "influence": (Influence, """
         sampling                The covariance of the mean's coefficients, for tests
         covariance              For intervals
@@ -256,9 +257,10 @@ RECORDS: dict[str, tuple[Any, str]] = {
         gaps                    Whether covariates that are searched may be missing
         interactions            Pairs of covariates' positions"""),
     "family": (Family, """
-        name                    gaussian, log, power, count or binary
+        name                    gaussian, log, power, count, binary or ordinal
         transform               A `transform`
-        labels                  For no, and for yes"""),
+        labels                  For no, and for yes; or the grades, from the lowest
+        cuts                    Between each grade and the next, on the reported scale"""),
     "transform": (Transform, """
         power                   Zero for the logarithm
         shift                   Added first
@@ -292,7 +294,8 @@ RECORDS: dict[str, tuple[Any, str]] = {
         noise_scale:scale       Multiplies its noise variance
         cluster_curve:shared    Its cluster's curve, if that was taken off
         amplitude               Multiplies its subject's own curve
-        follow_up:follow        Its subject's row in a `follow_up`"""),
+        follow_up:follow        Its subject's row in a `follow_up`
+        frequency               How many subjects its subject counts as"""),
     "curves": (Curves, """
         basis                   A `basis`
         design                  A `varying_coefficients` or a `network_design`

@@ -9,7 +9,7 @@ __all__ = ['MAX_OUTCOMES', 'MAX_COVARIATES', 'read_ids', 'subject_values', 'is_b
 
 # %% ../../nbs/tables/schema.ipynb #ef408418
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -20,6 +20,7 @@ from pandas.api import types
 
 from ..core.families import FAMILIES, Binary, Count, Family
 from ..core.robust import centre_and_scale
+from ..mixed.batches import Visits
 from ..mixed.predictive import Scales
 from mam_longitudinal.tables.checks import (
     Column,
@@ -42,7 +43,7 @@ from mam_longitudinal.tables.mistakes import (
     check_times,
     total_row,
 )
-from .outcomes import binary_labels, outcome_values, per_outcome, positive_column
+from .outcomes import binary_labels, ordinal_family, outcome_values, per_outcome, positive_column
 
 # %% ../../nbs/tables/schema.ipynb #86865cef
 def read_ids(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
@@ -95,6 +96,11 @@ class Schema:
     @property
     def scales(self) -> Scales:
         return Scales(self.families or [Family()] * len(self.outcomes), self.centre, self.scale)
+
+    def reported(self, noise: np.ndarray, visits: Visits) -> "Schema":
+        "With the scales and cuts that results use."
+        scales = self.scales.reported(noise, visits)
+        return replace(self, families=tuple(scales.families), scale=scales.scale)
 
     def in_role(self, *roles: str) -> list[int]:
         "The positions of the covariates with these roles."
@@ -198,11 +204,13 @@ def read_roles(present: pd.Index, covariates: Any, given: Mapping[str, Any]) -> 
     return roles + [(name, "cluster") for name in cluster], list(dict.fromkeys(pairs))
 
 # %% ../../nbs/tables/schema.ipynb #14c57338
-def first_family(column: pd.Series, asked: str, exposure: Any, event: Any) -> Family:
+def first_family(column: pd.Series, asked: str, exposure: Any, event: Any, likelihood: bool) -> Family:
     "As far as the arguments and the labels decide it. A transform is estimated later."
     check_choice("family", asked, (*FAMILIES, "auto"))
     if labels := binary_labels(column, asked, event):
         return Binary(labels=labels)
+    if asked == "ordinal" or (asked == "auto" and likelihood and getattr(column.dtype, "ordered", False)):
+        return ordinal_family(column)
     return Count() if asked == "count" or (asked == "auto" and exposure is not None) else Family()
 
 
@@ -210,7 +218,9 @@ def first_families(table: pd.DataFrame, outcomes: list, given: Mapping[str, Any]
     asked = per_outcome("family", given.get("family", "gaussian"), outcomes, "gaussian")
     exposure, events = given.get("exposure"), per_outcome("event_label", given.get("event_label"), outcomes)
     each = zip(outcomes, asked, events, strict=True)
-    found = tuple(first_family(table[name], own, exposure, event) for name, own, event in each)
+    found = tuple(
+        first_family(table[name], own, exposure, event, given.get("likelihood", True)) for name, own, event in each
+    )
     if exposure is not None and not any(family.takes_exposure for family in found):
         raise ValueError("exposure is for counts. Set family='count', or leave it out.")
     return found

@@ -1,0 +1,1 @@
+"""Latent classes: kinds of course."""
