@@ -1,15 +1,17 @@
-"""CPU seconds against size: `python benchmarks/scaling.py [CASE ...]` prints a CSV."""
+"""CPU seconds and memory against size: `python benchmarks/scaling.py [CASE ...]` prints a CSV."""
 
+import resource
 import sys
 import time
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pandas as pd
 
 import mam_longitudinal as ml
-from mam_longitudinal.datasets import make_cohort, make_events
+from mam_longitudinal.datasets import make_classes, make_cohort, make_events
 
 COLUMNS = ("id", "time", "y")
 
@@ -47,20 +49,37 @@ def joint_subjects(size: int) -> Callable[[], object]:
     return lambda: ml.JointModel(marker, "until", "event", covariates="arm").fit(visits)
 
 
+def class_subjects(size: int) -> Callable[[], object]:
+    visits = make_classes(size)
+
+    def fit() -> None:
+        assert ml.LatentClassModel(ml.SplineMixedModel("id", "years", "y", family="auto")).fit(visits).n_classes_ == 3
+
+    return fit
+
+
 CASES: dict[str, tuple[Callable[[int], Callable[[], object]], list[int]]] = {
     "clustered subjects": (clustered_subjects, [1000, 10_000, 30_000]),
     "joint model's subjects": (joint_subjects, [1000, 10_000, 30_000]),
+    "latent classes' subjects": (class_subjects, [1000, 10_000, 100_000]),
     "labelled rows": (labelled_rows, [3000, 30_000, 300_000]),
     "covariates": (covariates, [10, 100]),
     "outcomes": (outcomes, [2, 20]),
     "soft-impute outcomes": (lambda size: outcomes(size, ml.SoftLongitudinalImpute), [2, 20]),
 }
 
-if __name__ == "__main__":
+
+def measure(case: str, size: int) -> str:
+    "The peak memory is the process's, so each size has its own."
     warnings.simplefilter("ignore", ml.TuningWarning)
-    print("case,size,seconds")
+    fit, start = CASES[case][0](size), time.process_time()
+    fit()
+    return f"{case},{size},{time.process_time() - start:.2f},{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f}"
+
+
+if __name__ == "__main__":
+    print("case,size,seconds,mib")
     for case in sys.argv[1:] or CASES:
         for size in CASES[case][1]:
-            fit, start = CASES[case][0](size), time.process_time()
-            fit()
-            print(f"{case},{size},{time.process_time() - start:.2f}", flush=True)
+            with ProcessPoolExecutor(1) as process:
+                print(process.submit(measure, case, size).result(), flush=True)

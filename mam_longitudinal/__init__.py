@@ -4,6 +4,7 @@ __version__ = "0.1.0"
 
 from .aliases import install_aliases
 from .core.progress import set_progress
+from .models.classes import LatentClassModel
 from .models.compare import compare
 from .models.joint import JointModel
 from .models.loading import load
@@ -21,6 +22,7 @@ install_aliases(globals())
 __all__ = [
     "DataWarning",
     "JointModel",
+    "LatentClassModel",
     "LowRankMixedModel",
     "ModalAdditiveRegressor",
     "ModalTrajectoryModel",

@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['save_figure', 'shown_cells', 'side_by_side', 'write_model', 'contrast_rows', 'mean_rows', 'write_effects',
            'visits_score', 'discrete_score', 'table_score', 'write_curves', 'write_forecasts', 'risk_rows',
-           'write_events', 'write_groups', 'fitted_columns', 'known_labels', 'known_times', 'predicted_cases',
-           'typed_visits', 'typed_history', 'predicted_visits']
+           'write_events', 'write_classes', 'write_class_columns', 'write_groups', 'visit_fit', 'fitted_columns',
+           'known_labels', 'known_times', 'predicted_cases', 'typed_visits', 'typed_history', 'predicted_visits']
 
 # %% ../nbs/jobs.ipynb #1cfcd0e2
 import textwrap
@@ -23,13 +23,15 @@ from sklearn.base import clone
 from sklearn.metrics import mean_poisson_deviance, mean_squared_error
 
 from .core.families import Family
+from .models.classes import LatentClassModel
 from .models.joint import JointModel
 from .models.joint_fit import accuracy_table, held_out_risks, usual_landmarks
 from .models.modal_trajectory import ModalTrajectoryModel
 from .models.regressor import ModalAdditiveRegressor
 from .models.subjects import carried_rows
 from .models.trajectory import TrajectoryModel
-from .plots.answers import plot_means
+from .plots.answers import plot_grades, plot_means
+from .plots.classes import plot_classes
 from .plots.events import draw_calibration
 from .plots.structure import plot_density, plot_group
 from .plots.terms import plot_terms
@@ -44,6 +46,7 @@ from mam_longitudinal.tables.file_columns import (
     time_column,
 )
 from .tables.files import Dialect, FileTable
+from .tables.fits import TrajectoryFit
 from .tables.outcomes import event_text, outcome_values
 from .tables.output import write_table
 from .tables.predictors import TIME_KINDS
@@ -71,7 +74,7 @@ def side_by_side(typed: pd.DataFrame, results: Iterable[pd.DataFrame | pd.Series
     return pd.concat([typed, ours], axis=1)
 
 # %% ../nbs/jobs.ipynb #d2bcdac0
-def write_model(model: TrajectoryModel | JointModel | ModalAdditiveRegressor, folder: Path, score: str = "") -> None:
+def write_model(model: Any, folder: Path, score: str = "") -> None:
     (folder / "summary.txt").write_text(f"{model.summary()}\n\n{score}".rstrip() + "\n", encoding="utf-8")
     model.save(folder / "model.mam")
 
@@ -114,6 +117,8 @@ def write_effects(model: TrajectoryModel, folder: Path, dialect: Dialect) -> Non
                 tables.append(contrast_rows(model, name))
                 if schema.covariates[j].levels:
                     save_figure(plot_means(model, name), folder / f"means_{k}.png")
+                if schema.covariates[j].levels and schema.scales.families[0].cuts:
+                    save_figure(plot_grades(model, name), folder / f"grades_{k}.png")
     if tables:
         write_table(pd.concat(tables, ignore_index=True), folder / "contrasts.csv", dialect)
 
@@ -169,6 +174,8 @@ def write_curves(model: TrajectoryModel, typed: pd.DataFrame, folder: Path, dial
     save_figure(plot_visits(model), folder / "visits.png")
     save_figure(plot_subjects(model), folder / "subjects.png")
     save_figure(plot_components(model), folder / "components.png")
+    if model._fit.schema.scales.families[0].cuts:
+        save_figure(plot_grades(model), folder / "grades.png")
     write_effects(model, folder, dialect)
     write_model(model, folder, visits_score(residuals))
 
@@ -215,6 +222,33 @@ def write_events(model: JointModel, at: Any, within: float | None, folder: Path,
         save_figure(draw_calibration(risks), folder / "calibration.png")
     write_model(model, folder)
 
+# %% ../nbs/jobs.ipynb #5370f576
+def write_classes(model: LatentClassModel, folder: Path, dialect: Dialect) -> None:
+    memberships, first = model.memberships(), model._fit.classes[0]
+    ours = memberships.add_prefix("class_").assign(likeliest=memberships.idxmax(axis=1)).reset_index(drop=True)
+    write_table(side_by_side(memberships.index.to_frame(index=False), [ours]), folder / "memberships.csv", dialect)
+    write_table(model.evidence_.reset_index(), folder / "evidence.csv", dialect)
+    write_table(model.class_sizes().reset_index(), folder / "sizes.csv", dialect)
+    write_table(model.class_means(first.schedule).reset_index(), folder / "class_means.csv", dialect)
+    for k, name in enumerate(first.schema.outcomes, 1):
+        save_figure(plot_classes(model, outcome=name), folder / f"classes_{k}.png")
+    write_model(model, folder)
+
+
+def write_class_columns(
+    model: LatentClassModel, visits: pd.DataFrame, predictors: list, compared: list, folder: Path, dialect: Dialect
+) -> None:
+    if model.n_classes_ == 1 and (predictors or compared):
+        warn("There is one class, so --predictors and --compare have nothing to compare.")
+        return
+    if predictors:
+        write_table(model.class_predictors(visits, predictors).reset_index(), folder / "predictors.csv", dialect)
+    tables = {name: model.compare_classes(visits, name) for name in compared}
+    tables = {name: own if own.index.nlevels > 1 else pd.concat({"": own}) for name, own in tables.items()}
+    if tables:
+        table = pd.concat(tables).rename_axis(["column", "level", "class"]).reset_index()
+        write_table(table, folder / "comparisons.csv", dialect)
+
 # %% ../nbs/jobs.ipynb #528031c3
 def write_groups(
     model: ModalAdditiveRegressor,
@@ -241,12 +275,17 @@ def write_groups(
     write_model(model, folder, score)
 
 # %% ../nbs/jobs.ipynb #ce94ccee
+def visit_fit(model: TrajectoryModel | LatentClassModel) -> TrajectoryFit:
+    "What says how the model reads visits."
+    return model._fit.classes[0] if isinstance(model, LatentClassModel) else model._fit
+
+
 def fitted_columns(model: Any) -> list[str]:
     if isinstance(model, ModalAdditiveRegressor):
         return [str(column.name) for column in model._fit.columns]
     if isinstance(model, JointModel):
         return fitted_columns(model.marker_)
-    return [str(name) for name in model._fit.schema.columns]
+    return [str(name) for name in visit_fit(model).schema.columns]
 
 
 def known_labels(table: FileTable, name: str, fitted: Iterable, dialect: Dialect, gaps: bool = True) -> pd.Series:
@@ -292,11 +331,14 @@ def predicted_cases(model: ModalAdditiveRegressor, table: FileTable, dialect: Di
     return [pd.Series(model.predict(X), X.index, name="predicted"), model.predict_interval(X)]
 
 
-def typed_visits(model: TrajectoryModel, table: FileTable, dialect: Dialect, date_format: str) -> pd.DataFrame:
-    schema, seen = model._fit.schema, model._fit.seen
+def typed_visits(
+    model: TrajectoryModel | LatentClassModel, table: FileTable, dialect: Dialect, date_format: str
+) -> pd.DataFrame:
+    schema, seen = visit_fit(model).schema, visit_fit(model).seen
     require_columns(table.cells.columns, [schema.subject, schema.time])
     levels = {column.name: column.levels for column in schema.covariates}
-    levels |= {name: family.labels for name, family in zip(schema.outcomes, schema.scales.families, strict=True)}
+    families = zip(schema.outcomes, schema.scales.families, strict=True)
+    levels |= {name: family.labels for name, family in families if not getattr(family, "numbered", False)}
     columns = {schema.subject: known_labels(table, schema.subject, seen.ids if seen else [], dialect, gaps=False)}
     columns[schema.time] = known_times(table, schema.time, schema.clock.kind, schema.clock.zone, dialect, date_format)
     for name in (name for name in schema.columns[2:] if name in table.cells):
@@ -322,8 +364,13 @@ def typed_history(model: JointModel, table: FileTable, dialect: Dialect, date_fo
     return visits
 
 
-def predicted_visits(model: TrajectoryModel, rows: pd.DataFrame, history: pd.DataFrame | None) -> list:
-    band, names = model.predict_interval(rows, history=history), model._fit.schema.outcomes
+def predicted_visits(
+    model: TrajectoryModel | LatentClassModel, rows: pd.DataFrame, history: pd.DataFrame | None
+) -> list:
+    schema = visit_fit(model).schema
+    band, names = model.predict_interval(rows, history=history), schema.outcomes
     values = np.c_[model.predict(rows, history).reshape(len(rows), -1), band]
     labels = [f"{part} {name}" if names[1:] else part for part in ("predicted", "lower", "upper") for name in names]
-    return [pd.DataFrame(values, rows.index, labels)]
+    graded = (name for name, family in zip(names, schema.scales.families, strict=True) if family.cuts)
+    chances = [model.predict_proba(rows, history, name).add_prefix(f"chance of {name} ") for name in graded]
+    return [pd.DataFrame(values, rows.index, labels), *chances]

@@ -300,7 +300,8 @@ class Count(Discrete):
 class Binary(Discrete):
     name: str = "binary"
 
-    noun, scales, evident = "probabilities", ("odds", "difference", "ratio"), "it has two values"
+    noun, evident = "probabilities", "it has two values"
+    scales: ClassVar[tuple[str, ...]] = ("odds", "difference", "ratio")
     has_spread = False
 
     @property

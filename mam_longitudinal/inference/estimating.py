@@ -25,7 +25,7 @@ from .satterthwaite import satterthwaite
 from .schedule import MOST_TIMES, scheduled_times, straight_lines
 from ..longitudinal.basis import Basis
 from ..mixed.batches import Cohort, Visits, flat, padded_rows
-from ..mixed.blend import fit_blend, join_outcomes, single_outcome
+from ..mixed.blend import parametric_covariance
 from ..mixed.clusters import batch_rows
 from ..mixed.curves import Curves
 from ..mixed.driver import Fit, Step, converge, update_covariance, update_noise
@@ -130,7 +130,7 @@ def working_covariance(curves: Curves, residuals: Visits, sizes: Mapping[int, in
     errors = fit_mean(whole, level_model(whole)).parameters.mean
     left = visits.y - whole.by_visit(lambda batch: batch.design @ errors)
     cohort = Cohort(replace(visits, y=left), curves.basis, curves.n_outcomes)
-    target = join_outcomes(cohort, [fit_blend(single_outcome(cohort, k)) for k in range(curves.n_outcomes)])
+    target = parametric_covariance(cohort)
     mean = fit_mean(cohort, truncate(target, min(target.rank, MOST_COMPONENTS)))
     prior = shrink_towards(target, WORKING_SHRINKAGE, mean.parameters.rank)
     fit = Fit(cohort, mean.parameters, mean.smoothing, shrinkage=prior)

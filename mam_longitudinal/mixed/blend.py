@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TEMPERING', 'LAST_VISIT', 'TYPICAL_ERROR', 'LEAST_FIRST_NOISE', 'CLEAR_GAIN', 'CLEAR_DRIFT', 'NARROW_START',
            'ONE_SHAPE', 'shortfalls', 'emphasis', 'Blend', 'needed_extras', 'fit_blend', 'single_outcome',
-           'join_outcomes']
+           'join_outcomes', 'parametric_covariance']
 
 # %% ../../nbs/mixed/blend.ipynb #7adacbcc
 from dataclasses import dataclass, replace
@@ -125,3 +125,8 @@ def join_outcomes(cohort: Cohort, blends: list[Blend]) -> Parameters:
     correlation = products / np.sqrt(np.outer(np.diag(products), np.diag(products)))
     covariance = apart.loadings @ np.kron(correlation, np.eye(cohort.basis.size)) @ apart.loadings
     return replace(apart, loadings=symmetric_root(covariance))
+
+
+def parametric_covariance(cohort: Cohort) -> Parameters:
+    "Fitted to each outcome, and joined."
+    return join_outcomes(cohort, [fit_blend(single_outcome(cohort, k)) for k in range(cohort.n_outcomes)])

@@ -40,6 +40,7 @@ class Curves:
     population: tuple[Basis, ...] = ()  # each outcome's average over people, as a basis of one function
     limits: tuple[float, float] = (0.0, 1.0)  # beyond these times, curves are held
     factor: Callable[[Cohort, Parameters], Cohort] | None = None  # adds what a subject's event says about its curve
+    noise_shares: np.ndarray | None = None  # of the multipliers, if the noise is a scale mixture
 
     @property
     def n_outcomes(self) -> int:

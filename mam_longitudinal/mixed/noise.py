@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from .batches import Cohort
+from .heavy_tails import with_heavy_tails
 from .posterior import Parameters, leave_one_out, posteriors
 from .propagation import propagate
 
@@ -51,10 +52,14 @@ def dispersed(cohort: Cohort, parameters: Parameters, dispersion: Dispersion, ro
     return cohort
 
 # %% ../../nbs/mixed/noise.ipynb #f5c97448
-def observe(cohort: Cohort, parameters: Parameters, dispersion: Dispersion | None) -> Cohort:
+def observe(
+    cohort: Cohort, parameters: Parameters, dispersion: Dispersion | None, noise_shares: np.ndarray | None = None
+) -> Cohort:
     "Any subjects' working outcomes and variances under a fitted model, from their own records alone."
     if dispersion is not None:
         cohort = dispersed(propagate(cohort, parameters, 3), parameters, dispersion, rounds=3)
+    if noise_shares is not None:
+        cohort = with_heavy_tails(cohort, parameters, noise_shares)
     return propagate(cohort, parameters)
 
 # %% ../../nbs/mixed/noise.ipynb #710a1a56

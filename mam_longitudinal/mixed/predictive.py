@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['Rows', 'Scales', 'hidden_values', 'hidden_moments', 'predict_rows', 'label_probabilities', 'predict_slopes',
-           'population_means', 'row_quantiles', 'cohort_tails', 'recorded_likelihood', 'quantile_residuals']
+           'population_means', 'row_quantiles', 'cohort_tails', 'log_jacobian', 'recorded_likelihood',
+           'quantile_residuals']
 
 # %% ../../nbs/mixed/predictive.ipynb #0384cce9
 from collections.abc import Sequence
@@ -146,14 +147,20 @@ def cohort_tails(fit: Fit, factor: np.ndarray) -> tuple[Tails | None, ...]:
     return tuple(found) if any(found) else ()
 
 # %% ../../nbs/mixed/predictive.ipynb #b1cd1e61
+def log_jacobian(visits: Visits, scales: Scales) -> float:
+    "What takes the exact records' log-likelihood from the standardised scale to the outcomes' own units."
+    total, exact = 0.0, visits.column("record")[:, 0] == EXACT
+    for k, family in enumerate(scales.families):
+        z = visits.y[(visits.outcome == k) & exact] * scales.scale[k] + scales.centre[k]
+        total += np.sum(family.transform.log_slope(family.transform.inverse(z)) - np.log(scales.scale[k]))
+    return float(total)
+
+
 def recorded_likelihood(fit: Fit, scales: Scales) -> float:
     cohort, parameters, v = fit.cohort, fit.parameters, fit.cohort.visits
     total = cluster_likelihood(cohort, parameters, fit.clusters) if fit.clusters else log_likelihood(cohort, parameters)
-    hidden = v.column("record")[:, 0] != EXACT
-    for k, family in enumerate(scales.families):
-        z = v.y[(v.outcome == k) & ~hidden] * scales.scale[k] + scales.centre[k]
-        total += np.sum(family.transform.log_slope(family.transform.inverse(z)) - np.log(scales.scale[k]))
-    if hidden.any():
+    total += log_jacobian(v, scales)
+    if v.record is not None:
         total += record_corrections(v, leave_one_out(cohort, parameters)).sum()
     return float(total)
 

@@ -85,11 +85,12 @@ def table_order(subjects: Subjects) -> np.ndarray:
 # %% ../../nbs/models/subjects.ipynb #fcddbad7
 def observed(fit: TrajectoryFit, subjects: Subjects) -> Subjects:
     "These subjects, with the working outcomes, variances and weights that the fit gives their visits."
-    visits, curves = subjects.visits if fit.bad is None else clipped(subjects.visits), fit.curves
-    plain = visits.record is None and curves.dispersion is None
+    curves, heavy = fit.curves, fit.curves.noise_shares is not None
+    visits = clipped(subjects.visits) if heavy or fit.bad is not None else subjects.visits
+    plain = visits.record is None and curves.dispersion is None and not heavy
     for _ in range(1 if plain or fit.bad is None else 2):
         if not plain:
-            cohort = observe(curves.cohort(visits), curves.parameters, curves.dispersion)
+            cohort = observe(curves.cohort(visits), curves.parameters, curves.dispersion, curves.noise_shares)
             visits = replace(cohort.visits, time=visits.time, shared=None)
         if fit.bad is not None:
             visits = replace(visits, weight=visit_weights(curves.cohort(visits), curves.parameters, fit.bad))

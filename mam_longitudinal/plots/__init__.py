@@ -1,6 +1,7 @@
 """Figures of fitted models. Each draws on `ax` if it is given, and returns the axes."""
 
 from .answers import plot_centiles, plot_dropout, plot_grades, plot_means
+from .classes import plot_classes
 from .events import plot_patient, plot_risk_calibration
 from .structure import plot_density, plot_group, plot_path, plot_stability
 from .terms import plot_importance, plot_modes, plot_terms
@@ -20,6 +21,7 @@ from .waterfall import plot_waterfall
 __all__ = [
     "plot_calibration",
     "plot_centiles",
+    "plot_classes",
     "plot_components",
     "plot_density",
     "plot_dropout",

@@ -47,7 +47,7 @@ from ..structure.unknown import Trend
 from ..tables.checks import Column
 from ..tables.clock import Clock
 from ..tables.events import EventColumns
-from ..tables.fits import JointFit, RegressionFit, RegressorFit, TrajectoryFit
+from ..tables.fits import ClassFit, JointFit, RegressionFit, RegressorFit, TrajectoryFit
 from ..tables.predictors import Variable
 from ..tables.schema import Schema
 from ..tables.visits import Subjects
@@ -127,6 +127,10 @@ RECORDS: dict[str, tuple[Any, str]] = {
         covariance              Of the mean's coefficients, and then the hazard's
         results                 Named results
         subjects                A table of their events and covariates"""),
+    "latent_classes": (ClassFit, """
+        classes                 A `trajectories` for each, the largest first
+        share_covariance        Of their shares
+        results                 Named results, among them the shares"""),
     "event_columns": (EventColumns, """
         time                    The name of the column of times at which follow-up ended
         event                   The name of the column of causes
@@ -309,7 +313,8 @@ RECORDS: dict[str, tuple[Any, str]] = {
         tails                   A `tails`, or null, for each outcome
         fixed_times             For each outcome, its fixed time or infinity, and the gap to the next
         clusters                A `clusters`
-        hazard:factor           A `hazard`, in a joint model"""),
+        hazard:factor           A `hazard`, in a joint model
+        noise_shares            Of the multipliers 1, 10, 100, 1e3, 1e5 and 1e7, if the noise has heavy tails"""),
     "basis": (Basis, """
         family:kind             bspline, fourier or polynomial
         knots                   With the ends repeated, for B-splines

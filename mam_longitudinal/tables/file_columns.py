@@ -6,12 +6,13 @@
 __all__ = ['MISSING', 'NUMBER', 'NUMBER_LIKE', 'OPEN_ENDED', 'BAND', 'YEAR_FIRST', 'cells_of', 'text_cells', 'stored_numbers',
            'cell_text', 'parse_numbers', 'cell_numbers', 'is_missing', 'number_column', 'warn_of_odd_codes',
            'measured_column', 'label_column', 'is_nested', 'holds_numbers', 'names_levels', 'predictor_column',
-           'outcome_column', 'level_name', 'as_dates', 'parse_dates', 'warn_of_other_times', 'time_column']
+           'named_grades', 'outcome_column', 'level_name', 'as_dates', 'parse_dates', 'warn_of_other_times',
+           'time_column']
 
 # %% ../../nbs/tables/file_columns.ipynb #80ccc814
 import datetime
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Number
 from typing import Any
 
@@ -177,10 +178,29 @@ def predictor_column(
     return measured_column(cells, dialect, fix, labels)
 
 # %% ../../nbs/tables/file_columns.ipynb #18613323
+def named_grades(cells: pd.Series, dialect: Dialect, labels: Mapping | None, grades: Sequence[str]) -> pd.Series:
+    "An ordered category. A listed grade counts as one even if it looks like a missing value, as 'None' does."
+    text = label_column(cells, dialect, labels).astype(object)
+    if len(set(names := [level_name(grade, dialect, labels) for grade in grades])) < len(names):
+        raise ValueError("--grades names a grade twice. List each once, from the lowest.")
+    other = ~(text.isin(names) | is_missing(cells, dialect, labels)).to_numpy()
+    refuse_rows(
+        cells, other, f"has a value that is not in --grades ({first_few(text[other].unique())})", "Add or correct it."
+    )
+    return text.where(text.isin(names)).astype(pd.CategoricalDtype(names, ordered=True))
+
+
 def outcome_column(
-    cells: pd.Series, dialect: Dialect, family: str, labels: Mapping | None = None, chosen: bool = False
+    cells: pd.Series,
+    dialect: Dialect,
+    family: str,
+    labels: Mapping | None = None,
+    chosen: bool = False,
+    grades: Sequence[str] = (),
 ) -> pd.Series:
-    "Numbers or, where the family allows it, two labels. `chosen` says that the user has named the event."
+    "Numbers or, where the family allows it, labels. `chosen` says that the user has named the event."
+    if grades:
+        return named_grades(cells, dialect, labels, grades)
     present = cells.mask(is_missing(cells, dialect, labels))
     distinct = present.dropna().drop_duplicates()
     if family in ("binary", "auto") and labels and len(distinct) == 2 and distinct.isin(labels).any():
@@ -190,9 +210,17 @@ def outcome_column(
         if not (chosen or is_no_and_yes(*order) or set(distinct) == {0, 1}):
             warn(f"Column {cells.name!r}: {second!r} is the event, as it has the higher code. See --event-label.")
         return answers.cat.reorder_categories(order, ordered=True)
+    ordered = getattr(cells.dtype, "ordered", False) and family in ("ordinal", "auto")
+    if ordered or (family == "ordinal" and labels and distinct.isin(labels).all()):
+        return label_column(present, dialect, labels).cat.as_ordered()
+    if family == "ordinal" and cell_numbers(present, dialect).isna().all():
+        raise ValueError(
+            f"Column {cells.name!r} holds text ({first_few(distinct, 8)}), which has no order. List the grades from "
+            "the lowest, as in --grades none,mild,severe."
+        )
     if family in ("binary", "auto") and cell_numbers(present, dialect).isna().all():
         return label_column(present, dialect)
-    return measured_column(cells, dialect, ", or --family binary for two labels", labels)
+    return measured_column(cells, dialect, ", or --family binary for two labels, or --grades for more", labels)
 
 # %% ../../nbs/tables/file_columns.ipynb #774feb66
 def level_name(text: str, dialect: Dialect, labels: Mapping | None) -> str:
