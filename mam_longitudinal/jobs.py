@@ -76,6 +76,7 @@ def side_by_side(typed: pd.DataFrame, results: Iterable[pd.DataFrame | pd.Series
 # %% ../nbs/jobs.ipynb #d2bcdac0
 def write_model(model: Any, folder: Path, score: str = "") -> None:
     (folder / "summary.txt").write_text(f"{model.summary()}\n\n{score}".rstrip() + "\n", encoding="utf-8")
+    (folder / "methods.txt").write_text(model.describe() + "\n", encoding="utf-8")
     model.save(folder / "model.mam")
 
 # %% ../nbs/jobs.ipynb #4bddd7e6

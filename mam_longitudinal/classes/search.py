@@ -31,7 +31,7 @@ from ..mixed.posterior import Parameters, posteriors
 from ..mixed.tuning import tuning_sample
 
 # %% ../../nbs/classes/search.ipynb #0272eb3a
-KMEANS_RUNS = 3  # of each description. More found no better maxima in simulations
+KMEANS_RUNS = 3  # of each description, against a poor run of k-means
 PROFILE_TIMES = 9  # at which a curve is described: quantiles of the visits' times
 ADDED_SD = 0.1  # of each basis coefficient, in SDs of the outcome
 
@@ -61,7 +61,8 @@ def bic(fit: ClassState) -> float:
     return -2 * fit.log_likelihood + n_parameters(fit) * np.log(len(fit.memberships))
 
 # %% ../../nbs/classes/search.ipynb #e444c0cc
-SHORT_RUN, LONG_RUN = 3, 40  # cycles of EM: to rank starts, and to compare numbers
+SHORT_RUN = 3  # cycles of EM, enough to rank the starts
+LONG_RUN = 40  # the most cycles for a number of classes. Only a needless class takes so many
 CLOSE_BIC = 4.0  # about what a long run gains after a short one
 
 
@@ -109,7 +110,8 @@ def class_path(start: Fit, smoothing: float | None = None) -> Iterator[ClassStat
 
 # %% ../../nbs/classes/search.ipynb #ab232be9
 FEWEST_MEMBERS = 5  # expected subjects in a class that is chosen from the data
-ALWAYS_TRIED, MOST_CLASSES = 3, 10
+ALWAYS_TRIED = 3  # two classes can fit no better than one when there are three
+MOST_CLASSES = 10  # more than a report can describe
 
 
 def best_mixture(tried: Sequence[ClassState]) -> ClassState:

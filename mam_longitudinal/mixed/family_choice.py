@@ -70,8 +70,9 @@ def family_score(raw: Visits, design: Design) -> Score:
     return score
 
 # %% ../../nbs/mixed/family_choice.ipynb #9a42df82
-LARGEST_COUNT = 30  # the largest median
-FEW_GRADES, RECORDS_A_GRADE = 11, 5  # a rating from 0 to 10 is the longest usual scale
+LARGEST_COUNT = 30  # the largest median of a count. Above it, a transform does as well
+FEW_GRADES = 11  # a rating from 0 to 10 is the longest usual scale
+RECORDS_A_GRADE = 5  # on average. With fewer, the values may be few only because the table is small
 
 
 def discrete_candidates(y: np.ndarray) -> list[Family]:

@@ -31,7 +31,8 @@ def noise_components(visits: Visits, left: LeftOut, shares: np.ndarray) -> tuple
     return variances, np.log(shares)[:, None] - (np.log(2 * np.pi * variances) + left.residual**2 / variances) / 2
 
 # %% ../../nbs/mixed/heavy_tails.ipynb #45892747
-SMALL_RISE, TAIL_SWEEPS = 1.5, 12  # the first is a ratio of variances
+SMALL_RISE = 1.5  # the factor by which any visit's variance may rise in one sweep
+TAIL_SWEEPS = 12  # for a new subject: enough for several outliers
 
 # %% ../../nbs/mixed/heavy_tails.ipynb #21af4624
 def tail_sweep(cohort: Cohort, parameters: Parameters, shares: np.ndarray) -> tuple[Cohort, np.ndarray]:

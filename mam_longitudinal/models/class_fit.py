@@ -124,7 +124,9 @@ def class_fits(search: Search, fit: ClassState, covariance: np.ndarray) -> list[
     for k in range(len(fit.shares)):
         curves = replace(class_curves(fit, covariance, k), fixed_times=base.curves.fixed_times)
         plan = Inference("normal", np.zeros_like(curves.mean_covariance))
-        own = TrajectoryFit(schema, curves, base.results | curve_results(schema, curves), None, inference=plan)
+        own = TrajectoryFit(
+            schema, curves, base.results | curve_results(schema, curves), None, fit.shrinkage, inference=plan
+        )
         own = replace(own, seen=observed(own, replace(seen, visits=visits)), schedule=base.schedule)
         classes.append(replace(own, curves=replace(curves, population=mean_curves(own.grid, None))))
     return classes

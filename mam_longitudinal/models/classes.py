@@ -12,6 +12,7 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
+from .describe import describe_classes
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
@@ -174,6 +175,11 @@ class LatentClassModel(Model):
         "How stable."
         check_is_fitted(self)
         return stability_table(self, as_frame(visits), n_resamples, n_jobs)
+
+    def describe(self) -> str:
+        "A paragraph."
+        check_is_fitted(self)
+        return describe_classes(self)
 
     def summary(self) -> Summary:
         "The evidence for each number of classes, and each class's size and mean curve."

@@ -25,7 +25,7 @@ from ..core.observation import LeftOut
 from ..inference.estimating import plan_inference
 from ..inference.grades import proportional_odds_p
 from ..inference.grid import mean_curves
-from ..inference.schedule import usual_times
+from ..inference.schedule import scheduled_times, usual_times
 from ..mixed.batches import Visits
 from ..mixed.covariates import VaryingDesign, aliased_covariates, varying_design
 from ..mixed.curves import Curves, principal_components
@@ -328,7 +328,7 @@ def fit_visits(table: pd.DataFrame, given: Mapping[str, Any], solve: Solver, rng
         advise(schema, records.visits, fit.curves, given)
     results |= {"n_subjects": len(seen.ids), "n_visits": len(seen.table), "n_missing": len(table) - len(seen.table)}
     results |= counts | fit.results | curve_results(fit.schema, fit.curves)
-    results |= grade_results(fit)
+    results |= grade_results(fit) | {"scheduled": bool(len(scheduled_times(seen.visits)[1]))}
     fit = replace(fit, inference=fit.grid.whole_plan())
     population = mean_curves(fit.grid, penalty if given["automatic"] else None)
     return replace(fit, curves=replace(fit.curves, population=population), results=results)

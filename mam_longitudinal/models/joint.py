@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from .describe import describe_joint
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
@@ -206,6 +207,10 @@ class JointModel(Model):
         "A band for `predict`, with the arguments of the marker's method."
         return self._marker().predict_interval(rows, level, history, **options)
 
+    def predict_proba(self, rows: Any, history: Any = None, outcome: Any = None) -> pd.DataFrame:
+        "Doc."
+        return self._marker().predict_proba(rows, history, outcome)
+
     def mean_curve(self, times: Any = None) -> pd.DataFrame:
         "The population's curve, had nobody left."
         return self._marker().mean_curve(times)
@@ -221,6 +226,11 @@ class JointModel(Model):
     def adjusted_means(self, covariate: Any, times: Any = None, level: float = 0.95) -> pd.DataFrame:
         "Each level's mean had nobody left, and its band."
         return self._marker().adjusted_means(covariate, times, level)
+
+    def describe(self) -> str:
+        "A paragraph."
+        check_is_fitted(self)
+        return describe_joint(self)
 
     def summary(self) -> Summary:
         "The marker's summary, the events and the hazard ratios."

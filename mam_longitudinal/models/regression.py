@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from .describe import describe_regression
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -149,6 +150,11 @@ class SoftLongitudinalRegression(Model):
     def save(self, path: str | os.PathLike, subjects: bool = True) -> None:
         "Write the model to one file. With `subjects=False` it holds no id or visit, and predicts from `history` alone."
         self._write(path, subjects)
+
+    def describe(self) -> str:
+        "A paragraph."
+        check_is_fitted(self)
+        return describe_regression(self)
 
     def summary(self) -> Summary:
         "The size of the regression that was chosen."

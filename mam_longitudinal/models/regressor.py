@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from .describe import describe_table
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -224,6 +225,11 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         frame, weights = as_table(X), [] if sample_weight is None else [np.asarray(sample_weight)]
         data = (frame, as_column(y, "y", frame.index).to_numpy(), *weights)
         return co_grouping(self, data, np.arange(len(frame)), list(frame.columns), n_resamples, n_jobs)
+
+    def describe(self) -> str:
+        "A paragraph."
+        check_is_fitted(self)
+        return describe_table(self)
 
     def summary(self) -> Summary:
         "The terms found, how much each matters, and what was set aside."

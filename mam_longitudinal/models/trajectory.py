@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from .describe import describe_completion, describe_mixed
 from scipy.special import ndtr
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -121,6 +122,11 @@ class TrajectoryModel(Model):
     def save(self, path: str | os.PathLike, subjects: bool = True) -> None:
         "Write the model to one file. With `subjects=False` it holds no id or visit, and predicts from `history` alone."
         self._write(path, subjects)
+
+    def describe(self) -> str:
+        "A paragraph."
+        check_is_fitted(self)
+        return describe_mixed(self) if self._likelihood else describe_completion(self)
 
     def summary(self) -> Summary:
         "The data used, the tuning chosen, and what was found."
