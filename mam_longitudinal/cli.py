@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['MODELS', 'REQUIRED', 'FILE_FLAGS', 'demo', 'listed', 'read_references', 'visit_options', 'read_landmark',
-           'read_family', 'key_columns', 'outcome_columns', 'report', 'curves', 'events', 'classes', 'groups',
-           'predict', 'parser_for', 'run_job', 'main']
+           'read_outcomes', 'key_columns', 'report', 'curves', 'events', 'classes', 'groups', 'predict', 'parser_for',
+           'run_job', 'main']
 
 # %% ../nbs/cli.ipynb #4afbcf65
 import argparse
@@ -115,10 +115,23 @@ def read_landmark(at: str, within: float, date_format: str) -> tuple[Any, float 
     return time, within or None
 
 # %% ../nbs/cli.ipynb #beff7b3a
-def read_family(family: str, grades: str) -> str:
-    "Grades make an outcome ordinal."
-    check_choice("--family", family, ("gaussian", "ordinal", "auto") if grades else (*FAMILIES, "auto"))
-    return "ordinal" if grades else family
+def read_outcomes(
+    table: FileTable, style: Dialect, names: list[str], family: str, grades: str, event_label: str = ""
+) -> tuple[dict[str, pd.Series], Any]:
+    "The columns, and their family. Of several outcomes, the grades are for those that mostly hold them."
+    check_choice("--family", family, (*FAMILIES, "auto"))
+    typed, labels, order, columns, families = table.cells, table.labels.get, listed(grades), {}, {}
+    for name in names:
+        graded = bool(order) and (
+            len(names) == 1 or label_column(typed[name], style, labels(name)).dropna().isin(order).mean() > 0.5
+        )
+        columns[name] = outcome_column(typed[name], style, family, labels(name), bool(event_label), order * graded)
+        families[name] = "ordinal" if graded else family
+    if order and (
+        "ordinal" not in families.values() or (len(names) == 1 and family not in ("gaussian", "ordinal", "auto"))
+    ):
+        raise ValueError("--grades fits no outcome. Check their spelling, and leave --family out for a graded outcome.")
+    return columns, families if order else family
 
 
 def key_columns(
@@ -127,13 +140,6 @@ def key_columns(
     typed, labels = table.cells, table.labels.get
     columns = {name: label_column(typed[name], style, labels(name)) for name in ids}
     return columns | {name: time_column(typed[name], style, date_format, labels(name)) for name in times}
-
-
-def outcome_columns(
-    table: FileTable, style: Dialect, names: list[str], family: str, grades: str, event_label: str = ""
-) -> dict[str, pd.Series]:
-    typed, labels, order = table.cells, table.labels.get, listed(grades)
-    return {name: outcome_column(typed[name], style, family, labels(name), bool(event_label), order) for name in names}
 
 
 def report(out: Path) -> None:
@@ -170,7 +176,6 @@ def curves(
     "Fit each subject's curve. With --model modal, also list suspect visits and say which covariates change the course."
     style, outcomes, others = Dialect(**dialect), listed(outcome), listed(covariates)
     check_choice("--model", model := model or ("low-rank" if len(outcomes) > 1 else "spline"), MODELS)
-    family = read_family(family, grades)
     given = visit_options(style, exposure=exposure, weight=weight, lower_limit=lower_limit, upper_limit=upper_limit)
     numeric = [value for value in given.values() if isinstance(value, str)]
     given |= {"event_label": event_label} if event_label else {}
@@ -188,14 +193,15 @@ def curves(
     if event_label:
         given["event_label"] = level_name(event_label, style, labels(outcomes[0]))
     columns = key_columns(table, style, [subject, *listed(cluster)], [time], date_format)
-    columns |= outcome_columns(table, style, outcomes, family, grades, event_label)
+    measured, families = read_outcomes(table, style, outcomes, family, grades, event_label)
+    columns |= measured
     columns |= {name: number_column(typed[name], style, labels=labels(name)) for name in numeric}
     categories = [*listed(categorical), *levels]
     columns |= {name: predictor_column(typed[name], style, categories, labels=labels(name)) for name in predictors}
     ahead = time_column(pd.Series(listed(forecast), name="--forecast", dtype=object), Dialect(), date_format)
     check_restarts(typed.drop(columns=predictors), subject, time, outcomes)  # the model sees only its own columns
     with staged(out, file) as scratch, variable_labels(table.titles):
-        given |= {"covariates": others, "family": family, "random_state": seed, "reference": levels or None}
+        given |= {"covariates": others, "family": families, "random_state": seed, "reference": levels or None}
         fitted = MODELS[model](subject, time, outcomes if outcomes[1:] else outcomes[0], **given).fit(
             pd.DataFrame(columns)
         )
@@ -228,12 +234,12 @@ def events(
 ) -> None:
     "Fit a marker with an event: hazard ratios, each subject's risk, and means corrected for who left."
     style, outcomes, times = Dialect(**dialect), listed(outcome), [time, event_time, *listed(entry)]
-    family = read_family(family, grades)
     predictors, categories = listed(covariates) + listed(marker_covariates), listed(categorical)
     table = read_file(file, style, [subject, *times, *outcomes, event, *predictors, *categories])
     typed, labels = table.cells, table.labels.get
     columns = key_columns(table, style, [subject], times, date_format)
-    columns |= outcome_columns(table, style, outcomes, family, grades)
+    measured, families = read_outcomes(table, style, outcomes, family, grades)
+    columns |= measured
     columns |= {name: predictor_column(typed[name], style, categories, labels=labels(name)) for name in predictors}
     columns[event] = predictor_column(typed[event], style, [], labels=labels(event))
     none = [level_name(value, style, labels(event)) for value in listed(censored)]
@@ -242,7 +248,7 @@ def events(
         time,
         outcomes if outcomes[1:] else outcomes[0],
         covariates=listed(marker_covariates),
-        family=family,
+        family=families,
         random_state=seed,
     )
     model = JointModel(
@@ -273,15 +279,16 @@ def classes(
     **dialect: Any,
 ) -> None:
     "Find kinds of course: how many there are, their curves, and who is in each."
-    style, outcomes, family = Dialect(**dialect), listed(outcome), read_family(family, grades)
+    style, outcomes = Dialect(**dialect), listed(outcome)
     others, categories = listed(covariates) + listed(predictors) + listed(compare), listed(categorical)
     table = read_file(file, style, [subject, time, *outcomes, *others, *categories, *listed(exposure)])
     typed, labels = table.cells, table.labels.get
     columns = {name: predictor_column(typed[name], style, categories, labels=labels(name)) for name in others}
     columns |= {name: number_column(typed[name], style, labels=labels(name)) for name in listed(exposure)}
     columns |= key_columns(table, style, [subject], [time], date_format)
-    visits = pd.DataFrame(columns | outcome_columns(table, style, outcomes, family, grades))
-    given = {"covariates": listed(covariates), "family": family, "exposure": exposure or None, "random_state": seed}
+    measured, families = read_outcomes(table, style, outcomes, family, grades)
+    visits = pd.DataFrame(columns | measured)
+    given = {"covariates": listed(covariates), "family": families, "exposure": exposure or None, "random_state": seed}
     wrapped = MODELS["low-rank" if outcomes[1:] else "spline"](
         subject, time, outcomes if outcomes[1:] else outcomes[0], **given
     )

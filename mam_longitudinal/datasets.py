@@ -8,7 +8,6 @@ __all__ = ['load_pbcseq', 'load_quakes', 'make_table', 'make_cohort', 'make_even
 # %% ../nbs/datasets.ipynb #ec4831e2
 from collections.abc import Sequence
 from importlib.resources import files
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,9 +21,19 @@ def _bundled(name: str) -> pd.DataFrame:
 
 # %% ../nbs/datasets.ipynb #2ec0da8a
 def load_pbcseq() -> pd.DataFrame:
-    """1,945 visits of 312 patients in the Mayo Clinic's trial in primary biliary cirrhosis, with `years`,
-    `log_bili` and `treatment` added. Follow-up ended at `until` years, when the patient's `fate` was alive, transplant
-    or dead.
+    """Load the Mayo Clinic's trial in primary biliary cirrhosis (Murtaugh and others, 1994), from R's survival package.
+
+    Returns
+    -------
+    DataFrame
+        1,945 visits of 312 patients, with `years`, `log_bili` and `treatment` added. Follow-up ended at `until` years,
+        when the patient's `fate` was alive, transplant or dead.
+
+    Examples
+    --------
+    >>> from mam_longitudinal import datasets
+    >>> datasets.load_pbcseq()["id"].nunique()
+    312
     """
     visits = _bundled("pbcseq")
     treatment = pd.Categorical.from_codes(visits["trt"], pd.Index(["placebo", "D-penicillamine"]))
@@ -34,7 +43,19 @@ def load_pbcseq() -> pd.DataFrame:
 
 # %% ../nbs/datasets.ipynb #38c395b8
 def load_quakes() -> pd.DataFrame:
-    "The place, depth in km, magnitude and number of reporting stations of 1,000 earthquakes near Fiji."
+    """Load 1,000 earthquakes near Fiji, from the Harvard PRIM-H project by way of R's datasets package.
+
+    Returns
+    -------
+    DataFrame
+        Each one's place, depth in km, magnitude and number of reporting stations.
+
+    Examples
+    --------
+    >>> from mam_longitudinal import datasets
+    >>> list(datasets.load_quakes())
+    ['lat', 'long', 'depth', 'mag', 'stations']
+    """
     return _bundled("quakes")
 
 # %% ../nbs/datasets.ipynb #5efafbee
@@ -62,13 +83,41 @@ def _noise(law: str, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 # %% ../nbs/datasets.ipynb #95845dbe
 def make_table(
-    model: str = "M2",  # 'M1', 'M2' or 'M3'
-    noise: str = "gaussian",  # 'gaussian', 'gamma', 'cauchy', 'outliers' or 'skewed'
+    model: str = "M2",
+    noise: str = "gaussian",
     n_rows: int = 500,
-    n_columns: int = 6,  # any past the sixth have no effect
-    random_state: Any = 0,
+    n_columns: int = 6,
+    random_state: int | np.random.Generator | None = 0,
 ) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
-    "Predictors, an outcome and its true mode, from the three models of Gong, Xu and Chen (2020)."
+    """Simulate a table from one of the three models of Gong, Xu and Chen (2020).
+
+    Parameters
+    ----------
+    model : {"M1", "M2", "M3"}, default "M2"
+        M1 has no interaction. M2's groups are x1; x2 and x3; and x4 to x6. M3 has two pairs.
+    noise : {"gaussian", "gamma", "cauchy", "outliers", "skewed"}, default "gaussian"
+        Its distribution, whose mode is zero.
+    n_rows : int, default 500
+        The number of rows.
+    n_columns : int, default 6
+        Any past the sixth have no effect.
+    random_state : int or Generator, default 0
+        Seeds the draws.
+
+    Returns
+    -------
+    X : DataFrame
+        The predictors, uniform between -2 and 2.
+    y, mode : ndarray
+        The outcome, and its true mode.
+
+    Examples
+    --------
+    >>> from mam_longitudinal import datasets
+    >>> X, y, mode = datasets.make_table(n_rows=100)
+    >>> X.shape
+    (100, 6)
+    """
     check_choice("model", model, ("M1", "M2", "M3"))
     check_number("n_columns", n_columns, 6, whole=True)
     rng = generator(random_state)
@@ -79,15 +128,42 @@ def make_table(
 # %% ../nbs/datasets.ipynb #9cffd811
 def make_cohort(
     n_subjects: int = 200,
-    n_visits: float = 5,  # each subject's expected number, at least two
-    rank: int = 3,  # how many components subjects differ by
-    noise: float = 0.25,  # its SD
-    covariates: bool = False,  # add x1 to x5: x1 changes the course, x2 to x4 shift the level, x5 does nothing
-    bad_share: float = 0.0,  # the share of outcomes moved by 3 to 8 SDs
-    random_state: Any = 0,
+    n_visits: float = 5,
+    rank: int = 3,
+    noise: float = 0.25,
+    covariates: bool = False,
+    bad_share: float = 0.0,
+    random_state: int | np.random.Generator | None = 0,
 ) -> pd.DataFrame:
-    """A low-rank cohort with columns `id`, `time` and `y`, the true `curve` at each visit, and whether it was
-    made `bad`.
+    """Simulate a cohort with irregular visits, whose curves have a low rank.
+
+    Parameters
+    ----------
+    n_subjects : int, default 200
+        The number of subjects.
+    n_visits : float, default 5
+        Each subject's expected number, at least two.
+    rank : int, default 3
+        How many components subjects differ by.
+    noise : float, default 0.25
+        Its SD.
+    covariates : bool, default False
+        Add x1 to x5: x1 changes the course, x2 to x4 shift the level, and x5 does nothing.
+    bad_share : float, default 0
+        The share of outcomes that are moved by 3 to 8 SDs.
+    random_state : int or Generator, default 0
+        Seeds the draws.
+
+    Returns
+    -------
+    DataFrame
+        `id`, `time` and `y`; the true `curve` at each visit; and whether the record was made `bad`.
+
+    Examples
+    --------
+    >>> from mam_longitudinal import datasets
+    >>> list(datasets.make_cohort(10))
+    ['id', 'time', 'y', 'curve', 'bad']
     """
     check_number("n_visits", n_visits, 2)
     rng = generator(random_state)
@@ -106,18 +182,26 @@ def make_cohort(
     )
 
 # %% ../nbs/datasets.ipynb #f2fedc50
-def make_events(n_subjects: int = 300, random_state: Any = 0) -> pd.DataFrame:
-    """Yearly visits until an event that the marker predicts, or the study's end at 5.2 years.
+def make_events(n_subjects: int = 300, random_state: int | np.random.Generator | None = 0) -> pd.DataFrame:
+    """Simulate yearly visits until an event that the marker predicts, or the study's end at 5.2 years.
 
     Parameters
     ----------
-    n_subjects : int
-    random_state : int or Generator
+    n_subjects : int, default 300
+        The number of subjects.
+    random_state : int or Generator, default 0
+        Seeds the draws.
 
     Returns
     -------
     DataFrame
         `id`, `years`, `arm` and `y`, with the time `until` which the subject was followed, and `event` as 0 or 1.
+
+    Examples
+    --------
+    >>> from mam_longitudinal import datasets
+    >>> list(datasets.make_events(10))
+    ['id', 'years', 'arm', 'y', 'until', 'event']
     """
     check_number("n_subjects", n_subjects, 2, whole=True)
     rng, drug = generator(random_state), np.arange(n_subjects) % 2
@@ -132,7 +216,7 @@ def make_events(n_subjects: int = 300, random_state: Any = 0) -> pd.DataFrame:
 
 # %% ../nbs/datasets.ipynb #c2985a52
 def make_classes(
-    n_subjects: int = 300, shares: Sequence[float] = (0.5, 0.3, 0.2), random_state: Any = 0
+    n_subjects: int = 300, shares: Sequence[float] = (0.5, 0.3, 0.2), random_state: int | np.random.Generator | None = 0
 ) -> pd.DataFrame:
     """A cohort with up to three kinds of course: stable, a steady fall, and a rise that passes.
 
@@ -149,6 +233,12 @@ def make_classes(
     -------
     DataFrame
         `id`, `years` and `y`; the true `kind`, from 1; and a baseline `age`, which is five years higher for kind 2.
+
+    Examples
+    --------
+    >>> from mam_longitudinal import datasets
+    >>> list(datasets.make_classes(10))
+    ['id', 'years', 'y', 'kind', 'age']
     """
     check_number("n_subjects", n_subjects, 2, whole=True)
     if not 1 <= len(shares) <= 3 or min(shares) <= 0 or not np.isclose(sum(shares), 1):

@@ -146,10 +146,10 @@ def test_a_large_cohort_is_searched_on_a_sample(monkeypatch):
 
 
 def test_too_many_classes_and_tiny_ones_are_fitted_with_a_warning():
-    with pytest.warns(ml.DataWarning, match="Class 3"):
+    with pytest.warns(ml.DataWarning, match="class 3"):
         assert classes(3).fit(VISITS).memberships().shape == (120, 3)
     pair = make_classes(80, (1,)).assign(y=lambda v: v["y"] + (v["id"] <= 2) * 1.5 * v["years"])
-    with pytest.warns(ml.DataWarning, match="Class 2 has only about 2 subjects"):
+    with pytest.warns(ml.DataWarning, match="class 2 has about 2"):
         classes(2).fit(pair)
     assert classes().fit(pair).n_classes_ == 1
 
@@ -200,3 +200,29 @@ def test_the_command(tmp_path, monkeypatch):
     assert len(pd.read_csv("results/comparisons.csv")) == 6 and len(pd.read_csv("results/stability.csv")) == 2
     assert main(["predict", "results/model.mam", "in.csv", "--out", "new"]) == 0
     assert_allclose(pd.read_csv("new/predicted.csv")["predicted"], fitted().predict(VISITS), atol=1e-4)
+
+
+def test_a_skewed_continuum_is_one_class():
+    visits = make_classes(300, (1,))
+    visits["y"] -= 0.3 * np.random.default_rng(1).exponential(size=301)[visits["id"]] * visits["years"]
+    with ml.tables.checks.silenced():
+        model = classes().fit(visits)
+    assert model.n_classes_ == 1 and model.evidence_.loc[1, "delta_bic"] > 10
+    assert "skewed continuum" in str(model.summary()).replace("\n", " ")
+
+
+def test_a_value_that_would_hide_the_classes_is_named():
+    with pytest.warns(ml.DataWarning) as caught:
+        classes().fit(VISITS.assign(y=VISITS["y"].mask(VISITS.index == 7, 99999)))
+    assert any("in rows 7, which can hide classes" in str(warning.message) for warning in caught)
+
+
+def test_an_expected_value_is_the_prediction_without_that_visit():
+    own = VISITS.query("id == 3")
+    slow = [fitted().predict(own.loc[[row]], own.drop(row))[0] for row in own.index]
+    assert_allclose(fitted().residuals(own)["expected"], slow, atol=1e-6)
+
+
+def test_classes_can_be_compared_with_the_wrapped_model():
+    errors = ml.compare([classes(2), classes().model], VISITS, "subject", n_splits=2).loc["subject", "mse"]
+    assert errors["LatentClassModel"] < errors["SplineMixedModel"] < errors["last value"]

@@ -173,3 +173,16 @@ def test_the_command_reads_grades_as_text(tmp_path, capsys, monkeypatch):
     assert main([*flags, "--grades", ",".join(NAMES)]) == 0 and (tmp_path / "results/grades_1.png").exists()
     assert main(["predict", "results/model.mam", "in.csv", "--history", "in.csv", "--out", "new"]) == 0
     assert_allclose(pd.read_csv("new/predicted.csv")["chance of y None"], fitted().predict_proba(trial())[0], rtol=1e-4)
+
+
+def test_a_code_for_a_missing_value_is_questioned():
+    with pytest.warns(ml.DataWarning, match="long step up to the grade 99"):
+        ordinal().fit(trial().assign(y=lambda v: v["y"].mask(v.index % 60 == 4, 99)))
+
+
+def test_the_command_mixes_grades_with_a_continuous_outcome(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    named(trial(30)).assign(other=np.random.default_rng(0).normal(size=150)).to_csv("in.csv", index=False)
+    flags = ["--subject", "id", "--time", "time", "--outcome", "y,other", "--grades", ",".join(NAMES)]
+    assert main(["curves", "in.csv", *flags]) == 0
+    assert list(ml.load("results/model.mam").family_) == ["ordinal", "gaussian"]

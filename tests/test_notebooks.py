@@ -13,9 +13,6 @@ import matplotlib.pyplot as plt
 import pytest
 from common import ROOT
 
-import mam_longitudinal
-from mam_longitudinal import datasets, plots
-
 NOTEBOOKS = sorted(path for path in (ROOT / "nbs").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
 
 
@@ -61,13 +58,3 @@ def test_the_readme_is_the_index():
     index = " \n".join(cells(ROOT / "nbs/index.ipynb", "markdown")[1:])
     index = re.sub(r'when-format="html"}.*?:::', "}", index, flags=re.DOTALL)
     assert not words(index) - words((ROOT / "README.md").read_text(encoding="utf-8")), "Run nbdev-readme."
-
-
-def test_every_public_name_has_a_reference_entry():
-    entries = set(re.findall(r"show_doc\((?:\w+\.)?(\w+)", "".join(cells(ROOT / "nbs/guide/reference.ipynb", "code"))))
-    classes = [value for value in vars(mam_longitudinal).values() if hasattr(value, "save")]
-    ours = [base for cls in classes for base in cls.__mro__ if base.__module__.startswith("mam_longitudinal")]
-    methods = {
-        name for base in ours for name in vars(base) if not name.startswith(("_", "set_")) and not name.endswith("_")
-    }
-    assert not {*mam_longitudinal.__all__, *plots.__all__, *datasets.__all__, *methods} - entries

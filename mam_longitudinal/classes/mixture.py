@@ -21,17 +21,21 @@ from ..mixed.mean import fit_mean
 # %% ../../nbs/classes/mixture.ipynb #50b9e778
 @dataclass(frozen=True)
 class ClassDesign:
-    "Another design, whose first curve is replaced by one for each class. The last column of x holds the class."
+    "Another design, whose first curve is replaced by the classes' curves. The last column of x holds the class."
 
     inner: Any
-    count: int
+    codes: np.ndarray  # each class's weights on those curves: usually the identity
+
+    @property
+    def count(self) -> int:
+        return self.codes.shape[1]
 
     @property
     def n_curves(self) -> int:
         return self.count + getattr(self.inner, "n_curves", 1) - 1
 
     def __call__(self, b: np.ndarray, time: np.ndarray, x: np.ndarray) -> np.ndarray:
-        own = [b * (x[..., -1:] == k) for k in range(self.count)]
+        own = [b * weights[x[..., -1:].astype(int)] for weights in self.codes.T]
         return np.concatenate([*own, self.inner(b, time, x[..., :-1])[..., b.shape[-1] :]], axis=-1)
 
     def positions(self, k: int, size: int, width: int) -> np.ndarray:
@@ -39,11 +43,11 @@ class ClassDesign:
         return np.r_[k * size : (k + 1) * size, self.count * size : width]
 
 # %% ../../nbs/classes/mixture.ipynb #64dc9f13
-def copies(cohort: Cohort, count: int) -> Cohort:
+def copies(cohort: Cohort, codes: np.ndarray) -> Cohort:
     "All the subjects in the first class, then all in the second, and so on."
     v = cohort.visits
-    each = (replace(v, x=np.c_[v.x, np.full(len(v), k)]) for k in range(count))
-    return replace(cohort, visits=reduce(Visits.then, each), design=ClassDesign(cohort.design, count))
+    each = (replace(v, x=np.c_[v.x, np.full(len(v), k)]) for k in range(len(codes)))
+    return replace(cohort, visits=reduce(Visits.then, each), design=ClassDesign(cohort.design, codes))
 
 # %% ../../nbs/classes/mixture.ipynb #33ceac59
 @dataclass(frozen=True)
@@ -54,12 +58,18 @@ class ClassState(Fit):
     shares: np.ndarray = field(default_factory=lambda: np.ones(1))  # π
     noise_shares: np.ndarray | None = None  # if the noise has heavy tails
     log_likelihood: float = -np.inf
+    fixed_shares: bool = False
 
     def with_memberships(self, memberships: np.ndarray) -> "ClassState":
         "Half a subject is added to each class, so that none is ever empty."
         v, sizes = self.cohort.visits, memberships.sum(axis=0) + 0.5
         cohort = self.cohort.with_frequency(memberships.T.ravel()[v.subject])
-        return replace(self, cohort=cohort, memberships=memberships, shares=sizes / sizes.sum())
+        return replace(
+            self,
+            cohort=cohort,
+            memberships=memberships,
+            shares=self.shares if self.fixed_shares else sizes / sizes.sum(),
+        )
 
 # %% ../../nbs/classes/mixture.ipynb #3f589240
 def update_memberships(fit: Any) -> tuple[ClassState, float]:

@@ -42,9 +42,9 @@ def class_regression(likelihoods: np.ndarray, x: np.ndarray) -> tuple[np.ndarray
 
 # %% ../../nbs/classes/outside.ipynb #a7d5074a
 def class_averages(memberships: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    "The means, their covariance, and for each the number of subjects that it rests on."
+    "The means, each subject's influence on them, and for each the number of subjects that it rests on."
     solution = np.linalg.pinv(memberships)
     means, leverage = solution @ u, np.sum(memberships * solution.T, axis=1)
     influence = solution * (u - memberships @ means) / np.maximum(1 - leverage, 1e-9)
     effective = np.sum(solution**2, axis=1) ** 2 / np.sum(solution**4, axis=1)
-    return means, influence @ influence.T, effective
+    return means, influence, effective

@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['KMEANS_RUNS', 'PROFILE_TIMES', 'ADDED_SD', 'SHORT_RUN', 'LONG_RUN', 'CLOSE_BIC', 'FEWEST_MEMBERS', 'ALWAYS_TRIED',
-           'MOST_CLASSES', 'SEARCHED_SUBJECTS', 'PRIOR_SUBJECTS', 'MOST_RANK', 'FINAL_GAIN', 'partitions',
-           'n_parameters', 'bic', 'with_other_noise', 'with_best_noise', 'with_robust_prior', 'class_path',
-           'best_mixture', 'try_numbers', 'search_start', 'finished']
+           'MOST_CLASSES', 'SKEW_STEP', 'SKEW_POINTS', 'SEARCHED_SUBJECTS', 'PRIOR_SUBJECTS', 'MOST_RANK', 'FINAL_GAIN',
+           'partitions', 'n_parameters', 'bic', 'with_other_noise', 'with_best_noise', 'with_robust_prior',
+           'split_largest', 'plain_cohort', 'class_path', 'best_mixture', 'try_numbers', 'skewed_rival', 'search_start',
+           'finished']
 
 # %% ../../nbs/classes/search.ipynb #a93c4133
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.cluster import KMeans
 
 from .mixture import ClassState, copies, resmoothed, run_em, started, update_memberships
@@ -54,7 +56,9 @@ def partitions(one: ClassState, count: int) -> Iterator[np.ndarray]:
 def n_parameters(fit: ClassState) -> float:
     "d: the mean's effective degrees of freedom, the shares, and any heavy tails."
     mean = len(fit.parameters.mean) - np.sum(fit.mean_covariance * fit.penalty())
-    return float(mean + len(fit.shares) - 1 + TAIL_PARAMETERS * (fit.noise_shares is not None))
+    return float(
+        mean + (len(fit.shares) - 1) * (not fit.fixed_shares) + TAIL_PARAMETERS * (fit.noise_shares is not None)
+    )
 
 
 def bic(fit: ClassState) -> float:
@@ -79,7 +83,7 @@ def with_best_noise(fit: ClassState, smoothing: float | None) -> ClassState:
     if not np.any(fit.cohort.visits.column("record")[:, 0] == EXACT):
         return fit
     other = run_em(with_other_noise(fit), SHORT_RUN)
-    if bic(other) > bic(fit) + CLOSE_BIC:
+    if bic(other) > bic(fit) + CLOSE_BIC and len(fit.shares) > 1:
         return fit
     other = run_em(resmoothed(run_em(other, LONG_RUN), smoothing), LONG_RUN)
     return min(fit, other, key=bic)
@@ -95,18 +99,34 @@ def with_robust_prior(one: ClassState, smoothing: float | None) -> ClassState:
     parameters = replace(truncate(target, one.parameters.rank), mean=one.parameters.mean)
     return with_best_noise(replace(one, parameters=parameters, shrinkage=prior), smoothing)
 
-# %% ../../nbs/classes/search.ipynb #6e07f39b
+# %% ../../nbs/classes/search.ipynb #8ed288f2
+def split_largest(fit: ClassState, halves: np.ndarray) -> np.ndarray:
+    "Memberships of one more class: the largest is shared out by `halves`, which has two columns."
+    largest = fit.shares.argmax()
+    return np.c_[np.delete(fit.memberships, largest, axis=1), fit.memberships[:, [largest]] * halves]
+
+
+def plain_cohort(fit: ClassState, like: Cohort) -> Cohort:
+    "One copy of everyone, with the working outcomes of its likeliest class."
+    count = len(fit.memberships)
+    visits = fit.cohort.visits.of(fit.memberships.argmax(axis=1) * count + np.arange(count))
+    return replace(like, visits=replace(visits, x=like.visits.x, frequency=None))
+
+# %% ../../nbs/classes/search.ipynb #ef268cf1
 def class_path(start: Fit, smoothing: float | None = None) -> Iterator[ClassState]:
-    "The best mixture of one class, then of two, and so on. Each starts from the covariance and noise of the first."
-    visits = start.cohort.visits
-    one = started(copies(start.cohort, 1), start, np.ones((visits.n_subjects, 1)), smoothing)
-    one = with_robust_prior(with_best_noise(one, smoothing), smoothing)
+    "The best mixture of one class, then of two, and so on."
+    count = start.cohort.visits.n_subjects
+    one = started(copies(start.cohort, np.eye(1)), start, np.ones((count, 1)), smoothing)
+    last = one = with_robust_prior(with_best_noise(one, smoothing), smoothing)
     yield one
-    cohort = replace(start.cohort, visits=replace(one.cohort.visits, x=visits.x))
-    for count in range(2, visits.n_subjects + 1):
-        copied = copies(cohort, count)
-        runs = (run_em(started(copied, one, guess, smoothing), SHORT_RUN) for guess in partitions(one, count))
-        yield with_best_noise(min(runs, key=bic), smoothing)
+    for classes in range(2, count + 1):
+        copied = copies(plain_cohort(last, start.cohort), np.eye(classes))
+        fresh = replace(one, noise_shares=last.noise_shares)
+        starts = [started(copied, fresh, guess, smoothing) for guess in partitions(one, classes)]
+        if classes > 2:
+            starts.append(started(copied, last, split_largest(last, next(partitions(one, 2)) * 0.5 + 0.25), smoothing))
+        last = with_best_noise(min((run_em(fit, SHORT_RUN) for fit in starts), key=bic), smoothing)
+        yield last
 
 # %% ../../nbs/classes/search.ipynb #ab232be9
 FEWEST_MEMBERS = 5  # expected subjects in a class that is chosen from the data
@@ -129,6 +149,25 @@ def try_numbers(start: Fit, asked: int | None, smoothing: float | None = None) -
             break
     return tried
 
+# %% ../../nbs/classes/search.ipynb #ff13073c
+SKEW_STEP = 0.5  # of the grid, in SDs of s. The normal random effects fill the gaps
+SKEW_POINTS = 13  # beyond these lie 0.15% of subjects
+
+
+def skewed_rival(best: ClassState, cohort: Cohort, smoothing: float | None = None) -> ClassState:
+    "`cohort` is the one that was searched."
+    grid, size = SKEW_STEP * np.arange(SKEW_POINTS), cohort.n_outcomes * cohort.basis.size
+    shares, (curves, others) = softmax(-grid), np.split(best.parameters.mean, [len(best.shares) * size])
+    centre = best.shares @ curves.reshape(-1, size)
+    deviations = curves.reshape(-1, size) - centre
+    _, spreads, axes = np.linalg.svd(np.sqrt(best.shares)[:, None] * deviations, full_matrices=False)
+    direction = spreads[0] * axes[0] * np.sign(best.shares @ (deviations @ axes[0]) ** 3)
+    copied = copies(plain_cohort(best, cohort), np.c_[np.ones(SKEW_POINTS), grid - shares @ grid])
+    parameters = replace(best.parameters, mean=np.r_[centre, direction, others])
+    fit = replace(best, cohort=copied, parameters=parameters, shares=shares, fixed_shares=True)
+    fit = run_em(resmoothed(update_memberships(fit)[0], smoothing), SHORT_RUN)
+    return run_em(resmoothed(fit, smoothing), LONG_RUN, 1e-4 / SKEW_POINTS * len(best.shares))
+
 # %% ../../nbs/classes/search.ipynb #04ed779d
 SEARCHED_SUBJECTS = 2000  # enough to find a distinct class of one in a hundred
 PRIOR_SUBJECTS = 3.0  # the most that the one-class prior is worth: it only keeps the covariance regular
@@ -149,7 +188,7 @@ def finished(best: ClassState, cohort: Cohort, dispersion: Dispersion | None, se
     "On the whole cohort, with any cuts and any strata's variances fitted too."
     fit, count = replace(best, dispersion=dispersion), cohort.visits.n_subjects
     if len(best.cohort.visits) < len(best.shares) * len(cohort.visits):
-        copied = observe(copies(cohort, len(fit.shares)), fit.parameters, None, fit.noise_shares)
+        copied = observe(copies(cohort, np.eye(len(fit.shares))), fit.parameters, None, fit.noise_shares)
         fit = update_memberships(replace(fit, cohort=copied))[0]
     steps: list[Step] = [update_cuts, partial(update_noise, follows=np.zeros(cohort.n_outcomes, bool))]
     tol = settings.tol or FINAL_GAIN * max(count / 1000, 1) ** 1.5 / len(fit.cohort.visits)

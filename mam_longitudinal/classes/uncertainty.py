@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['UNCERTAIN_COMPONENTS', 'Located', 'copy_scores', 'mixture_covariance', 'class_curves', 'class_probabilities',
-           'row_memberships', 'mixed_quantiles']
+           'left_out_memberships', 'row_memberships', 'mixed_quantiles']
 
 # %% ../../nbs/classes/uncertainty.ipynb #555b79c5
 from collections.abc import Sequence
@@ -21,8 +21,8 @@ from ..core.families import Family
 from ..core.linalg import inverse
 from ..mixed.batches import Visits
 from ..mixed.curves import Curves, fitted_curves
-from ..mixed.heavy_tails import MULTIPLIERS, subject_likelihoods
-from ..mixed.posterior import Posterior, posteriors
+from ..mixed.heavy_tails import MULTIPLIERS, left_out_densities, subject_likelihoods
+from ..mixed.posterior import Posterior, leave_one_out, posteriors
 from ..mixed.predictive import Rows, Scales, hidden_values
 
 # %% ../../nbs/classes/uncertainty.ipynb #4632505f
@@ -73,6 +73,12 @@ def class_probabilities(classes: Sequence[tuple[Curves, Visits]], shares: np.nda
     "From each class's curves and the visits as it sees them. A last row is for a subject with no visits."
     own = [subject_likelihoods(curves.cohort(v), curves.parameters, curves.noise_shares) for curves, v in classes]
     return softmax(np.pad(np.transpose(own), [(0, 1), (0, 0)]) + np.log(shares), axis=1)
+
+# %% ../../nbs/classes/uncertainty.ipynb #e3c1a961
+def left_out_memberships(classes: Sequence[tuple[Curves, Visits]], memberships: np.ndarray) -> np.ndarray:
+    "`memberships` has a row for each visit, and so has the result."
+    densities = [left_out_densities(v, leave_one_out(c.cohort(v), c.parameters), c.noise_shares)[0] for c, v in classes]
+    return softmax(np.log(memberships + 1e-300) - np.transpose(densities), axis=1)
 
 # %% ../../nbs/classes/uncertainty.ipynb #78e63f1c
 Located = tuple[Curves, Scales, Visits, Rows]

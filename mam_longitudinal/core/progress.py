@@ -27,7 +27,18 @@ SWITCH = "MAM_LONGITUDINAL_PROGRESS"
 
 
 def set_progress(shown: bool) -> None:
-    "Show or hide the line that a long fit keeps up to date. Setting MAM_LONGITUDINAL_PROGRESS=0 hides it too."
+    """Show or hide the line that a long fit keeps up to date. Setting MAM_LONGITUDINAL_PROGRESS=0 hides it too.
+
+    Parameters
+    ----------
+    shown : bool
+        Whether to show it, in a terminal or a notebook.
+
+    Examples
+    --------
+    >>> from mam_longitudinal import set_progress
+    >>> set_progress(True)
+    """
     os.environ[SWITCH] = str(int(shown))
 
 

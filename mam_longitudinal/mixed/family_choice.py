@@ -16,6 +16,7 @@ from scipy.stats import rankdata, skew
 
 from ..core.box_cox import Score, simplest_good
 from ..core.families import EXACT, Count, Family, Ordinal, tilted
+from ..core.grades import has_long_step
 from ..core.observation import LeftOut
 from ..core.robust import robust_sd
 from ..longitudinal.basis import make_basis
@@ -79,7 +80,11 @@ def discrete_candidates(y: np.ndarray) -> list[Family]:
     values, found = np.unique(y), list[Family]()
     if not Count().invalid(y).any() and np.median(y) <= LARGEST_COUNT:
         found.append(Count())
-    if not np.any(values % 1) and 2 < len(values) <= min(FEW_GRADES, len(y) / RECORDS_A_GRADE):
+    if (
+        not np.any(values % 1)
+        and 2 < len(values) <= min(FEW_GRADES, len(y) / RECORDS_A_GRADE)
+        and not has_long_step(values)
+    ):
         found.append(Ordinal(labels=tuple(int(value) for value in values)).started(y))
     return found
 

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MULTIPLIERS', 'FIRST_SHARES', 'TAIL_PARAMETERS', 'SMALL_RISE', 'TAIL_SWEEPS', 'noise_components', 'tail_sweep',
-           'with_heavy_tails', 'subject_likelihoods']
+           'with_heavy_tails', 'left_out_densities', 'subject_likelihoods']
 
 # %% ../../nbs/mixed/heavy_tails.ipynb #3a6171f6
 import numpy as np
@@ -56,6 +56,16 @@ def with_heavy_tails(cohort: Cohort, parameters: Parameters, shares: np.ndarray)
     return cohort
 
 # %% ../../nbs/mixed/heavy_tails.ipynb #50f83538
+def left_out_densities(visits: Visits, left: LeftOut, shares: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    "The log of each record's density given the subject's others, and of its working outcome's normal density."
+    normal = -(np.log(2 * np.pi * left.variance) + left.residual**2 / left.variance) / 2
+    own = normal + record_corrections(visits, left)
+    if shares is None:
+        return own, normal
+    heavy = np.logaddexp.reduce(noise_components(visits, left, shares)[1])
+    return np.where(visits.column("record")[:, 0] == EXACT, heavy, own), normal
+
+
 def subject_likelihoods(cohort: Cohort, parameters: Parameters, shares: np.ndarray | None = None) -> np.ndarray:
     "The log-likelihood of each subject's records. With `shares`, the noise has heavy tails."
     v, result = cohort.visits, np.zeros(cohort.visits.n_subjects)
@@ -63,10 +73,5 @@ def subject_likelihoods(cohort: Cohort, parameters: Parameters, shares: np.ndarr
         result[v.subject[post.batch.rows[:, 0]]] = post.log_likelihoods
     if shares is None and v.record is None:
         return result
-    left = leave_one_out(cohort, parameters)
-    corrections = record_corrections(v, left)
-    if shares is not None:
-        densities = noise_components(v, left, shares)[1]
-        normal = -(np.log(2 * np.pi * left.variance) + left.residual**2 / left.variance) / 2
-        corrections += (v.column("record")[:, 0] == EXACT) * (np.logaddexp.reduce(densities) - normal)
-    return result + np.bincount(v.subject, corrections)
+    own, normal = left_out_densities(v, leave_one_out(cohort, parameters), shares)
+    return result + np.bincount(v.subject, own - normal)

@@ -34,7 +34,7 @@ def carried_errors(past: pd.DataFrame, later: pd.DataFrame, subject: Any, time: 
 
 def as_recorded(model: Any) -> Any:
     "A copy of the model for a table whose events are already coded as one."
-    return clone(model).set_params(**dict.fromkeys({"event_label"} & {*model.get_params()}))
+    return clone(model).set_params(**dict.fromkeys({"event_label", "model__event_label"} & {*model.get_params()}))
 
 
 def within_limits(schema: Schema, table: pd.DataFrame, values: np.ndarray) -> np.ndarray:

@@ -92,7 +92,3 @@ class Model(BaseEstimator, metaclass=WithoutRouting):
         forecasts = getattr(getattr(self, "model", self), "extrapolate", False)
         fit = self._fit.with_ends() if forecasts else self._fit
         write_archive(path, self._kind, self._arguments(), fit if subjects else fit.without_subjects())
-
-    def save(self, path: str | os.PathLike) -> None:
-        "Write the fitted model to one file, which `mam_longitudinal.load` opens."
-        self._write(path)

@@ -7,17 +7,25 @@ __all__ = ['LatentClassModel']
 
 # %% ../../nbs/models/classes.ipynb #a394160a
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
-from .describe import describe_classes
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from ..classes.search import MOST_CLASSES
-from ..classes.uncertainty import Located, class_probabilities, mixed_quantiles, row_memberships
+from mam_longitudinal.classes.uncertainty import (
+    Located,
+    class_probabilities,
+    left_out_memberships,
+    mixed_quantiles,
+    row_memberships,
+)
+from ..core.docstrings import documented
+from ..mixed.batches import Visits
+from ..mixed.curves import Curves
 from ..mixed.predictive import label_probabilities, predict_rows, row_quantiles
 from .answers import labelled_outcome, scale_name
 from .base import Model, fitting
@@ -29,7 +37,8 @@ from mam_longitudinal.models.class_tables import (
     size_table,
     stability_table,
 )
-from .subjects import read_shares, side_table, table_order
+from .describe import describe_classes
+from .subjects import held_out_errors, read_shares, scaled_mean_square, side_table, table_order
 from .summary import shown_times
 from .trajectory import TrajectoryModel, check_wrapped
 from mam_longitudinal.tables.checks import (
@@ -44,10 +53,51 @@ from mam_longitudinal.tables.checks import (
 )
 from ..tables.fits import ClassFit
 from ..tables.summary import Summary
+from ..tables.visits import Subjects
 
 # %% ../../nbs/models/classes.ipynb #cab0fe25
+@documented
 class LatentClassModel(Model):
-    "Kinds of course: a growth mixture model, with a mean curve for each class."
+    """Kinds of course: a growth mixture model, or latent class mixed model, with a mean curve for each class.
+
+    It needs no starting values, and reports one class if that fits best. Classes are numbered from 1, the largest
+    first. They share the covariates' effects and one covariance. The noise is normal or heavy-tailed, by BIC.
+
+    Parameters
+    ----------
+    model : SplineMixedModel, LowRankMixedModel or ModalTrajectoryModel
+        Unfitted, of any family and with one outcome or several, and without `cluster` or REML. Prefer
+        ``family="auto"``, since skew can pass for classes.
+    n_classes : int, optional
+        Up to 10. By default the number with the lowest BIC in which every class has at least five subjects, or one
+        if a skewed continuum or another scale explains the classes.
+
+    Attributes
+    ----------
+    n_classes_ : int
+        The number of classes.
+    evidence_ : DataFrame
+        For each number tried: its `log_likelihood`; its effective `parameters`, apart from the shared covariance;
+        `delta_bic`, its BIC less the lowest; its `noise`, `smallest_share` and `entropy`; and its `status`.
+    shares_ : Series
+        Each class's share of the subjects.
+    entropy_ : float
+        From 0 to 1, where every subject's class is certain.
+    noise_, family_, evidence_note_ : str
+        "normal" or "heavy-tailed"; the family; and how the classes fared against a skewed continuum or another scale.
+    n_subjects_, n_visits_, n_searched_ : int
+        Subjects and rows used, and the subjects on whom the number was chosen, who are at most 2,000.
+    converged_ : bool
+        Whether the last run of EM converged.
+
+    Examples
+    --------
+    >>> from mam_longitudinal import LatentClassModel, SplineMixedModel, datasets
+    >>> visits = datasets.make_classes(150)
+    >>> model = LatentClassModel(SplineMixedModel("id", "years", "y")).fit(visits)
+    >>> model.shares_.round(1).to_dict()
+    {1: 0.5, 2: 0.3, 3: 0.2}
+    """
 
     _kind = "latent-classes"
     _fit: ClassFit
@@ -67,9 +117,27 @@ class LatentClassModel(Model):
         with silenced():
             return [answer, *map(question, others)]
 
+    def _seen(self, history: Any) -> tuple[Subjects, list[tuple[Curves, Visits]]]:
+        "The subjects, and each class's curves with the visits as it sees them."
+        known = self._each(lambda model: model._subjects(history, model.extrapolate))
+        pairs = zip(self._fit.classes, known, strict=True)
+        return known[0], [(own.reaching(seen.visits.time).curves, seen.visits) for own, seen in pairs]
+
     @fitting
-    def fit(self, visits: Any, y: None = None) -> Self:
-        "Fit to a long table."
+    def fit(self, visits: pd.DataFrame, y: None = None) -> Self:
+        """Fit the wrapped model, and then mixtures of one class and more.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        Continuing the example of `LatentClassModel`:
+
+        >>> model.fit(visits).n_classes_
+        3
+        """
         check_wrapped(self.model, type(self).__name__)
         check_number("n_classes", self.n_classes, 1, MOST_CLASSES, whole=True, auto=True)
         if as_names(getattr(self.model, "cluster", None)) or getattr(self.model, "method", None) == "reml":
@@ -80,27 +148,71 @@ class LatentClassModel(Model):
         return self._adopt(fit_classes(self.model, as_frame(visits), self.n_classes))
 
     def save(self, path: str | os.PathLike, subjects: bool = True) -> None:
-        "Write the model to one file."
+        """Write the fitted model to one file, which `mam_longitudinal.load` opens in this and every later release.
+
+        Examples
+        --------
+        Continuing the example of `LatentClassModel`:
+
+        >>> model.save("classes.mam")
+        """
         self._write(path, subjects)
 
-    def memberships(self, history: Any = None) -> pd.DataFrame:
-        "Each subject's probability of each class."
-        known = self._each(lambda model: model._subjects(history, model.extrapolate))
-        classes = [
-            (own.reaching(seen.visits.time).curves, seen.visits)
-            for own, seen in zip(self._fit.classes, known, strict=True)
-        ]
-        table = pd.DataFrame(class_probabilities(classes, self._fit.shares)[:-1], known[0].ids, self.shares_.index)
-        return table.iloc[table_order(known[0])]
+    def memberships(self, history: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Give each subject's posterior probability of each class.
+
+        Returns
+        -------
+        DataFrame
+            A row for each subject, and a column for each class. ``idxmax(axis=1)`` gives the likeliest.
+
+        Examples
+        --------
+        Continuing the example of `LatentClassModel`:
+
+        >>> model.memberships().idxmax(axis=1).head(3).to_dict()
+        {1: 1, 2: 1, 3: 1}
+        """
+        known, classes = self._seen(history)
+        table = pd.DataFrame(class_probabilities(classes, self._fit.shares)[:-1], known.ids, self.shares_.index)
+        return table.iloc[table_order(known)]
 
     def class_sizes(self, level: float = 0.95) -> pd.DataFrame:
-        "Each class's share."
+        """Give each class's share of the population, with a confidence interval.
+
+        Returns
+        -------
+        DataFrame
+            `share`, `lower` and `upper`, for each class.
+
+        Examples
+        --------
+        Continuing the example of `LatentClassModel`:
+
+        >>> model.class_sizes().loc[1].round(1).to_dict()
+        {'share': 0.5, 'lower': 0.4, 'upper': 0.6}
+        """
         check_is_fitted(self)
         check_level(level)
         return size_table(self._fit, level)
 
-    def class_means(self, times: Any = None, level: float = 0.95) -> pd.DataFrame:
-        "Each class's mean curve."
+    def class_means(self, times: Iterable | None = None, level: float = 0.95) -> pd.DataFrame:
+        """Give each class's mean curve, with a confidence band that allows for not knowing who is in it.
+
+        The bands take the number of classes as known. Covariates are as they are in the whole cohort.
+
+        Returns
+        -------
+        DataFrame
+            `estimate`, `lower` and `upper`, for each class and time. Beyond the fitted times it is a forecast.
+
+        Examples
+        --------
+        Continuing the example of `LatentClassModel`:
+
+        >>> model.class_means([9])["estimate"].abs().round().tolist()
+        [0.0, 4.0, 0.0]
+        """
         means = self._each(lambda model: model.mean_curve(times))
         with silenced(DataWarning):
             bands = self._each(lambda model: model.mean_interval(times, level))
@@ -118,13 +230,43 @@ class LatentClassModel(Model):
         classes = self._each(lambda model: model._locate(rows, history))
         return classes, row_memberships(classes, self._fit.shares)
 
-    def predict(self, rows: Any, history: Any = None) -> np.ndarray:
-        "Averaged over classes."
+    def predict(self, rows: pd.DataFrame, history: pd.DataFrame | None = None) -> np.ndarray:
+        """Predict or forecast each row, as the average over classes weighted by the subject's memberships.
+
+        Returns
+        -------
+        ndarray
+            A value for each row, with a last axis if the outcomes were given as a list.
+
+        Examples
+        --------
+        Continuing the example of `LatentClassModel`:
+
+        >>> model.predict(visits.head(2)).shape
+        (2,)
+        """
         classes, weights = self._located(rows, history)
         return self._models()[0]._shaped(np.sum(weights * [predict_rows(*own) for own in classes], axis=0))
 
-    def predict_proba(self, rows: Any, history: Any = None, outcome: Any = None) -> pd.DataFrame:
-        "Averaged over classes."
+    def predict_proba(
+        self, rows: pd.DataFrame, history: pd.DataFrame | None = None, outcome: str | None = None
+    ) -> pd.DataFrame:
+        """Predict the probability of each grade, or of no and of yes, averaged over classes.
+
+        Returns
+        -------
+        DataFrame
+            A row for each of `rows`, and a column for each of the outcome's own values.
+
+        Examples
+        --------
+        Continuing the example of `LatentClassModel`:
+
+        >>> low = visits.query("id <= 60").assign(y=lambda table: table["y"] < -1)
+        >>> binary = LatentClassModel(SplineMixedModel("id", "years", "y", family="binary", n_basis=3)).fit(low)
+        >>> list(binary.predict_proba(low.head(2)))
+        [False, True]
+        """
         classes, weights = self._located(rows, history)
         k, labels = labelled_outcome(self._fit.classes[0].schema, outcome, "predict_proba")
         values = np.sum(weights * [label_probabilities(*own, k) for own in classes], axis=0)
@@ -141,26 +283,149 @@ class LatentClassModel(Model):
         return side_table(dict(zip(shares, values, strict=True)), as_frame(rows).index, self._fit.classes[0].schema)
 
     def predict_quantiles(
-        self, rows: Any, quantiles: Any, history: Any = None, kind: str = "measurement"
+        self,
+        rows: pd.DataFrame,
+        quantiles: float | Sequence[float],
+        history: pd.DataFrame | None = None,
+        kind: str = "measurement",
     ) -> pd.DataFrame:
-        "Of the mixture."
+        """Predict quantiles of the mixture over classes, for each row.
+
+        Returns
+        -------
+        DataFrame
+            A row for each of `rows`, and a column for each probability.
+
+        Examples
+        --------
+        Continuing the example of `LatentClassModel`:
+
+        >>> list(model.predict_quantiles(visits.head(2), [0.1, 0.9]))
+        [0.1, 0.9]
+        """
         return self._quantiles(rows, {share: share for share in read_shares(quantiles)}, history, kind)
 
     def predict_interval(
-        self, rows: Any, level: float = 0.95, history: Any = None, kind: str = "measurement"
+        self, rows: pd.DataFrame, level: float = 0.95, history: pd.DataFrame | None = None, kind: str = "measurement"
     ) -> pd.DataFrame:
-        "Of the mixture."
+        """Give a prediction interval for each row. It is wide while the subject's class is in doubt.
+
+        Returns
+        -------
+        DataFrame
+            `lower` and `upper`, for each of `rows`.
+
+        Examples
+        --------
+        Continuing the example of `LatentClassModel`:
+
+        >>> band = model.predict_interval(visits)
+        >>> bool(visits["y"].between(band["lower"], band["upper"]).mean() > 0.95)
+        True
+        """
         check_level(level)
         return self._quantiles(rows, {"lower": 0.5 - level / 2, "upper": 0.5 + level / 2}, history, kind)
 
-    def class_predictors(self, data: Any, columns: Any, level: float = 0.95) -> pd.DataFrame:
-        "Which columns predict the class."
+    def residuals(self, history: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Compare each record with its subject's curve, averaged over classes.
+
+        Returns
+        -------
+        DataFrame
+            A row for each record, in order: the `recorded` value, the subject's `fitted` curve and the `residual`;
+            and the value `expected` from the subject's other visits, which also give the memberships for it.
+
+        Examples
+        --------
+        Continuing the example of `LatentClassModel`:
+
+        >>> round(float(model.residuals()["residual"].std()), 1)
+        0.4
+        """
+        tables, (known, classes) = self._each(lambda model: model.residuals(history)), self._seen(history)
+        order = np.lexsort((known.visits.outcome, known.rows))
+        given_all = class_probabilities(classes, self._fit.shares)[known.visits.subject]
+        weights = {"fitted": given_all[order], "expected": left_out_memberships(classes, given_all)[order]}
+        averages = {name: np.sum(p.T * [own[name] for own in tables], axis=0) for name, p in weights.items()}
+        return (
+            tables[0]
+            .drop(columns=["z", "weight"], errors="ignore")
+            .assign(**averages, residual=tables[0]["recorded"] - averages["fitted"])
+        )
+
+    def _held_out(self, visits: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return held_out_errors(self, self._fit.classes[0], visits)
+
+    def score(self, visits: pd.DataFrame, y: None = None, sample_weight: pd.Series | np.ndarray | None = None) -> float:
+        """Score predictions, as the wrapped model's `score` does. To choose the number of classes, prefer `evidence_`.
+
+        Returns
+        -------
+        float
+            Minus the mean squared error. Several outcomes are each divided by their SD.
+
+        Examples
+        --------
+        Continuing the example of `LatentClassModel`:
+
+        >>> model.score(visits.assign(id=-visits["id"])) > -0.4
+        True
+        """
+        return -scaled_mean_square(self._held_out(visits), self._fit.classes[0].schema, sample_weight)
+
+    def class_predictors(self, data: pd.DataFrame, columns: str | Sequence[str], level: float = 0.95) -> pd.DataFrame:
+        """Find which baseline columns predict the class, by a multinomial regression corrected for misclassification.
+
+        Parameters
+        ----------
+        data : DataFrame
+            The subject column and these columns, with one value for each subject. The table of visits will do.
+        columns : str or list of str
+            Numbers or categories, which are adjusted for each other. Subjects with a gap are left out, with a warning.
+
+        Returns
+        -------
+        DataFrame
+            For each term and class: the odds ratio against class 1 as `estimate`, with `lower`, `upper` and `p`.
+            `p_overall` tests the whole column.
+
+        Examples
+        --------
+        Continuing the example of `LatentClassModel`:
+
+        >>> model.class_predictors(visits, "age")["estimate"].round(1).tolist()
+        [1.1, 1.0]
+        """
         check_level(level)
         memberships = self.memberships()
         return predictor_table(self._fit, memberships, data, as_names(columns), level)
 
-    def compare_classes(self, data: Any, column: Any, level: float = 0.95) -> pd.DataFrame:
-        "How a column differs."
+    def compare_classes(self, data: pd.DataFrame, column: str, level: float = 0.95) -> pd.DataFrame:
+        """Compare a variable between classes (a distal outcome), corrected for misclassification.
+
+        It must not be computed from the outcome, in which the classes differ by construction.
+
+        Parameters
+        ----------
+        data : DataFrame
+            The subject column and this column, with one value for each subject. The table of visits will do.
+        column : str
+            A number or a category. Subjects with a gap are left out, with a warning.
+
+        Returns
+        -------
+        DataFrame
+            Each class's mean, or its share at each level, as `estimate`, with `lower` and `upper`; its `difference`
+            from class 1, with `p`; and `p_overall`, for any difference between classes.
+
+        Examples
+        --------
+        Continuing the example of `LatentClassModel`:
+
+        >>> model.compare_classes(visits, "age")["estimate"].round().tolist()
+        [54.0, 62.0, 53.0]
+        """
         check_level(level)
         if len(names := as_names(column)) != 1:
             raise ValueError(f"compare_classes takes one column, not {column!r}. Call it for each.")
@@ -168,33 +433,97 @@ class LatentClassModel(Model):
         return comparison_table(self._fit, memberships, data, names[0], level)
 
     def contrast(self, *arguments: Any, **options: Any) -> NoReturn:
-        "Refused."
+        """Refuse to test the outcome between classes that were found from it.
+
+        Parameters
+        ----------
+        *arguments : optional
+            Ignored.
+        **options : optional
+            Ignored.
+
+        Raises
+        ------
+        ValueError
+            Always. Such a test is significant even when there are no classes.
+
+        Examples
+        --------
+        Continuing the example of `LatentClassModel`:
+
+        >>> model.contrast("class")  # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        ValueError: The classes were found from the outcome, so they differ in it by construction, ...
+        """
         raise ValueError(f"{CIRCULAR} For a covariate's effect, fit the wrapped model alone.")
 
-    def stability(self, visits: Any, n_resamples: int = 20, n_jobs: int | None = None) -> pd.DataFrame:
-        "How stable."
+    def stability(self, visits: pd.DataFrame, n_resamples: int = 20, n_jobs: int | None = None) -> pd.DataFrame:
+        """Refit to bootstrap samples of the subjects, to see how far the classes can be trusted.
+
+        Returns
+        -------
+        DataFrame
+            For each class: its mean `jaccard` index with the best-matching class of a refit, where above 0.75 is stable
+            and 0.5 or less is not; the share of refits that `recovered` it, with an index above 0.75; and the share
+            that chose the `same_number` of classes.
+
+        Examples
+        --------
+        Continuing the example of `LatentClassModel`:
+
+        >>> bool(model.stability(visits, n_resamples=1)["jaccard"].min() > 0.75)
+        True
+        """
         check_is_fitted(self)
         return stability_table(self, as_frame(visits), n_resamples, n_jobs)
 
     def describe(self) -> str:
-        "A paragraph."
+        """Write the fitted model down, for the methods section of a paper.
+
+        Returns
+        -------
+        str
+            A paragraph with the equation, link, covariance, estimation, what was chosen from the data, the intervals'
+            method and the assumption about missing data; and then its references.
+
+        Examples
+        --------
+        Continuing the example of `LatentClassModel`:
+
+        >>> "z = m_k(t) + u_i(t) + e" in model.describe()
+        True
+        """
         check_is_fitted(self)
         return describe_classes(self)
 
     def summary(self) -> Summary:
-        "The evidence for each number of classes, and each class's size and mean curve."
+        """Report the evidence for each number of classes, and each class's size and mean curve.
+
+        Returns
+        -------
+        Summary
+            Print it, or show it in a notebook.
+
+        Examples
+        --------
+        Continuing the example of `LatentClassModel`:
+
+        >>> model.summary().title
+        'LatentClassModel: y over years'
+        """
         check_is_fitted(self)
         first, count = self._fit.classes[0], self.n_classes_
-        schema, how = first.schema, "chosen by BIC" if self.n_classes is None else "as asked"
+        schema, how = first.schema, "chosen from the data" if self.n_classes is None else "as asked"
         found = "one class" if count == 1 else f"{count} classes"
         sample = f", on {self.n_searched_:,} of the subjects" * (self.n_searched_ < self.n_subjects_)
         with silenced():
             means = self.class_means(shown_times(first))
         parts = [
             f"{self.n_visits_:,} visits of {self.n_subjects_:,} subjects: {found}, {how}, with {self.noise_} noise.",
-            *filter(None, [first.results["family_note"], self.scale_note_]),
+            *filter(None, [first.results["family_note"]]),
             f"The evidence for each number{sample}. A lower delta_bic is better, and a gap of 10 is strong:",
             self.evidence_,
+            *filter(None, [self.evidence_note_]),
         ]
         if count > 1:
             parts += [

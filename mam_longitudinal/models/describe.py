@@ -272,7 +272,7 @@ def describe_regression(model: Any) -> str:
             "regression (Kidziński and Hastie 2024).",
             "The predictors' curves were first completed by Soft-Longitudinal-Impute, which gave each subject "
             f"{len(model._fit.effects) - 1} principal component scores x_i.",
-            f"At time t ({model.time}), the outcome is m(t) + x_i'A b(t) + e, where b holds {model.n_basis_} B-splines.",
+            f"At time t, the outcome is m(t) + x_i'A b(t) + e, where b holds {model.n_basis_} B-splines.",
             "No distribution or covariance is assumed: A minimises the squared error plus a penalty on its nuclear "
             f"norm, which gave rank {model.rank_}.",
             "The penalty was chosen by cross-validation." * (model.penalty is None),
@@ -333,12 +333,12 @@ def describe_classes(mixture: Any) -> str:
             *equation_sentences(model, "m_k(t)"),
             *covariance_sentences(model),
             *estimation_sentences(model),
-            "EM was started from three k-means partitions of the subjects' predicted curves, and the best was kept.",
+            "EM was started from several k-means partitions of the subjects' curves, and the best was kept.",
             number if mixture.n_classes is None else f"The number of classes was fixed at {count}.",
             f"Their shares are {shares}, and the relative entropy is {mixture.entropy_:.2f}." * (count > 1),
             "BIC also chose between normal and heavy-tailed noise."
             * (not all(own.latent for own in model._fit.schema.families)),
-            mixture.scale_note_,
+            mixture.evidence_note_,
             *tuning_sentences(model),
             "Wald intervals come from the empirical information, given the number of classes.",
             "Predictors of class use the two-step estimator (Bakk and Kuha 2018), and other variables are compared by "

@@ -7,15 +7,17 @@ __all__ = ['JointModel']
 
 # %% ../../nbs/models/joint.ipynb #5bdf3020
 import os
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from .describe import describe_joint
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from ..core.docstrings import documented
 from .base import Model, fitting
+from .describe import describe_joint
 from mam_longitudinal.models.joint_fit import (
     ASSOCIATIONS,
     accuracy_table,
@@ -29,10 +31,12 @@ from mam_longitudinal.models.joint_fit import (
 )
 from .trajectory import TrajectoryModel, check_wrapped
 from ..tables.checks import as_frame, as_names, check_choice, check_level, refuse_empty
+from ..tables.clock import Time
 from ..tables.fits import JointFit
 from ..tables.summary import Summary
 
 # %% ../../nbs/models/joint.ipynb #3616c114
+@documented
 class JointModel(Model):
     """A marker's curves and the hazard of an event that depends on them.
 
@@ -62,6 +66,15 @@ class JointModel(Model):
         The marker's model as it was fitted jointly. It has all its usual methods, and goes into the plots.
     n_events_ : Series
         The number of each cause.
+
+    Examples
+    --------
+    >>> from mam_longitudinal import JointModel, SplineMixedModel, datasets
+    >>> visits = datasets.make_events(150)
+    >>> marker = SplineMixedModel("id", "years", "y", covariates="arm")
+    >>> model = JointModel(marker, event_time="until", event="event").fit(visits)
+    >>> round(float(model.hazard_ratios().loc["y, value", "estimate"]), 1)
+    0.4
     """
 
     _kind = "joint"
@@ -69,14 +82,14 @@ class JointModel(Model):
 
     def __init__(
         self,
-        model: Any,
-        event_time: Any,
-        event: Any,
+        model: TrajectoryModel,
+        event_time: str,
+        event: str,
         *,
-        covariates: Any = None,
-        censored: Any = None,
-        entry: Any = None,
-        association: Any = ASSOCIATIONS,
+        covariates: str | Sequence | None = None,
+        censored: Hashable | Sequence | None = None,
+        entry: str | None = None,
+        association: str | Sequence[str] = ASSOCIATIONS,
     ) -> None:
         self.model, self.event_time, self.event, self.covariates = model, event_time, event, covariates
         self.censored, self.entry, self.association = censored, entry, association
@@ -90,15 +103,39 @@ class JointModel(Model):
         return self.marker_
 
     @fitting
-    def fit(self, visits: Any, y: None = None) -> Self:
-        "Fit to a long table. The event's columns repeat on each of a subject's rows, or stand on one."
+    def fit(self, visits: pd.DataFrame, y: None = None) -> Self:
+        """Fit the marker and the event together.
+
+        Parameters
+        ----------
+        visits : DataFrame
+            A long table. The event's columns repeat on each of a subject's rows, or stand on one.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        Continuing the example of `JointModel`:
+
+        >>> model.fit(visits).n_subjects_
+        150
+        """
         check_wrapped(self.model, type(self).__name__)
         for name in as_names(self.association):
             check_choice("association", name, ASSOCIATIONS)
         return self._adopt(fit_with_events(self.model, as_frame(visits), self.get_params(deep=False)))
 
     def save(self, path: str | os.PathLike, subjects: bool = True) -> None:
-        "Write the model to one file. With `subjects=False` it holds no id, visit or event."
+        """Write the fitted model to one file, which `mam_longitudinal.load` opens in this and every later release.
+
+        Examples
+        --------
+        Continuing the example of `JointModel`:
+
+        >>> model.save("joint.mam")
+        """
         self._write(path, subjects)
 
     def hazard_ratios(self, level: float = 0.95) -> pd.DataFrame:
@@ -115,13 +152,26 @@ class JointModel(Model):
         -------
         DataFrame
             `estimate`, `lower`, `upper` and `p`, with a row for each term, within each cause if there are several.
+
+        Examples
+        --------
+        Continuing the example of `JointModel`:
+
+        >>> list(model.hazard_ratios().index)
+        ['y, value', 'y, slope']
         """
         check_is_fitted(self)
         check_level(level)
         return hazard_table(self._fit, self.association, level)
 
     def predict_risk(
-        self, history: Any = None, *, at: Any, within: Any, cause: Any = None, level: float | None = None
+        self,
+        history: pd.DataFrame | None = None,
+        *,
+        at: Time,
+        within: float | pd.Timedelta,
+        cause: Hashable = None,
+        level: float | None = None,
     ) -> pd.Series | pd.DataFrame:
         """The chance of an event soon after a time, given none by then and the visits so far.
 
@@ -143,6 +193,13 @@ class JointModel(Model):
         -------
         Series or DataFrame
             The `risk` by subject and, with `level`, `lower` and `upper`.
+
+        Examples
+        --------
+        Continuing the example of `JointModel`:
+
+        >>> model.predict_risk(at=2, within=3).head(2).round(1).tolist()
+        [0.4, 0.4]
         """
         marker, fit = self._marker(), self._fit
         check_level(0.5 if level is None else level)
@@ -154,7 +211,12 @@ class JointModel(Model):
         return result["risk"] if level is None else result
 
     def validate(
-        self, at: Any = None, within: Any = None, cause: Any = None, n_splits: int = 5, n_jobs: int | None = None
+        self,
+        at: Time | Iterable[Time] | None = None,
+        within: float | pd.Timedelta | None = None,
+        cause: Hashable = None,
+        n_splits: int = 5,
+        n_jobs: int | None = None,
     ) -> pd.DataFrame:
         """The cross-validated accuracy of `predict_risk`, beside that of the same model without the marker.
 
@@ -176,11 +238,18 @@ class JointModel(Model):
         DataFrame
             For each landmark, how many were `followed` and had `events`, and the `brier` score and `auc` of both
             models, weighted for censoring. A lower Brier score is better.
+
+        Examples
+        --------
+        Continuing the example of `JointModel`:
+
+        >>> bool(model.validate(at=[1], within=3, n_splits=2)["auc"].item() > 0.6)
+        True
         """
         check_is_fitted(self)
         return accuracy_table(held_out_risks(self, at, within, cause, n_splits, n_jobs))
 
-    def survivor_means(self, times: Any = None, by: Any = None) -> pd.DataFrame:
+    def survivor_means(self, times: Iterable | None = None, by: str | None = None) -> pd.DataFrame:
         """The mean among those who have had no event, and their `share`.
 
         Parameters
@@ -195,45 +264,197 @@ class JointModel(Model):
         -------
         DataFrame
             A row for each time, and a column for each outcome.
+
+        Examples
+        --------
+        Continuing the example of `JointModel`:
+
+        >>> model.survivor_means([4]).iloc[0].round(1).to_dict()
+        {'y': -0.5, 'share': 0.5}
         """
         visits = self._marker()._fit.grid.people.visits
         return survivor_table(self._fit, visits, times, by)
 
-    def predict(self, rows: Any, history: Any = None) -> np.ndarray:
-        "Each row's curve, as the marker's model has it. A fitted subject's own event or survival counts too."
+    def predict(self, rows: pd.DataFrame, history: pd.DataFrame | None = None) -> np.ndarray:
+        """Predict each row's curve, as the marker's model does. A fitted subject's own event or survival counts too.
+
+        Returns
+        -------
+        ndarray
+            A value for each row.
+
+        Examples
+        --------
+        Continuing the example of `JointModel`:
+
+        >>> model.predict(visits.head(2)).shape
+        (2,)
+        """
         return self._marker().predict(rows, history)
 
-    def predict_interval(self, rows: Any, level: float = 0.95, history: Any = None, **options: Any) -> pd.DataFrame:
-        "A band for `predict`, with the arguments of the marker's method."
+    def predict_interval(
+        self, rows: pd.DataFrame, level: float = 0.95, history: pd.DataFrame | None = None, **options: Any
+    ) -> pd.DataFrame:
+        """Give a prediction interval for each row, as the marker's model does.
+
+        Parameters
+        ----------
+        **options : optional
+            `kind`, as in the marker's method.
+
+        Returns
+        -------
+        DataFrame
+            `lower` and `upper`.
+
+        Examples
+        --------
+        Continuing the example of `JointModel`:
+
+        >>> list(model.predict_interval(visits.head(2), kind="curve"))
+        ['lower', 'upper']
+        """
         return self._marker().predict_interval(rows, level, history, **options)
 
-    def predict_proba(self, rows: Any, history: Any = None, outcome: Any = None) -> pd.DataFrame:
-        "Doc."
+    def predict_proba(
+        self, rows: pd.DataFrame, history: pd.DataFrame | None = None, outcome: str | None = None
+    ) -> pd.DataFrame:
+        """Predict the probability of each grade of an ordinal or binary marker, as the marker's model does.
+
+        Returns
+        -------
+        DataFrame
+            A row for each of `rows`, and a column for each of the marker's own values.
+
+        Examples
+        --------
+        Continuing the example of `JointModel`:
+
+        >>> low = visits.assign(y=visits["y"] < -1)
+        >>> binary = JointModel(SplineMixedModel("id", "years", "y", family="binary"), "until", "event").fit(low)
+        >>> list(binary.predict_proba(low.head(2)))
+        [False, True]
+        """
         return self._marker().predict_proba(rows, history, outcome)
 
-    def mean_curve(self, times: Any = None) -> pd.DataFrame:
-        "The population's curve, had nobody left."
+    def mean_curve(self, times: Iterable | None = None) -> pd.DataFrame:
+        """Give the population's curve, had nobody left.
+
+        Returns
+        -------
+        DataFrame
+            A row for each time, and a column for each outcome.
+
+        Examples
+        --------
+        Continuing the example of `JointModel`:
+
+        >>> model.mean_curve([4])["y"].round(1).tolist()
+        [-1.5]
+        """
         return self._marker().mean_curve(times)
 
-    def contrast(self, covariate: Any = None, *when: Any, **options: Any) -> pd.DataFrame:
-        "The marker's contrast had nobody left, with the arguments of its method."
+    def contrast(self, covariate: str | None = None, *when: Any, **options: Any) -> pd.DataFrame:
+        """Compare the marker's estimated marginal means, had nobody left.
+
+        Parameters
+        ----------
+        *when : optional
+            `at`, `over` and `of`, as in the marker's method.
+        **options : optional
+            Those, or its other arguments, by name.
+
+        Returns
+        -------
+        DataFrame
+            `estimate`, `se`, `df`, `lower`, `upper` and `p`.
+
+        Examples
+        --------
+        Continuing the example of `JointModel`:
+
+        >>> model.contrast("arm", at=4)["estimate"].round(1).to_dict()
+        {'drug': 0.7}
+        """
         return self._marker().contrast(covariate, *when, **options)
 
-    def test(self, covariate: Any = None, *what: Any, **options: Any) -> pd.Series | pd.DataFrame:
-        "The marker's test had nobody left, with the arguments of its method."
+    def test(
+        self, covariate: str | Sequence[str] | None = None, *what: Any, **options: Any
+    ) -> pd.Series | pd.DataFrame:
+        """Test a covariate's effect on the marker over all times at once, had nobody left.
+
+        Parameters
+        ----------
+        *what : optional
+            `of` and `over`, as in the marker's method.
+        **options : optional
+            The same, by name.
+
+        Returns
+        -------
+        Series or DataFrame
+            `F`, `df1`, `df2` and `p`.
+
+        Examples
+        --------
+        Continuing the example of `JointModel`:
+
+        >>> list(model.test("arm", of="course").index)
+        ['F', 'df1', 'df2', 'p']
+        """
         return self._marker().test(covariate, *what, **options)
 
-    def adjusted_means(self, covariate: Any, times: Any = None, level: float = 0.95) -> pd.DataFrame:
-        "Each level's mean had nobody left, and its band."
+    def adjusted_means(self, covariate: str, times: Iterable | None = None, level: float = 0.95) -> pd.DataFrame:
+        """Give the marker's estimated marginal mean for each level of a covariate, had nobody left.
+
+        Returns
+        -------
+        DataFrame
+            `estimate`, `se`, `df`, `lower` and `upper`, for each level and time.
+
+        Examples
+        --------
+        Continuing the example of `JointModel`:
+
+        >>> model.adjusted_means("arm", [4])["estimate"].round(1).tolist()
+        [-1.9, -1.2]
+        """
         return self._marker().adjusted_means(covariate, times, level)
 
     def describe(self) -> str:
-        "A paragraph."
+        """Write the fitted model down, for the methods section of a paper.
+
+        Returns
+        -------
+        str
+            A paragraph with the equation, link, covariance, estimation, what was chosen from the data, the intervals'
+            method and the assumption about missing data; and then its references.
+
+        Examples
+        --------
+        Continuing the example of `JointModel`:
+
+        >>> "log h_i(t)" in model.describe()
+        True
+        """
         check_is_fitted(self)
         return describe_joint(self)
 
     def summary(self) -> Summary:
-        "The marker's summary, the events and the hazard ratios."
+        """Report the events, the hazard ratios and the marker's summary.
+
+        Returns
+        -------
+        Summary
+            Print it, or show it in a notebook.
+
+        Examples
+        --------
+        Continuing the example of `JointModel`:
+
+        >>> model.summary().title
+        'JointModel of event and SplineMixedModel: y over years'
+        """
         marker = self._marker().summary()
         counts = ", ".join(f"{count:,} of {cause!r}" for cause, count in self.n_events_.items())
         events = counts if len(self.n_events_) > 1 else f"{self.n_events_.sum():,}"

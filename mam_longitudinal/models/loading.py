@@ -12,8 +12,8 @@ import zipfile
 import zlib
 from typing import Any
 
+from ..core.docstrings import documented
 from .classes import LatentClassModel
-
 from .joint import JointModel
 from .mixed import LowRankMixedModel, SplineMixedModel
 from .modal_trajectory import ModalTrajectoryModel
@@ -37,8 +37,26 @@ def unfitted(kind: str, arguments: dict[str, Any]) -> Any:
     raise NewerFile(f"holds a {kind!r} model, or an argument of one, that this release does not know")
 
 
+@documented
 def load(path: str | os.PathLike) -> Any:
-    "Open a model written by its `save` method. Nothing in the file is unpickled or run."
+    """Open a model that was written by its `save` method, in this or any earlier release.
+
+    Nothing in the file is unpickled or run.
+
+    Returns
+    -------
+    estimator
+        Fitted, and of the class that was saved.
+
+    Examples
+    --------
+    Continuing the example of `SplineMixedModel`:
+
+    >>> from mam_longitudinal import load
+    >>> model.save("bilirubin.mam")
+    >>> load("bilirubin.mam").n_subjects_
+    312
+    """
     with open(path, "rb") as file:
         try:
             kind, arguments, fit = read_archive(file)

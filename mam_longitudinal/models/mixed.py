@@ -6,43 +6,75 @@
 __all__ = ['SplineMixedModel', 'LowRankMixedModel']
 
 # %% ../../nbs/models/mixed.ipynb #8af606c3
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
 
+import numpy as np
+
+from ..core.docstrings import documented
 from .trajectory import TrajectoryModel
 from ..tables.checks import as_names
 
 # %% ../../nbs/models/mixed.ipynb #2d33c81b
+@documented
 class SplineMixedModel(TrajectoryModel):
-    "A mixed model in which each subject's spline coefficients have a full covariance."
+    """A mixed model of one outcome, in which each subject's curve is a spline with an unstructured covariance.
+
+    Start here for longitudinal data. Visits may be few and irregular, and missing at random. The basis, the smoothing
+    and the shrinkage are chosen from the data. `summary` says what was found, and `describe` writes the model down.
+
+    Parameters
+    ----------
+    outcome : str
+        The column to model.
+
+    Attributes
+    ----------
+    (of every trajectory model)
+    (of a model with a likelihood)
+
+    See Also
+    --------
+    LowRankMixedModel : For several outcomes.
+    ModalTrajectoryModel : For bad records, or many covariates.
+    JointModel, LatentClassModel : For an event, and for kinds of course.
+
+    Examples
+    --------
+    >>> from mam_longitudinal import SplineMixedModel, datasets
+    >>> visits = datasets.load_pbcseq()
+    >>> model = SplineMixedModel("id", "years", "bili", family="log", covariates="treatment").fit(visits)
+    >>> model.contrast("treatment", at=5)["estimate"].round(2).to_dict()
+    {'D-penicillamine': 0.91}
+    """
 
     _kind = "spline"
 
     def __init__(
         self,
-        subject: Any,  # the column of subject ids
-        time: Any,  # the column of visit times: numbers, dates or durations
-        outcome: Any,  # the column to model
+        subject: str,
+        time: str,
+        outcome: str,
         *,
-        covariates: Any = None,  # columns that shift the mean, each by a smooth function of time; a pair interacts
-        adjust: Any = None,  # columns with one effect for all times; they may have gaps
-        reference: Any = None,  # the level that others are compared with, such as {'arm': 'placebo'}
-        cluster: Any = None,  # the column of sites, schools or litters, whose subjects share a random curve
-        family: Any = "gaussian",  # or 'log', 'power', 'count', 'binary'; 'auto' chooses
-        event_label: Any = None,  # which of a yes-or-no outcome's two values is the event
-        exposure: Any = None,  # for counts: the column of times at risk
-        lower_limit: Any = None,  # a number or a column: values at or below it are known only to be so
-        upper_limit: Any = None,  # likewise, at or above
-        weight: Any = None,  # the column of each visit's relative precision
-        spread_by: Any = None,  # categories with their own noise and spread between subjects; [] for none
-        basis: str = "bspline",  # 'bspline', 'fourier', 'polynomial', or 'visits' for a function per distinct time
-        n_basis: int | None = None,  # K, at most the number of distinct times
-        smoothing: float | None = None,  # the penalty on the mean's curvature; 0 for none
-        shrinkage: float | None = None,  # how many subjects a parametric covariance is worth; 0 for none
-        method: str | None = None,  # 'ml' or 'reml'; by default REML with clusters, and otherwise ML
-        tol: float | None = None,  # stop at this gain in log-likelihood per visit; 1e-4, or 1e-10 with no shrinkage
-        max_iter: int = 500,  # most cycles of EM
-        extrapolate: bool = True,  # forecast beyond the fitted times; False holds each curve at its ends
-        random_state: Any = 0,  # seeds the folds and samples used in tuning
+        covariates: str | Sequence | None = None,
+        adjust: str | Sequence[str] | None = None,
+        reference: Mapping | None = None,
+        cluster: str | None = None,
+        family: str | Sequence[str] | Mapping = "gaussian",
+        event_label: Hashable = None,
+        exposure: str | None = None,
+        lower_limit: float | str | None = None,
+        upper_limit: float | str | None = None,
+        weight: str | None = None,
+        spread_by: str | Sequence[str] | None = None,
+        basis: str = "bspline",
+        n_basis: int | None = None,
+        smoothing: float | None = None,
+        shrinkage: float | None = None,
+        method: str | None = None,
+        tol: float | None = None,
+        max_iter: int = 500,
+        extrapolate: bool = True,
+        random_state: int | np.random.Generator | None = 0,
     ) -> None:
         self.extrapolate = extrapolate
         self.subject, self.time, self.outcome, self.covariates = subject, time, outcome, covariates
@@ -60,38 +92,61 @@ class SplineMixedModel(TrajectoryModel):
             )
 
 # %% ../../nbs/models/mixed.ipynb #4ce76db4
+@documented
 class LowRankMixedModel(TrajectoryModel):
-    "A mixed model in which a few components, shared by all outcomes, carry the differences between subjects."
+    """A mixed model of one or more outcomes, in which subjects differ by a few principal components (FPCA).
+
+    The components are shared by all outcomes, so each outcome helps to predict the others. With a list of outcomes,
+    arrays gain a last axis and tables a level for the outcome.
+
+    Parameters
+    ----------
+    outcome : str or list of str
+        The column or columns to model. A visit may lack some of them.
+
+    Attributes
+    ----------
+    (of every trajectory model)
+    (of a model with a likelihood)
+
+    Examples
+    --------
+    >>> from mam_longitudinal import LowRankMixedModel, datasets
+    >>> visits = datasets.load_pbcseq().query("id <= 80")
+    >>> model = LowRankMixedModel("id", "years", ["log_bili", "albumin"], rank=3).fit(visits)
+    >>> model.predict(visits.head(4)).shape
+    (4, 2)
+    """
 
     _kind, _low_rank = "low-rank", True
 
     def __init__(
         self,
-        subject: Any,  # the column of subject ids
-        time: Any,  # the column of visit times: numbers, dates or durations
-        outcome: Any,  # the column to model, or a list of them
+        subject: str,
+        time: str,
+        outcome: str | Sequence[str],
         *,
-        covariates: Any = None,  # columns that shift the mean, each by a smooth function of time; a pair interacts
-        adjust: Any = None,  # columns with one effect for all times; they may have gaps
-        reference: Any = None,  # the level that others are compared with, such as {'arm': 'placebo'}
-        cluster: Any = None,  # the column of sites, schools or litters, whose subjects share a random curve
-        family: Any = "gaussian",  # or 'log', 'power', 'count', 'binary'; 'auto' chooses
-        event_label: Any = None,  # which of a yes-or-no outcome's two values is the event
-        exposure: Any = None,  # for counts: the column of times at risk
-        lower_limit: Any = None,  # a number or a column: values at or below it are known only to be so
-        upper_limit: Any = None,  # likewise, at or above
-        weight: Any = None,  # the column of each visit's relative precision
-        spread_by: Any = None,  # categories with their own noise and spread between subjects; [] for none
-        rank: int | None = None,  # q, the number of components; at most K for each outcome
-        basis: str = "bspline",  # 'bspline', 'fourier', 'polynomial', or 'visits' for a function per distinct time
-        n_basis: int | None = None,  # K, at most the number of distinct times
-        smoothing: float | None = None,  # the penalty on the mean's curvature; 0 for none
-        shrinkage: float | None = None,  # how many subjects a parametric covariance is worth; 0 for none
-        method: str | None = None,  # 'ml' or 'reml'; by default REML with clusters, and otherwise ML
-        tol: float | None = None,  # stop at this gain in log-likelihood per visit; 1e-4, or 1e-10 with no shrinkage
-        max_iter: int = 500,  # most cycles of EM
-        extrapolate: bool = True,  # forecast beyond the fitted times; False holds each curve at its ends
-        random_state: Any = 0,  # seeds the folds and samples used in tuning
+        covariates: str | Sequence | None = None,
+        adjust: str | Sequence[str] | None = None,
+        reference: Mapping | None = None,
+        cluster: str | None = None,
+        family: str | Sequence[str] | Mapping = "gaussian",
+        event_label: Hashable = None,
+        exposure: str | None = None,
+        lower_limit: float | str | None = None,
+        upper_limit: float | str | None = None,
+        weight: str | None = None,
+        spread_by: str | Sequence[str] | None = None,
+        rank: int | None = None,
+        basis: str = "bspline",
+        n_basis: int | None = None,
+        smoothing: float | None = None,
+        shrinkage: float | None = None,
+        method: str | None = None,
+        tol: float | None = None,
+        max_iter: int = 500,
+        extrapolate: bool = True,
+        random_state: int | np.random.Generator | None = 0,
     ) -> None:
         self.extrapolate = extrapolate
         self.subject, self.time, self.outcome, self.covariates, self.rank = subject, time, outcome, covariates, rank

@@ -6,6 +6,7 @@
 __all__ = ['modal_contributions', 'with_structure', 'solve_modal', 'ModalTrajectoryModel']
 
 # %% ../../nbs/models/modal_trajectory.ipynb #b6be55e2
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from ..core.docstrings import documented
 from ..mixed.batches import Visits, basis_only
 from ..mixed.driver import working_visits
 from ..mixed.fit import Settings, finish_fit
@@ -75,43 +77,74 @@ def solve_modal(
     return with_structure(fit, found, visits, rng), found.mixed.penalty()
 
 # %% ../../nbs/models/modal_trajectory.ipynb #ca829960
+@documented
 class ModalTrajectoryModel(TrajectoryModel):
-    "A mixed model that resists bad records, and finds which covariates change the course and which only shift it."
+    """A mixed model that resists bad records, and finds which covariates change the course and which only shift it.
+
+    A covariate that went through the search gets no p-value. To test one, name it in `force`.
+
+    Parameters
+    ----------
+    outcome : str
+        The column to model.
+    covariates : str or list of str, optional
+        The columns to search: baseline or time-varying, numeric or categorical. They may have gaps.
+    force : str or list of str, optional
+        Columns that get a curve whatever the search finds, and so a valid p-value.
+    rank : int, optional
+        The number of principal components in which subjects differ. By default all that shrinkage leaves.
+
+    Attributes
+    ----------
+    (of every trajectory model)
+    (of a model with a likelihood)
+    (of a search for structure)
+    bad_share_ : float
+        The estimated share of bad records, at least 0.002.
+
+    Examples
+    --------
+    >>> from mam_longitudinal import ModalTrajectoryModel, datasets
+    >>> visits = datasets.make_cohort(150, covariates=True, bad_share=0.05)
+    >>> model = ModalTrajectoryModel("id", "time", "y", covariates=["x1", "x4", "x5"]).fit(visits)
+    >>> model.groups_
+    [('time', 'x1'), ('x4',)]
+    """
 
     _kind, _robust = "modal-trajectory", True
 
     def __init__(
         self,
-        subject: Any,  # the column of subject ids
-        time: Any,  # the column of visit times: numbers, dates or durations
-        outcome: Any,  # the column to model
+        subject: str,
+        time: str,
+        outcome: str,
         *,
-        covariates: Any = None,  # baseline or time-varying columns, numeric or categorical
-        force: Any = None,  # columns that get a curve whatever the search finds, and so a valid p-value
-        adjust: Any = None,  # columns with one effect for all times, likewise; they may have gaps
-        reference: Any = None,  # the level that others are compared with, such as {'arm': 'placebo'}
-        cluster: Any = None,  # the column of sites, schools or litters, whose subjects share a random curve
-        family: Any = "gaussian",  # or 'log', 'power', 'count', 'binary'; 'auto' chooses
-        event_label: Any = None,  # which of a yes-or-no outcome's two values is the event
-        exposure: Any = None,  # for counts: the column of times at risk
-        lower_limit: Any = None,  # a number or a column: values at or below it are known only to be so
-        upper_limit: Any = None,  # likewise, at or above
-        weight: Any = None,  # the column of each visit's relative precision
-        spread_by: Any = None,  # categories with their own noise and spread between subjects; [] for none
-        max_group_size: int | None = None,  # the most columns in one group, time included
-        max_term_size: int | None = None,  # the most columns in one term, time included; terms may overlap
-        together: Any = None,  # lists of columns, which may include time, that share a group
-        apart: Any = None,  # lists of columns no two of which share a group
-        rank: int | None = None,  # q; by default every component that shrinkage leaves
-        basis: str = "bspline",  # 'bspline', 'fourier', 'polynomial', or 'visits' for a function per distinct time
-        n_basis: int | None = None,  # K, at most the number of distinct times
-        smoothing: float | None = None,  # the penalty on the mean's curvature in time
-        shrinkage: float | None = None,  # how many subjects a parametric covariance is worth
-        method: str | None = None,  # 'ml' or 'reml'; by default REML with clusters, and otherwise ML
-        tol: float | None = None,  # stop at this gain in log-likelihood per visit; by default 1e-4
-        max_iter: int = 500,  # most cycles of EM
-        extrapolate: bool = True,  # forecast beyond the fitted times; False holds each curve at its ends
-        random_state: Any = 0,  # seeds the hidden units, folds and samples
+        covariates: str | Sequence | None = None,
+        force: str | Sequence[str] | None = None,
+        adjust: str | Sequence[str] | None = None,
+        reference: Mapping | None = None,
+        cluster: str | None = None,
+        family: str | Sequence[str] | Mapping = "gaussian",
+        event_label: Hashable = None,
+        exposure: str | None = None,
+        lower_limit: float | str | None = None,
+        upper_limit: float | str | None = None,
+        weight: str | None = None,
+        spread_by: str | Sequence[str] | None = None,
+        max_group_size: int | None = None,
+        max_term_size: int | None = None,
+        together: Sequence[Sequence] | None = None,
+        apart: Sequence[Sequence] | None = None,
+        rank: int | None = None,
+        basis: str = "bspline",
+        n_basis: int | None = None,
+        smoothing: float | None = None,
+        shrinkage: float | None = None,
+        method: str | None = None,
+        tol: float | None = None,
+        max_iter: int = 500,
+        extrapolate: bool = True,
+        random_state: int | np.random.Generator | None = 0,
     ) -> None:
         self.extrapolate = extrapolate
         self.subject, self.time, self.outcome, self.covariates = subject, time, outcome, covariates
@@ -143,14 +176,52 @@ class ModalTrajectoryModel(TrajectoryModel):
             )
         return position
 
-    def suspect_visits(self, history: Any = None, threshold: float = 0.5) -> pd.DataFrame:
-        "Visits of weight below `threshold`, the worst first, with what the subject's other visits led us to expect."
+    def suspect_visits(self, history: pd.DataFrame | None = None, threshold: float = 0.5) -> pd.DataFrame:
+        """List the records that are probably wrong.
+
+        Parameters
+        ----------
+        threshold : float, default 0.5
+            Visits whose weight is below this are listed. A sound visit has a weight near one.
+
+        Returns
+        -------
+        DataFrame
+            The worst first: the `recorded` value, the one `expected` from the subject's other visits, and the `weight`.
+
+        Examples
+        --------
+        Continuing the example of `ModalTrajectoryModel`:
+
+        >>> bool(visits.loc[model.suspect_visits().index, "bad"].mean() > 0.9)
+        True
+        """
         check_number("threshold", threshold, 0, 1)
         table = self.residuals(history).loc[lambda table: table["weight"] < threshold]
         return table.iloc[np.lexsort((-abs(table["z"]), table["weight"]))].drop(columns=["fitted", "residual", "z"])
 
-    def contributions(self, rows: Any, by: str = "group") -> pd.DataFrame:
-        "By group, term or column. A row sums, with `intercept_`, to a stranger's curve on the family's scale."
+    def contributions(self, rows: pd.DataFrame, by: str = "group") -> pd.DataFrame:
+        """Split the population's curve at each row into the parts that the covariates add.
+
+        Parameters
+        ----------
+        rows : DataFrame
+            The time and the covariates. With the subject column, fitted subjects' baseline covariates may be left out.
+        by : {"group", "term", "column"}, default "group"
+            What to split it by.
+
+        Returns
+        -------
+        DataFrame
+            A row sums, with `intercept_`, to the curve of a subject with no visits, on the family's scale.
+
+        Examples
+        --------
+        Continuing the example of `ModalTrajectoryModel`:
+
+        >>> model.contributions(visits.head(3)).shape
+        (3, 2)
+        """
         check_choice("by", by, ("group", "term", "column"))
         known, fit, schema, rows = self._known(), self._fit, self._fit.schema, as_frame(rows)
         require_columns(rows.columns, [schema.time])
@@ -168,8 +239,21 @@ class ModalTrajectoryModel(TrajectoryModel):
         )
         return table.set_axis(rows.index) * schema.scale[0]
 
-    def stability(self, visits: Any, n_resamples: int = 50, n_jobs: int | None = None) -> pd.DataFrame:
-        "The share of refits, each to four fifths of the subjects, that group each pair of columns, or that use one."
+    def stability(self, visits: pd.DataFrame, n_resamples: int = 50, n_jobs: int | None = None) -> pd.DataFrame:
+        """Refit to random four fifths of the subjects, to see how far the groups can be trusted.
+
+        Returns
+        -------
+        DataFrame
+            For each pair of columns, the share of refits that group them. On the diagonal, the share that use it.
+
+        Examples
+        --------
+        Continuing the example of `ModalTrajectoryModel`:
+
+        >>> float(model.stability(visits, n_resamples=1).loc["time", "x1"])
+        1.0
+        """
         table, names = (
             as_frame(visits),
             [self.time, *dict.fromkeys(as_names(self.covariates) + as_names(self.force) + as_names(self.adjust))],

@@ -7,14 +7,15 @@ __all__ = ['predictor_scores', 'SoftLongitudinalRegression']
 
 # %% ../../nbs/models/regression.ipynb #493c42cf
 import os
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from .describe import describe_regression
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from ..core.docstrings import documented
 from ..longitudinal.basis import make_basis
 from ..mixed.backtest import mean_ends
 from ..mixed.batches import Cohort
@@ -23,6 +24,7 @@ from ..mixed.forecast import ContinuedBasis
 from ..mixed.tuning import basis_sizes
 from .answers import warn_untested
 from .base import Model, fitting
+from .describe import describe_regression
 from .fitting import MAX_BASIS, tuning_table
 from .soft_impute import SoftLongitudinalImpute
 from .subjects import mean_square
@@ -57,23 +59,55 @@ def predictor_scores(model: SoftLongitudinalImpute, ids: pd.Index, history: Any 
     return np.c_[np.nan_to_num(scores[:, :20]), np.zeros(len(ids))]
 
 # %% ../../nbs/models/regression.ipynb #70519d1f
+@documented
 class SoftLongitudinalRegression(Model):
-    "Predicts one process, for subjects in whom it was never measured, from the scores of others."
+    """Predict one process, for subjects in whom it was never measured, from their other processes.
+
+    This is the sparse longitudinal regression of Kidziński and Hastie (2024).
+
+    Parameters
+    ----------
+    outcome : str
+        The column to predict.
+    predictors : str or list of str
+        The columns of the other processes.
+    n_basis : int, optional
+        The outcome's number of basis functions. By default 8, or the number of distinct times if that is less.
+    penalty : float, optional
+        On the nuclear norm, as a share of the smallest that leaves no effect. By default it is cross-validated.
+
+    Attributes
+    ----------
+    penalty_, n_basis_, rank_, n_iter_ : float, int, int, int
+        The penalty used, the size of the basis, the rank of the regression, and the solver's steps.
+    tuning_ : DataFrame
+        Each penalty that was tried, and its held-out error.
+    predictor_model_ : SoftLongitudinalImpute
+        The fit to the predictors.
+
+    Examples
+    --------
+    >>> from mam_longitudinal import SoftLongitudinalRegression, datasets
+    >>> visits = datasets.load_pbcseq().query("id <= 60")
+    >>> model = SoftLongitudinalRegression("id", "years", "albumin", ["log_bili"]).fit(visits)
+    >>> model.n_basis_
+    8
+    """
 
     _kind = "soft-regression"
     _fit: RegressionFit
 
     def __init__(
         self,
-        subject: Any,  # the column of subject ids
-        time: Any,  # the column of visit times: numbers, dates or durations
-        outcome: Any,  # the column to predict
-        predictors: Any,  # the columns of the other processes
+        subject: str,
+        time: str,
+        outcome: str,
+        predictors: str | Sequence[str],
         *,
-        n_basis: int | None = None,  # K for the outcome; by default 8, or the number of distinct times if that is less
-        penalty: float | None = None,  # λ, as a share of the smallest that gives A = 0
-        extrapolate: bool = True,  # forecast beyond the fitted times; False holds each curve at its ends
-        random_state: Any = 0,  # seeds the folds used in tuning
+        n_basis: int | None = None,
+        penalty: float | None = None,
+        extrapolate: bool = True,
+        random_state: int | np.random.Generator | None = 0,
     ) -> None:
         self.extrapolate = extrapolate
         self.subject, self.time, self.outcome, self.predictors = subject, time, outcome, predictors
@@ -93,8 +127,20 @@ class SoftLongitudinalRegression(Model):
         return self
 
     @fitting
-    def fit(self, visits: Any, y: None = None) -> Self:
-        "Complete the predictors' curves, then regress the outcome's visits on each subject's scores."
+    def fit(self, visits: pd.DataFrame, y: None = None) -> Self:
+        """Complete the predictors' curves, and then regress the outcome's visits on each subject's scores.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        Continuing the example of `SoftLongitudinalRegression`:
+
+        >>> model.fit(visits).n_basis_
+        8
+        """
         check_number("n_basis", self.n_basis, 1, MAX_BASIS, whole=True, auto=True)
         check_number("penalty", self.penalty, 0, 1, auto=True)
         table, predictors = as_frame(visits), as_names(self.predictors)
@@ -123,8 +169,26 @@ class SoftLongitudinalRegression(Model):
         }
         return self._adopt(RegressionFit(schema, basis, mean, fit.w, model._fit, results))
 
-    def predict(self, rows: Any, history: Any = None) -> np.ndarray:
-        "The outcome at each row. `history` holds the predictors' visits for new subjects, and needs no outcome."
+    def predict(self, rows: pd.DataFrame, history: pd.DataFrame | None = None) -> np.ndarray:
+        """Predict the outcome at each row.
+
+        Parameters
+        ----------
+        history : DataFrame, optional
+            The predictors' visits, for new subjects. It needs no outcome.
+
+        Returns
+        -------
+        ndarray
+            A value for each row.
+
+        Examples
+        --------
+        Continuing the example of `SoftLongitudinalRegression`:
+
+        >>> model.predict(visits.head(2)).shape
+        (2,)
+        """
         check_is_fitted(self)
         rows, fit, schema = as_frame(rows), self._fit, self._fit.schema
         require_columns(rows.columns, [schema.subject, schema.time])
@@ -138,8 +202,21 @@ class SoftLongitudinalRegression(Model):
             trend = np.sum([end.offset(0, end.horizon(time), schema.scales) for end in ends], axis=0)
         return schema.centre[0] + schema.scale[0] * (np.sum(coefficients[codes] * b, axis=1) + trend)
 
-    def score(self, visits: Any, y: None = None, sample_weight: Any = None) -> float:
-        "Minus the mean squared error of the outcome. New subjects are scored from their predictors in the same table."
+    def score(self, visits: pd.DataFrame, y: None = None, sample_weight: pd.Series | np.ndarray | None = None) -> float:
+        """Score predictions of the outcome. New subjects are scored from their predictors in the same table.
+
+        Returns
+        -------
+        float
+            Minus the mean squared error.
+
+        Examples
+        --------
+        Continuing the example of `SoftLongitudinalRegression`:
+
+        >>> model.score(visits) > -visits["albumin"].var().item()
+        True
+        """
         check_is_fitted(self)
         table, seen = as_frame(visits), self._fit.predictors.seen
         require_columns(table.columns, [self.subject, self.outcome])
@@ -148,16 +225,50 @@ class SoftLongitudinalRegression(Model):
         return -mean_square(errors, sample_weight)
 
     def save(self, path: str | os.PathLike, subjects: bool = True) -> None:
-        "Write the model to one file. With `subjects=False` it holds no id or visit, and predicts from `history` alone."
+        """Write the fitted model to one file, which `mam_longitudinal.load` opens in this and every later release.
+
+        Examples
+        --------
+        Continuing the example of `SoftLongitudinalRegression`:
+
+        >>> model.save("albumin.mam")
+        """
         self._write(path, subjects)
 
     def describe(self) -> str:
-        "A paragraph."
+        """Write the fitted model down, for the methods section of a paper.
+
+        Returns
+        -------
+        str
+            A paragraph with the equation, link, covariance, estimation, what was chosen from the data, the intervals'
+            method and the assumption about missing data; and then its references.
+
+        Examples
+        --------
+        Continuing the example of `SoftLongitudinalRegression`:
+
+        >>> model.describe()[:34]
+        'We predicted albumin from log_bili'
+        """
         check_is_fitted(self)
         return describe_regression(self)
 
     def summary(self) -> Summary:
-        "The size of the regression that was chosen."
+        """Report the size of the regression that was chosen.
+
+        Returns
+        -------
+        Summary
+            Print it, or show it in a notebook.
+
+        Examples
+        --------
+        Continuing the example of `SoftLongitudinalRegression`:
+
+        >>> model.summary().title
+        'SoftLongitudinalRegression: albumin from log_bili'
+        """
         check_is_fitted(self)
         title = f"{type(self).__name__}: {self.outcome} from {', '.join(map(str, as_names(self.predictors)))}"
         size = f"{len(self._fit.effects) - 1} scores predict {self.n_basis_} basis coefficients"

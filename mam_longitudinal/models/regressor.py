@@ -6,19 +6,22 @@
 __all__ = ['ModalAdditiveRegressor', 'modal_scorer']
 
 # %% ../../nbs/models/regressor.ipynb #7773e03b
+import os
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from .describe import describe_table
-from sklearn.base import RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..core.docstrings import documented
 from ..core.families import Family
 from ..core.robust import centre_and_scale, quantiles, robust_sd
 from ..modal.risk import KERNELS, relative_weight
 from .base import Model, fitting
+from .describe import describe_table
 from .stability import co_grouping
 from .subjects import read_shares
 from .table_fit import check_arguments, fit_table
@@ -50,8 +53,87 @@ from ..tables.summary import Summary
 from ..tables.table_values import row_bands, row_densities, row_modes, row_predictions, row_terms
 
 # %% ../../nbs/models/regressor.ipynb #d3a41b50
+@documented
 class ModalAdditiveRegressor(RegressorMixin, Model):
-    "Predicts the most likely outcome as a sum of one function per group of columns, and finds the groups."
+    """Predict the most likely outcome as a sum of one function for each group of columns, and find the groups.
+
+    This is the modal additive model of Gong, Xu and Chen (2020). It resists outliers and skew. The default search is
+    ours, and needs no tuning. `activation`, `n_units`, `ridge`, `fixed_ridge`, `mu` and `beta` belong to the paper's
+    searches. `max_group_size`, `max_term_size`, `force`, `monotone`, `together` and `apart` belong to the default one.
+
+    Parameters
+    ----------
+    groups : list of lists of str, optional
+        Fix the structure. Columns that are left out have no effect.
+    force : str or list of str, optional
+        Columns that get an effect whatever the search finds.
+    monotone : dict, optional
+        Such as ``{"age": "increasing"}``, or "decreasing". Such a column is in no term of three.
+    cyclic : dict, optional
+        Such as ``{"hour": 24}`` for a number; or ``{"date": "year"}``, "week" or "day" for a date.
+    family : str, default "gaussian"
+        "log" or "power" to fit on that scale; "binary"; "count"; or "auto", which also takes two values as binary and
+        an outcome with an `exposure` as a count. For those two no row is weighted down, `loss` has no effect, and
+        `search`, `kernel` and `bandwidth` keep their defaults.
+    exposure : str, optional
+        For counts: the column of X that holds the time at risk.
+    loss : {"modal", "squared"}, default "modal"
+        "squared" estimates the mean.
+    weight_kind : {"counts", "relative"}, optional
+        What sample weights are. By default counts, if they are whole numbers.
+    kernel : {"gaussian", "epanechnikov", "logistic", "cauchy"}, default "gaussian"
+        Of the modal loss. With the default search it changes only the last fit, and never the groups.
+    bandwidth : float, optional
+        The kernel's σ in the outcome's units, the same for every row. By default it follows the noise.
+    search : {"evidence", "stepwise", "exhaustive"}, default "evidence"
+        Ours, by marginal likelihood; the paper's; or every partition of the columns.
+    activation : {"cosine", "sigmoid", "tanh", "relu"}, optional
+        The paper's ψ. By default "cosine".
+    n_units : int, optional
+        The paper's hidden units for each group. By default 100.
+    ridge : float, optional
+        λ at the first σ, for a standardised outcome. λσ³ is then held as σ changes.
+    fixed_ridge : bool, optional
+        True holds λ itself, as the paper does.
+    mu : float, optional
+        The paper's μ, the penalty on a structure, for a standardised outcome.
+    beta : float, optional
+        The paper's β, the power of a group's size in that penalty. By default 3.
+    max_iter : int, default 200
+        The most steps of half-quadratic optimisation.
+
+    Attributes
+    ----------
+    (of a search for structure)
+    not_needed_ : Series
+        Unused columns that go with the fit, and the column that stands in for each.
+    family_, power_, family_note_ : str, float, str
+        The outcome's scale, and the reason for a choice.
+    overdispersion_ : float
+        For counts: the variance of the noise in the log rate, which is close to a negative binomial's α.
+    n_branches_, n_gaps_ : int, Series
+        How many modes the outcome has, and the gaps in each column.
+    weights_, residuals_ : array
+        Each row's kernel weight and leave-one-out residual.
+    outliers_ : DataFrame
+        The rows set aside, with their `recorded` and `expected` values and `weight`.
+    bandwidth_, ridge_ : float, array
+        σ for a typical row, and each network's ridge penalty.
+    weight_kind_ : str
+        How sample weights were read, if there were any.
+    mu_, beta_ : float
+        The penalty used by the paper's searches.
+    n_iter_, converged_ : int, bool
+        The steps of half-quadratic optimisation, and whether it and the search converged.
+
+    Examples
+    --------
+    >>> from mam_longitudinal import ModalAdditiveRegressor, datasets
+    >>> X, y, truth = datasets.make_table("M2", "outliers")
+    >>> model = ModalAdditiveRegressor().fit(X, y)
+    >>> model.groups_
+    [('x1',), ('x2', 'x3'), ('x4', 'x5', 'x6')]
+    """
 
     _kind = "modal-additive"
     _fit: RegressorFit
@@ -59,30 +141,30 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
     def __init__(
         self,
         *,
-        groups: Any = None,  # lists of columns, to fix the structure; columns left out have no effect
-        max_group_size: int | None = None,  # the most columns in one group
-        max_term_size: int | None = None,  # the most columns in one term; terms may overlap
-        force: Any = None,  # columns that get an effect whatever the search finds
-        monotone: Any = None,  # such as {'age': 'increasing'}, or 'decreasing'; such a column is in no term of three
-        cyclic: Any = None,  # such as {'hour': 24} for a number, or {'date': 'year'}, 'week' or 'day' for a date
-        family: str = "gaussian",  # 'log' or 'power' to fit on that scale; 'binary' or 'count'; 'auto' chooses
-        event_label: Any = None,  # which of a yes-or-no outcome's two values is the event
-        exposure: Any = None,  # for counts, the column of X that holds the time at risk
-        together: Any = None,  # lists of columns that share a group, or are all unused
-        apart: Any = None,  # lists of columns no two of which share a group
-        loss: str = "modal",  # 'squared' estimates the mean
-        weight_kind: str | None = None,  # sample weights are 'counts' or 'relative'; by default, counts if whole
-        kernel: str = "gaussian",  # or 'epanechnikov', 'logistic' or 'cauchy'; only for the last fit, by default
-        bandwidth: float | None = None,  # σ in the outcome's units, the same for every row
-        search: str = "evidence",  # 'stepwise' is the paper's procedure, and 'exhaustive' tries every partition
-        activation: str | None = None,  # the paper's ψ: 'sigmoid', 'tanh', 'relu' or, by default, 'cosine'
-        n_units: int | None = None,  # the paper's hidden units per group; by default 100
-        ridge: float | None = None,  # λ at the first σ, for a standardised outcome; λσ³ is then held as σ changes
-        fixed_ridge: bool | None = None,  # True holds λ itself, as the paper does
-        mu: float | None = None,  # the paper's μ, for a standardised outcome
-        beta: float | None = None,  # the paper's β; by default 3
-        max_iter: int = 200,  # most steps of half-quadratic optimisation
-        random_state: Any = 0,  # seeds the hidden units and any subsample
+        groups: Sequence[Sequence] | None = None,
+        max_group_size: int | None = None,
+        max_term_size: int | None = None,
+        force: str | Sequence[str] | None = None,
+        monotone: Mapping | None = None,
+        cyclic: Mapping | None = None,
+        family: str = "gaussian",
+        event_label: Hashable = None,
+        exposure: str | None = None,
+        together: Sequence[Sequence] | None = None,
+        apart: Sequence[Sequence] | None = None,
+        loss: str = "modal",
+        weight_kind: str | None = None,
+        kernel: str = "gaussian",
+        bandwidth: float | None = None,
+        search: str = "evidence",
+        activation: str | None = None,
+        n_units: int | None = None,
+        ridge: float | None = None,
+        fixed_ridge: bool | None = None,
+        mu: float | None = None,
+        beta: float | None = None,
+        max_iter: int = 200,
+        random_state: int | np.random.Generator | None = 0,
     ) -> None:
         self.groups, self.max_group_size, self.together, self.apart = groups, max_group_size, together, apart
         self.loss, self.kernel, self.bandwidth, self.search = loss, kernel, bandwidth, search
@@ -98,8 +180,32 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         return tags
 
     @fitting
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        "Find the terms and fit them. A DataFrame may hold numbers, labels, dates and gaps."
+    def fit(
+        self,
+        X: pd.DataFrame | np.ndarray,
+        y: pd.Series | np.ndarray,
+        sample_weight: pd.Series | np.ndarray | None = None,
+    ) -> Self:
+        """Find the groups and terms, and fit them.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The predictors. A DataFrame may hold numbers, labels, dates and gaps.
+        y : array or Series
+            The outcome.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        Continuing the example of `ModalAdditiveRegressor`:
+
+        >>> model.fit(X, y).n_features_in_
+        6
+        """
         check_arguments(given := self.get_params())
         fit = fit_table(frame := as_table(X), y, sample_weight, given)
         validate_data(self, frame, skip_check_array=True)
@@ -126,28 +232,82 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         if self._fit.surface.terms is None:
             raise ValueError("This model was saved by an earlier release, without what this needs. Refit it.")
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The most likely outcome, on the highest branch; or the probability, or the expected count.
+    def predict(self, X: pd.DataFrame | np.ndarray) -> np.ndarray:
+        """Predict the most likely outcome, on the highest branch; or the probability, or the expected count.
 
-        A number beyond the fitted range counts as its nearer end. A date's trend goes on, damped.
-        A rate is above the highest one recorded only as far as the fit is sure of that.
+        A number beyond the fitted range counts as its nearer end. A date's trend goes on, damped. A rate is above the
+        highest one recorded only as far as the fit is sure of that.
+
+        Returns
+        -------
+        ndarray
+            A value for each row.
+
+        Examples
+        --------
+        Continuing the example of `ModalAdditiveRegressor`:
+
+        >>> bool(abs(model.predict(X) - truth).mean() < 0.3)
+        True
         """
         x = self._read(X)[0]
         return row_predictions(self._fit, x, self.loss == "squared")
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        "R², with a yes-or-no outcome counted as 1 or 0."
+    def score(
+        self,
+        X: pd.DataFrame | np.ndarray,
+        y: pd.Series | np.ndarray,
+        sample_weight: pd.Series | np.ndarray | None = None,
+    ) -> float:
+        """Score predictions by R². Outliers dominate it: see `modal_scorer`.
+
+        To score a probability in `GridSearchCV`, use ``make_scorer(log_loss, greater_is_better=False)`` or
+        ``make_scorer(roc_auc_score)``.
+
+        Parameters
+        ----------
+        y : array or Series
+            The outcome. A yes or no counts as 1 or 0.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        Continuing the example of `ModalAdditiveRegressor`:
+
+        >>> model.score(X, truth) > 0.8
+        True
+        """
         check_is_fitted(self)
         if self._fit.family.labels:
             y = read_vector(y, "y", as_table(X).index, self._fit.family)
         return super().score(X, y, sample_weight)
 
-    def contributions(self, X: Any, by: str = "group") -> pd.DataFrame:
-        """A column per group, term or column, averaging zero over the fitted rows.
+    def contributions(self, X: pd.DataFrame | np.ndarray, by: str = "group") -> pd.DataFrame:
+        """Split each prediction into the parts that the groups, terms or columns add.
 
         Each row sums, with `intercept_`, to the prediction or, under a transform, to its peak on the fitted scale.
         For a yes-or-no outcome it sums to the log odds, and for a count to the log rate, unless the row is beyond
         the data: it has a new level or a first gap, or a rate above any that was recorded.
+
+        Parameters
+        ----------
+        by : {"group", "term", "column"}, default "group"
+            What to split it by.
+
+        Returns
+        -------
+        DataFrame
+            A column for each, which averages zero over the fitted rows.
+
+        Examples
+        --------
+        Continuing the example of `ModalAdditiveRegressor`:
+
+        >>> model.contributions(X).shape
+        (500, 3)
         """
         check_choice("by", by, ("group", "term", "column"))
         (x, index), fit, names = self._read(X), self._fit, [column.name for column in self._fit.columns]
@@ -160,18 +320,58 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
             return pd.DataFrame(np.reshape(sums, (len(sums), len(x))).T, index, self.importance_.index)
         return table
 
-    def predict_quantiles(self, X: Any, quantiles: Any) -> pd.DataFrame:
-        "Of a new outcome, outliers included: a column per probability. Each tail follows the row."
+    def predict_quantiles(self, X: pd.DataFrame | np.ndarray, quantiles: float | Sequence[float]) -> pd.DataFrame:
+        """Predict quantiles of a new outcome, outliers included. Each tail's width depends on the row.
+
+        Returns
+        -------
+        DataFrame
+            A column for each probability.
+
+        Examples
+        --------
+        Continuing the example of `ModalAdditiveRegressor`:
+
+        >>> list(model.predict_quantiles(X, [0.1, 0.5]))
+        [0.1, 0.5]
+        """
         x, index = self._read(X)
         return pd.DataFrame(row_bands(self._fit, x, shares := read_shares(quantiles)), index, shares)
 
-    def predict_interval(self, X: Any, level: float = 0.95) -> pd.DataFrame:
-        "`lower` and `upper` for a new outcome, outliers included, from the quantiles of leave-one-out residuals."
+    def predict_interval(self, X: pd.DataFrame | np.ndarray, level: float = 0.95) -> pd.DataFrame:
+        """Give a prediction interval for a new outcome, outliers included, from leave-one-out residuals.
+
+        Returns
+        -------
+        DataFrame
+            `lower` and `upper`.
+
+        Examples
+        --------
+        Continuing the example of `ModalAdditiveRegressor`:
+
+        >>> band = model.predict_interval(X, level=0.9)
+        >>> round(float(((band["lower"] < y) & (y < band["upper"])).mean()), 1)
+        0.9
+        """
         check_level(level)
         return self.predict_quantiles(X, [0.5 - level / 2, 0.5 + level / 2]).set_axis(["lower", "upper"], axis=1)
 
-    def modes(self, X: Any) -> pd.DataFrame:
-        "For each row, a line per branch with a share of 2% or more, the highest first: its `mode` and its `share`."
+    def modes(self, X: pd.DataFrame | np.ndarray) -> pd.DataFrame:
+        """List each row's modes, when the outcome has several branches.
+
+        Returns
+        -------
+        DataFrame
+            For each row, a line for each branch with a share of 2% or more, the highest first: its `mode` and `share`.
+
+        Examples
+        --------
+        Continuing the example of `ModalAdditiveRegressor`:
+
+        >>> list(model.modes(X.head(2)))
+        ['mode', 'share']
+        """
         x, index = self._read(X)
         modes, shares, heights = row_modes(self._fit, x)
         row, branch = np.repeat(np.arange(len(x)), modes.shape[1]), np.argsort(-heights, axis=1).ravel()
@@ -179,17 +379,51 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         table = pd.DataFrame({"mode": modes[row, branch], "share": shares[row, branch]}, keys)
         return table[(table["share"] >= 0.02) | (branch == heights.argmax(axis=1)[row])]
 
-    def density(self, X: Any, values: Any) -> pd.DataFrame:
-        "The outcome's density, or its probability if it is discrete: a row for each of X, and a column per value."
+    def density(self, X: pd.DataFrame | np.ndarray, values: Sequence[float] | np.ndarray) -> pd.DataFrame:
+        """Give the outcome's conditional density, or its probability if it is discrete.
+
+        Parameters
+        ----------
+        values : list of float
+            Values of the outcome.
+
+        Returns
+        -------
+        DataFrame
+            A row for each of X, and a column for each value.
+
+        Examples
+        --------
+        Continuing the example of `ModalAdditiveRegressor`:
+
+        >>> model.density(X.head(2), [0, 1, 2]).shape
+        (2, 3)
+        """
         (x, index), points = self._read(X), numbers(pd.Series(np.ravel(values), name="values"))
         return pd.DataFrame(row_densities(self._fit, x, points), index, points)
 
-    def effect(self, term: Any, at: Any = None, level: float = 0.95) -> pd.DataFrame:
-        """One of `terms_` on a grid, or `at` a list or table of values: `effect`, `lower` and `upper`.
+    def effect(self, term: str | tuple, at: pd.DataFrame | Sequence | None = None, level: float = 0.95) -> pd.DataFrame:
+        """Give one term's curve or surface, on the fitted scale, with a band that takes the structure as given.
 
-        It is on the fitted scale, and the band takes the structure as given. Several branches get rows each.
-        For a yes-or-no outcome or a count, `ratio`, `ratio_lower` and `ratio_upper` give the odds or rate ratio.
-        A date's parts go by their names in `plot_terms`, such as 'date: weekday'; for those, `at` takes dates.
+        Parameters
+        ----------
+        term : str or tuple of str
+            One of `terms_`. A date's parts go by their names in `plot_terms`, such as "date: weekday".
+        at : list or DataFrame, optional
+            Values of its column, or a table of its columns' values. For a date's part, dates. By default a grid.
+
+        Returns
+        -------
+        DataFrame
+            `effect`, `lower` and `upper`, with rows for each branch if there are several. For a yes-or-no outcome or a
+            count, `ratio`, `ratio_lower` and `ratio_upper` give the odds or rate ratio.
+
+        Examples
+        --------
+        Continuing the example of `ModalAdditiveRegressor`:
+
+        >>> bool(model.effect("x1", at=[0, 2])["effect"].diff().iloc[1] < 0)
+        True
         """
         check_level(level)
         self._need_terms()
@@ -202,9 +436,9 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
             x, shown = variable_grid(fit, key if cycle is None else (cycle,), {1: 100, 2: 30}.get(len(key), 8))
             rows = pd.DataFrame(dict(zip([names[j] for j in key] if cycle is None else [term], shown, strict=True)))
         else:
-            at = as_frame(at) if hasattr(at, "columns") else pd.DataFrame({wanted[0]: as_names(at)})
-            require_columns(at.columns, wanted)
-            rows = at[[names[j] for j in key]]
+            given = as_frame(at) if hasattr(at, "columns") else pd.DataFrame({wanted[0]: as_names(at)})
+            require_columns(given.columns, wanted)
+            rows = given[[names[j] for j in key]]
             read = [replace(v, kind="identifier") if v.kind == "exposure" else v for v in fit.variables]
             x = read_predictors(fit.columns, read, rows.reindex(columns=names))
         for k, surface in enumerate(fit.branches.surfaces):
@@ -219,20 +453,81 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         return band_table(fit, rows, bands)
 
     def stability(
-        self, X: Any, y: Any, sample_weight: Any = None, n_resamples: int = 50, n_jobs: int | None = None
+        self,
+        X: pd.DataFrame | np.ndarray,
+        y: pd.Series | np.ndarray,
+        sample_weight: pd.Series | np.ndarray | None = None,
+        n_resamples: int = 50,
+        n_jobs: int | None = None,
     ) -> pd.DataFrame:
-        "The share of refits, each to four fifths of the rows, that group each pair of columns, or that use one."
+        """Refit to random four fifths of the rows, to see how far the groups can be trusted.
+
+        Parameters
+        ----------
+        y : array or Series
+            The outcome.
+
+        Returns
+        -------
+        DataFrame
+            For each pair of columns, the share of refits that group them. On the diagonal, the share that use it.
+
+        Examples
+        --------
+        Continuing the example of `ModalAdditiveRegressor`:
+
+        >>> float(model.stability(X, y, n_resamples=1).loc["x2", "x3"])
+        1.0
+        """
         frame, weights = as_table(X), [] if sample_weight is None else [np.asarray(sample_weight)]
         data = (frame, as_column(y, "y", frame.index).to_numpy(), *weights)
         return co_grouping(self, data, np.arange(len(frame)), list(frame.columns), n_resamples, n_jobs)
 
     def describe(self) -> str:
-        "A paragraph."
+        """Write the fitted model down, for the methods section of a paper.
+
+        Returns
+        -------
+        str
+            A paragraph with the equation, link, covariance, estimation, what was chosen from the data, the intervals'
+            method and the assumption about missing data; and then its references.
+
+        Examples
+        --------
+        Continuing the example of `ModalAdditiveRegressor`:
+
+        >>> model.describe()[:32]
+        'We fitted a modal additive model'
+        """
         check_is_fitted(self)
         return describe_table(self)
 
+    def save(self, path: str | os.PathLike) -> None:
+        """Write the fitted model to one file, which `mam_longitudinal.load` opens in this and every later release.
+
+        Examples
+        --------
+        Continuing the example of `ModalAdditiveRegressor`:
+
+        >>> model.save("table.mam")
+        """
+        self._write(path)
+
     def summary(self) -> Summary:
-        "The terms found, how much each matters, and what was set aside."
+        """Report the terms found, how much each matters, and what was set aside.
+
+        Returns
+        -------
+        Summary
+            Print it, or show it in a notebook.
+
+        Examples
+        --------
+        Continuing the example of `ModalAdditiveRegressor`:
+
+        >>> "x2 and x3 act together." in str(model.summary())
+        True
+        """
         check_is_fitted(self)
         loss = f"Bandwidth {self.bandwidth_:.3g}; {len(self.outliers_):,} rows were treated as outliers."
         size = f"{len(self.weights_):,} rows and {self.n_features_in_} columns. Intercept {self.intercept_:.4g}."
@@ -242,8 +537,35 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         return Summary(type(self).__name__, parts)
 
 # %% ../../nbs/models/regressor.ipynb #dba9916a
-def modal_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-    "For `scoring=`: the mean of exp(-r²/2σ²), where σ is half the robust SD of y. An outlier costs at most 1/n."
+@documented
+def modal_scorer(
+    estimator: BaseEstimator,
+    X: pd.DataFrame | np.ndarray,
+    y: pd.Series | np.ndarray,
+    sample_weight: pd.Series | np.ndarray | None = None,
+) -> float:
+    """Score predictions so that an outlier costs at most 1/n, for scikit-learn's ``scoring=``.
+
+    Parameters
+    ----------
+    estimator : a fitted regressor
+        Of any kind.
+    y : array or Series
+        The outcome.
+
+    Returns
+    -------
+    float
+        The mean of exp(-r²/2σ²) over the residuals r, where σ is half the robust SD of y. Higher is better.
+
+    Examples
+    --------
+    Continuing the example of `ModalAdditiveRegressor`:
+
+    >>> from mam_longitudinal import modal_scorer
+    >>> round(modal_scorer(model, X, y), 1)
+    0.7
+    """
     family = estimator._fit.family if isinstance(estimator, ModalAdditiveRegressor) else Family()
     y = read_vector(y, "y", pd.RangeIndex(len(y)), family) if family.labels else y
     y, weight = np.asarray(y, float).ravel(), None if sample_weight is None else np.asarray(sample_weight, float)

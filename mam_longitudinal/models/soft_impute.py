@@ -6,11 +6,12 @@
 __all__ = ['SoftLongitudinalImpute']
 
 # %% ../../nbs/models/soft_impute.ipynb #7025b174
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from typing import Any
 
 import numpy as np
 
+from ..core.docstrings import documented
 from ..mixed.batches import Visits
 from ..mixed.completion import CompletionSettings, fit_completion
 from .fitting import checked_design, tuning_table
@@ -20,31 +21,72 @@ from ..tables.fits import TrajectoryFit
 from ..tables.schema import Schema
 
 # %% ../../nbs/models/soft_impute.ipynb #46f222a8
+@documented
 class SoftLongitudinalImpute(TrajectoryModel):
-    "Curves as the completion of a low-rank matrix, with no assumption about distributions."
+    """Subjects' curves as the completion of a low-rank matrix (Kidziński and Hastie, 2024).
+
+    It assumes no distribution, and so has no likelihood, contrasts or tests. With a list of outcomes, arrays gain a
+    last axis and tables a level for the outcome.
+
+    Parameters
+    ----------
+    outcome : str or list of str
+        The column or columns to model.
+    family : str, list or dict, default "gaussian"
+        "log" or "power" to fit on that scale, or "auto" to choose.
+    basis : {"bspline", "fourier", "polynomial"}, default "bspline"
+        The functions of time.
+    penalty : float, optional
+        On the nuclear norm: the paper's λ/√N, for a standardised outcome and basis functions of mean square one. By
+        default it is cross-validated.
+    n_grid : int, optional
+        Round the visits to a grid of this many times, as the paper does. By default exact times are used.
+    thresholding : {"soft", "hard"}, default "soft"
+        "hard" keeps the soft solution's rank and undoes its shrinkage.
+    solver : {"alternating", "proximal"}, default "alternating"
+        "proximal" is the paper's iteration. It reaches the same optimum more slowly.
+    tol : float, default 1e-4
+        Stop at this relative change.
+    max_iter : int, default 20000
+        The most steps of the solver.
+
+    Attributes
+    ----------
+    (of every trajectory model)
+    penalty_ : float
+        The penalty used.
+
+    Examples
+    --------
+    >>> from mam_longitudinal import SoftLongitudinalImpute, datasets
+    >>> visits = datasets.make_cohort(100)
+    >>> model = SoftLongitudinalImpute("id", "time", "y").fit(visits)
+    >>> bool(abs(model.predict(visits) - visits["curve"]).mean() < 0.2)
+    True
+    """
 
     _kind, _likelihood = "soft-impute", False
 
     def __init__(
         self,
-        subject: Any,  # the column of subject ids
-        time: Any,  # the column of visit times: numbers, dates or durations
-        outcome: Any,  # the column to model, or a list of them
+        subject: str,
+        time: str,
+        outcome: str | Sequence[str],
         *,
-        covariates: Any = None,  # columns that shift the mean, each by a smooth function of time
-        reference: Any = None,  # the level that others are compared with, such as {'arm': 'placebo'}
-        family: Any = "gaussian",  # or 'log' or 'power', to fit on that scale; 'auto' chooses
-        weight: Any = None,  # the column of each visit's relative precision
-        basis: str = "bspline",  # 'bspline', 'fourier' or 'polynomial'
-        n_basis: int | None = None,  # K, at most the number of distinct times
-        penalty: float | None = None,  # λ/√N, for a standardised outcome and basis functions of mean square one
-        n_grid: int | None = None,  # T, to round visits to a grid as the paper does; by default exact times are used
-        thresholding: str = "soft",  # 'hard' keeps the soft solution's rank and undoes its shrinkage
-        solver: str = "alternating",  # 'proximal' is the paper's iteration: the same optimum, more slowly
-        tol: float = 1e-4,  # stop at this relative change
-        max_iter: int = 20_000,  # most steps of the solver
-        extrapolate: bool = True,  # forecast beyond the fitted times; False holds each curve at its ends
-        random_state: Any = 0,  # seeds the folds and samples used in tuning
+        covariates: str | Sequence | None = None,
+        reference: Mapping | None = None,
+        family: str | Sequence[str] | Mapping = "gaussian",
+        weight: str | None = None,
+        basis: str = "bspline",
+        n_basis: int | None = None,
+        penalty: float | None = None,
+        n_grid: int | None = None,
+        thresholding: str = "soft",
+        solver: str = "alternating",
+        tol: float = 0.0001,
+        max_iter: int = 20000,
+        extrapolate: bool = True,
+        random_state: int | np.random.Generator | None = 0,
     ) -> None:
         self.extrapolate = extrapolate
         self.subject, self.time, self.outcome, self.covariates = subject, time, outcome, covariates

@@ -7,12 +7,12 @@ __all__ = ['HOLD_OUT', 'VisitSplit']
 
 # %% ../../nbs/models/splits.ipynb #0ec952ad
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import BaseCrossValidator
 
+from ..core.docstrings import documented
 from ..tables.checks import as_frame, check_choice, check_number, generator, require_columns
 from ..tables.clock import read_times
 from ..tables.schema import read_ids
@@ -21,22 +21,57 @@ from ..tables.schema import read_ids
 HOLD_OUT = ("visit", "last", "subject")
 
 # %% ../../nbs/models/splits.ipynb #f8fb2b27
+@documented
 class VisitSplit(BaseCrossValidator):
-    "Cross-validation folds for a long table, for `compare` or scikit-learn's `GridSearchCV`."
+    """Cross-validation folds for a long table, for `compare` or scikit-learn's `GridSearchCV`.
+
+    Parameters
+    ----------
+    hold_out : {"visit", "last", "subject", "future"}, default "visit"
+        A random visit of each subject; the last visit of some; whole subjects; or all visits after some time.
+    n_splits : int, default 5
+        The number of folds. No row is held out twice.
+
+    Examples
+    --------
+    >>> from mam_longitudinal import VisitSplit, datasets
+    >>> visits, folds = datasets.make_cohort(30), VisitSplit("id", "time", "subject", n_splits=3)
+    >>> [visits["id"].iloc[test].nunique() for train, test in folds.split(visits)]
+    [10, 10, 10]
+    """
 
     def __init__(
         self,
-        subject: Any,  # the column of subject ids
-        time: Any,  # the column of visit times
-        hold_out: str = "visit",  # a random 'visit' of each subject, the 'last' of some, a 'subject', or the 'future'
-        n_splits: int = 5,  # no row is held out twice
-        random_state: Any = 0,
+        subject: str,
+        time: str,
+        hold_out: str = "visit",
+        n_splits: int = 5,
+        random_state: int | np.random.Generator | None = 0,
     ) -> None:
         self.subject, self.time, self.hold_out = subject, time, hold_out
         self.n_splits, self.random_state = n_splits, random_state
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        "For the future, there are fewer than `n_splits` if the cohort has few times."
+    def get_n_splits(self, X: pd.DataFrame | None = None, y: None = None, groups: None = None) -> int:
+        """Count the folds.
+
+        Parameters
+        ----------
+        X : DataFrame, optional
+            The long table. Holding out the future gives fewer than `n_splits` if it has few times.
+        groups : None
+            Ignored.
+
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        Continuing the example of `VisitSplit`:
+
+        >>> folds.get_n_splits()
+        3
+        """
         return len(list(self.split(X))) if self.hold_out == "future" and X is not None else self.n_splits
 
     def _future(self, table: pd.DataFrame) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -68,8 +103,29 @@ class VisitSplit(BaseCrossValidator):
         turn = pd.Series(rng.random(len(codes))).groupby(codes).rank().to_numpy(int) - 1
         return np.where((turn < self.n_splits) & (np.bincount(codes)[codes] > 1), (turn + first) % self.n_splits, -1)
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        "Positions of the rows to fit and of the rows to test, for each fold."
+    def split(self, X: pd.DataFrame, y: None = None, groups: None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Generate the folds.
+
+        Parameters
+        ----------
+        X : DataFrame
+            The long table.
+        groups : None
+            Ignored.
+
+        Yields
+        ------
+        train, test : ndarray
+            The positions of the rows to fit, and of the rows to test.
+
+        Examples
+        --------
+        Continuing the example of `VisitSplit`:
+
+        >>> train, test = next(folds.split(visits))
+        >>> len(train) + len(test) == len(visits)
+        True
+        """
         check_choice("hold_out", self.hold_out, (*HOLD_OUT, "future"))
         check_number("n_splits", self.n_splits, 1 if self.hold_out == "future" else 2, whole=True)
         if self.hold_out == "future":

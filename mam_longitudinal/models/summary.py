@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.families import Ordinal
 from ..inference.grades import NOT_PROPORTIONAL
 from .answers import read_scales, scale_name
 from ..tables.checks import as_names
@@ -25,6 +26,10 @@ def observation_notes(fit: TrajectoryFit) -> list[str]:
     schema, dispersion, notes = fit.schema, fit.curves.dispersion, [fit.results.get("family_note", "")]
     if not all(family.identity for family in schema.families):
         notes[0] += " The mean is in the outcome's units. SDs, components and scores are on the family's scale."
+    for name, family in zip(schema.outcomes, schema.families, strict=False):
+        if isinstance(family, Ordinal) and not family.numbered:
+            key = ", ".join(f"{code} is {label}" for code, label in enumerate(family.labels or ()))
+            notes.append(f"Means, predictions and bands of {name} count its grades from zero: {key}.")
     if "n_at_limits" in fit.results:
         notes.append(
             f"{fit.results['n_at_limits']:,} values are at or past a limit. Curves are of the underlying value."

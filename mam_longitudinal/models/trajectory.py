@@ -7,16 +7,17 @@ __all__ = ['has_likelihood', 'TrajectoryModel', 'check_wrapped']
 
 # %% ../../nbs/models/trajectory.ipynb #3c456512
 import os
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from .describe import describe_completion, describe_mixed
 from scipy.special import ndtr
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from ..core.docstrings import documented
 from ..core.progress import progress
 from ..inference.contrasts import Question, ratio_link
 from ..mixed.batches import Visits
@@ -37,6 +38,7 @@ from ..mixed.simulation import draw_parameters, draw_rows
 from . import answers, subjects
 from .backtest import backtest_table
 from .base import Model, fitting
+from .describe import describe_completion, describe_mixed
 from mam_longitudinal.models.fitting import (
     MAX_BASIS,
     basis_size,
@@ -53,20 +55,21 @@ from mam_longitudinal.tables.checks import (
     check_number,
     first_few,
     generator,
-    require_columns,
     silenced,
     warn,
 )
+from ..tables.clock import Time
 from ..tables.fits import TrajectoryFit
 from ..tables.schema import Schema, mean_levels
 from ..tables.summary import Summary
-from ..tables.visits import Subjects, locate, read_subjects, recorded_values
+from ..tables.visits import Subjects, locate, read_subjects
 
 # %% ../../nbs/models/trajectory.ipynb #98a25e0f
 def has_likelihood(model: "TrajectoryModel") -> bool:
     return model._likelihood
 
 # %% ../../nbs/models/trajectory.ipynb #6722ee59
+@documented
 class TrajectoryModel(Model):
     "Reads visits, keeps a fit, and answers questions about it. By default the fit is a mixed model's."
 
@@ -112,24 +115,70 @@ class TrajectoryModel(Model):
         return likelihood_fit(schema, fit, fitted_curves(fit, np.ones(len(schema.outcomes))), settings), fit.penalty()
 
     @fitting
-    def fit(self, visits: Any, y: None = None) -> Self:
-        "Fit to a long table, one row per visit. `y` is ignored: the outcome is a column of the table."
+    def fit(self, visits: pd.DataFrame, y: None = None) -> Self:
+        """Fit the model, choosing from the data whatever was not given.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.fit(visits).n_subjects_
+        312
+        """
         self._check_arguments()
         given = self.get_params() | {"name": type(self).__name__, "automatic": self._settings().automatic}
         given |= {"robust": self._robust, "likelihood": self._likelihood}
         return self._adopt(fit_visits(as_frame(visits), given, self._solve, generator(self.random_state)))
 
     def save(self, path: str | os.PathLike, subjects: bool = True) -> None:
-        "Write the model to one file. With `subjects=False` it holds no id or visit, and predicts from `history` alone."
+        """Write the fitted model to one file, which `mam_longitudinal.load` opens in this and every later release.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.save("bilirubin.mam", subjects=False)
+        """
         self._write(path, subjects)
 
     def describe(self) -> str:
-        "A paragraph."
+        """Write the fitted model down, for the methods section of a paper.
+
+        Returns
+        -------
+        str
+            A paragraph with the equation, link, covariance, estimation, what was chosen from the data, the intervals'
+            method and the assumption about missing data; and then its references.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.describe()[:48]
+        'We modelled bili in 1,945 visits of 312 subjects'
+        """
         check_is_fitted(self)
         return describe_mixed(self) if self._likelihood else describe_completion(self)
 
     def summary(self) -> Summary:
-        "The data used, the tuning chosen, and what was found."
+        """Report the data used, the tuning chosen, the mean, and the covariates' effects with their tests.
+
+        Returns
+        -------
+        Summary
+            Print it, or show it in a notebook.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.summary().title
+        'SplineMixedModel: bili over years'
+        """
         check_is_fitted(self)
         with silenced():
             return trajectory_summary(self)
@@ -183,48 +232,150 @@ class TrajectoryModel(Model):
             warn(f"Column {new} had no gaps in fitting. Rows with one get the column's average effect.")
         return self._reaching(asked.time, visits.time).curves, schema.scales, visits, asked
 
-    def predict(self, rows: Any, history: Any = None) -> np.ndarray:
-        """Each row's subject at that row's time: its curve, its expected count or its probability.
+    def predict(self, rows: pd.DataFrame, history: pd.DataFrame | None = None) -> np.ndarray:
+        """Predict each row's subject at that row's time: its BLUP, in the outcome's units.
 
-        Subjects in `history` are predicted from those visits, without refitting. Beyond the fitted times it is a
-        forecast, with a warning past the horizon that could be back-tested.
+        Under a transform this is a median. For counts it is the expected count, for a yes or no the probability, and
+        for grades the expected grade, where labels count 0, 1, 2. Beyond the fitted times it is a forecast, with a
+        warning past the horizon that could be back-tested. A subject with no visits gets the mean curve.
+
+        Returns
+        -------
+        ndarray
+            A value for each row, with a last axis if the outcomes were given as a list.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.predict(visits.head(3)).round(1).tolist()
+        [13.9, 15.7, 1.0]
+        >>> new = visits.query("id == 2").assign(id=1000)
+        >>> model.predict(new.tail(1), history=new.head(4)).round(1).tolist()
+        [4.7]
         """
         return self._shaped(predict_rows(*self._locate(rows, history)))
 
     @available_if(has_likelihood)
-    def predict_proba(self, rows: Any, history: Any = None, outcome: Any = None) -> pd.DataFrame:
-        "The probability of each grade, or of no and yes, for each row."
+    def predict_proba(
+        self, rows: pd.DataFrame, history: pd.DataFrame | None = None, outcome: str | None = None
+    ) -> pd.DataFrame:
+        """Predict the probability of each grade, or of no and of yes.
+
+        Returns
+        -------
+        DataFrame
+            A row for each of `rows`, and a column for each of the outcome's own values.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> edema = SplineMixedModel("id", "years", "edema", family="ordinal").fit(visits.query("id <= 80"))
+        >>> edema.predict_proba(visits.head(1)).iloc[0].round(1).to_dict()
+        {0.0: 0.0, 0.5: 0.1, 1.0: 0.8}
+        """
         check_is_fitted(self)
         k, labels = answers.labelled_outcome(self._fit.schema, outcome, "predict_proba")
         return pd.DataFrame(label_probabilities(*self._locate(rows, history), k), as_frame(rows).index, labels)
 
     def predict_quantiles(
-        self, rows: Any, quantiles: Any, history: Any = None, kind: str = "measurement"
+        self,
+        rows: pd.DataFrame,
+        quantiles: float | Sequence[float],
+        history: pd.DataFrame | None = None,
+        kind: str = "measurement",
     ) -> pd.DataFrame:
-        "A column per probability: for a new measurement or, with `kind='curve'`, for the subject's underlying curve."
+        """Predict quantiles for each row. Those of a new count or grade are counts or grades.
+
+        Returns
+        -------
+        DataFrame
+            A row for each of `rows`, and a column for each probability.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.predict_quantiles(visits.head(1), [0.1, 0.9]).iloc[0].round().to_dict()
+        {0.1: 8.0, 0.9: 26.0}
+        """
         check_choice("kind", kind, ("measurement", "curve"))
         shares = subjects.read_shares(quantiles)
         values = row_quantiles(*self._locate(rows, history), shares, kind)
         return subjects.side_table(dict(zip(shares, values, strict=True)), as_frame(rows).index, self._fit.schema)
 
     def predict_interval(
-        self, rows: Any, level: float = 0.95, history: Any = None, kind: str = "measurement"
+        self, rows: pd.DataFrame, level: float = 0.95, history: pd.DataFrame | None = None, kind: str = "measurement"
     ) -> pd.DataFrame:
-        "`lower` and `upper` for a new measurement or, with `kind='curve'`, for the subject's underlying curve."
+        """Give a prediction interval for each row.
+
+        Returns
+        -------
+        DataFrame
+            `lower` and `upper`, for each of `rows`.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.predict_interval(visits.head(1), kind="curve").iloc[0].round().to_dict()
+        {'lower': 8.0, 'upper': 25.0}
+        """
         check_level(level)
         check_choice("kind", kind, ("measurement", "curve"))
         lower, upper = row_quantiles(*self._locate(rows, history), [0.5 - level / 2, 0.5 + level / 2], kind)
         return subjects.side_table({"lower": lower, "upper": upper}, as_frame(rows).index, self._fit.schema)
 
-    def predict_rate(self, rows: Any, history: Any = None) -> np.ndarray:
-        "The slope of each row's curve, per unit of time, or per day for dates and durations."
+    def predict_rate(self, rows: pd.DataFrame, history: pd.DataFrame | None = None) -> np.ndarray:
+        """Predict the slope of each row's curve, per unit of time, or per day for dates and durations.
+
+        Returns
+        -------
+        ndarray
+            Shaped as in `predict`.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.predict_rate(visits.query("id == 2").tail(1)).round(1).tolist()
+        [0.4]
+        """
         return self._shaped(predict_slopes(*self._locate(rows, history)) / self._fit.schema.clock.span)
 
     @available_if(has_likelihood)
     def simulate(
-        self, rows: Any, n_draws: int = 20, history: Any = None, kind: str = "measurement", random_state: Any = None
+        self,
+        rows: pd.DataFrame,
+        n_draws: int = 20,
+        history: pd.DataFrame | None = None,
+        kind: str = "measurement",
+        random_state: int | np.random.Generator | None = None,
     ) -> np.ndarray:
-        "Draws for multiple imputation, each shaped like `predict`. Every draw has its own mean, covariance and scores."
+        """Draw values for each row, as for multiple imputation under missing at random.
+
+        Every draw has its own mean, covariance and random effects.
+
+        Parameters
+        ----------
+        n_draws : int, default 20
+            How many.
+        random_state : int or Generator, optional
+            Seeds the draws. By default the model's own seed.
+
+        Returns
+        -------
+        ndarray
+            The draws along the first axis, each shaped as in `predict`.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.simulate(visits.head(3), n_draws=2).shape
+        (2, 3)
+        """
         check_number("n_draws", n_draws, 1, whole=True)
         check_choice("kind", kind, ("measurement", "curve"))
         reached, scales, visits, asked = self._locate(rows, history)
@@ -238,47 +389,76 @@ class TrajectoryModel(Model):
             draws.append(draw_rows(curves, scales, visits, asked, kind, rng))
         return self._shaped(np.array(draws))
 
-    def scores(self, history: Any = None) -> pd.DataFrame:
-        "Each fitted subject's score on each component, or each subject's in `history`. In SDs, for several outcomes."
+    def scores(self, history: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Give each subject's principal component scores, which summarise its curve.
+
+        These are not the random effects of a level and a slope: for those see `predict` and `features`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each subject, and a column for each of `components`. With several outcomes they are in SDs.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> len(model.scores())
+        312
+        """
         known = self._subjects(history)
         return subjects.score_table(self._fit, known)
 
-    def residuals(self, history: Any = None) -> pd.DataFrame:
-        "A row per measurement, in order: the subject's `fitted` curve, and the value `expected` without it."
+    def residuals(self, history: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Compare each record with its subject's curve.
+
+        Returns
+        -------
+        DataFrame
+            A row for each record, in order: the `recorded` value, the subject's `fitted` curve and the `residual`; the
+            value `expected` from the subject's other visits; and that error as a quantile residual `z`. The modal model
+            adds the `weight`.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> round(float(model.residuals()["z"].std()), 1)
+        1.0
+        """
         known = self._subjects(history, self.extrapolate)
         return subjects.residual_table(self._fit.reaching(known.visits.time), known)
 
     def _held_out(self, visits: Any) -> np.ndarray:
         "Errors in a table's outcomes: of fitted subjects from their fitted visits, of others from their other rows."
-        known, schema, table = self._known(), self._fit.schema, as_frame(visits).reset_index(drop=True)
-        require_columns(table.columns, [schema.subject, *schema.outcomes])
-        errors = recorded_values(schema, table)
-        measured = ~np.isnan(errors).all(axis=1)
-        fitted = table[schema.subject].isin(known[0].ids if known else []).to_numpy()
-        if (rows := fitted & measured).any():
-            errors[rows] -= self.predict(table[rows]).reshape(rows.sum(), -1)
-        if (~fitted & measured).any():
-            new = self.residuals(table[~fitted])
-            outcome = [schema.outcomes.index(name) for name in new["outcome"]] if schema.several else 0
-            errors[new.index, outcome] = new["recorded"] - new["expected"]
-        return errors
+        check_is_fitted(self)
+        return subjects.held_out_errors(self, self._fit, visits)
 
-    def score(self, visits: Any, y: None = None, sample_weight: Any = None) -> float:
-        """Minus the mean squared error, with any `sample_weight` for each row.
+    def score(self, visits: pd.DataFrame, y: None = None, sample_weight: pd.Series | np.ndarray | None = None) -> float:
+        """Score predictions, as for scikit-learn's model selection.
 
         A fitted subject's rows are predicted from its fitted visits, so pass rows that were held out. Any other
-        subject's are predicted from its other rows. Several outcomes are each divided by their SD.
+        subject's are predicted from its other rows.
+
+        Returns
+        -------
+        float
+            Minus the mean squared error. Several outcomes are each divided by their SD.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.score(visits.query("id == 2").assign(id=1000)) > -1
+        True
         """
-        errors, schema = self._held_out(visits), self._fit.schema
-        return -subjects.mean_square(errors / schema.scales.typical_sd() if schema.several else errors, sample_weight)
+        return -subjects.scaled_mean_square(self._held_out(visits), self._fit.schema, sample_weight)
 
     def backtest(self, level: float = 0.95, n_jobs: int | None = None) -> pd.DataFrame:
-        """How well forecasts did, when the model was refitted without the cohort's last times.
+        """Measure how well forecasts did, when the model was refitted without the cohort's last times.
 
         Parameters
         ----------
-        level : float
-            Of the bands that are tested.
         n_jobs : int, optional
             How many of the refits, of which there are up to five, run at once.
 
@@ -288,6 +468,14 @@ class TrajectoryModel(Model):
             A row for each horizon, or for those up to it: the number `n` of later visits, the forecasts' mean absolute
             error `mae`, the same for the subject's last value as `last_value_mae`, and the bands' `coverage`.
             Horizons are in the units of time, or in days. Several outcomes get rows each.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> small = SplineMixedModel("id", "years", "log_bili", n_basis=4, shrinkage=10).fit(visits.query("id <= 60"))
+        >>> list(small.backtest())
+        ['n', 'mae', 'last_value_mae', 'coverage']
         """
         check_level(level)
         known = self._subjects()
@@ -295,16 +483,36 @@ class TrajectoryModel(Model):
 
     def features(
         self,
-        over: Any = None,  # the period, as (start, end); by default the fitted range
-        above: float | None = None,  # a threshold, for the first time that the curve is at or above it
-        below: float | None = None,  # or at or below
+        over: tuple | None = None,
+        above: float | None = None,
+        below: float | None = None,
         level: float = 0.95,
-        history: Any = None,
-        outcome: Any = None,  # which one, if there are several
+        history: pd.DataFrame | None = None,
+        outcome: str | None = None,
     ) -> pd.DataFrame:
-        """A row per subject: its curve's `area`, `slope`, `peak` and `peak_time`, each with `_lower` and `_upper`.
+        """Summarise each subject's curve: its area, slope, peak, and when it crosses a threshold.
 
-        A threshold adds `crossing`, which is missing for "not in the period", and the probability that it `crosses`.
+        Parameters
+        ----------
+        over : (start, end), optional
+            The period. By default the fitted range.
+        above : float, optional
+            A threshold, for the first time that the curve is at or above it.
+        below : float, optional
+            Likewise, at or below.
+
+        Returns
+        -------
+        DataFrame
+            A row for each subject: `area`, `slope`, `peak` and `peak_time`, each with `_lower` and `_upper`.
+            A threshold adds `crossing`, which is missing for "not in the period", and the chance that it `crosses`.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.features(over=(0, 8), above=3, history=visits.query("id == 2"))["crosses"].round(1).tolist()
+        [1.0]
         """
         check_level(level)
         known = self._subjects(history, self.extrapolate)
@@ -313,13 +521,54 @@ class TrajectoryModel(Model):
             self._reaching(period, known.visits.time), known, period, above, below, level, outcome
         )
 
-    def centiles(self, quantiles: Any = (0.03, 0.1, 0.5, 0.9, 0.97), times: Any = None, by: Any = None) -> pd.DataFrame:
-        "Of a new subject's measurement: a row per time, within each level of `by`, and a column per probability."
+    def centiles(
+        self,
+        quantiles: float | Sequence[float] = (0.03, 0.1, 0.5, 0.9, 0.97),
+        times: Iterable | None = None,
+        by: str | None = None,
+    ) -> pd.DataFrame:
+        """Give reference centiles for a new subject's measurement, as in a growth chart.
+
+        Parameters
+        ----------
+        by : str, optional
+            A baseline category of the model, for centiles within each of its levels.
+
+        Returns
+        -------
+        DataFrame
+            A row for each time, and a column for each probability.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.centiles([0.1, 0.5, 0.9], times=[0]).iloc[0].round(1).tolist()
+        [0.5, 1.8, 6.3]
+        """
         time, index = self._times(times, self.extrapolate)
         return subjects.centile_table(self._reaching(time), self._fit, subjects.read_shares(quantiles), time, index, by)
 
-    def z_scores(self, history: Any = None, given: str = "covariates") -> pd.DataFrame:
-        "Each measurement's `z` and `centile`, among people with its covariates or, if `given='earlier'`, its past too."
+    def z_scores(self, history: pd.DataFrame | None = None, given: str = "covariates") -> pd.DataFrame:
+        """Say where each measurement stands among the centiles.
+
+        Parameters
+        ----------
+        given : {"covariates", "earlier"}, default "covariates"
+            Among people with the subject's covariates, or with its earlier visits too (conditional centiles).
+
+        Returns
+        -------
+        DataFrame
+            A row for each record, with its `z` and its `centile` between 0 and 1.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.z_scores(visits.query("id == 1"))["centile"].round(1).tolist()
+        [1.0, 1.0]
+        """
         check_choice("given", given, ("covariates", "earlier"))
         known, table = self._subjects(history, self.extrapolate), self.residuals(history)
         z = subjects.visit_scores(self._fit.reaching(known.visits.time), known, given == "earlier")
@@ -327,8 +576,28 @@ class TrajectoryModel(Model):
         table = table.iloc[:, : table.columns.get_loc("recorded") + 1]
         return table.rename(columns={"centile": "centile_"}).assign(z=z, centile=ndtr(z))
 
-    def dropout(self, by: Any = None, times: Any = None) -> pd.DataFrame:
-        "How many subjects are `followed` to each time, how many have `left`, and the `share` followed, by level."
+    def dropout(self, by: str | None = None, times: Iterable | None = None) -> pd.DataFrame:
+        """Count the subjects who are still followed at each time.
+
+        Parameters
+        ----------
+        by : str, optional
+            A baseline category of the model, for counts within each of its levels.
+        times : list, optional
+            By default the times at which people were usually seen.
+
+        Returns
+        -------
+        DataFrame
+            How many are `followed`, how many have `left`, and the `share` followed.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.dropout(times=[5])["followed"].tolist()
+        [143]
+        """
         visits = self._subjects().visits
         time, index = self._times(self._fit.schedule if times is None else times)
         return subjects.dropout_table(self._fit.schema, visits, by, time, index)
@@ -357,14 +626,42 @@ class TrajectoryModel(Model):
             return population_means(fit.curves, fit.schema.scales, time)
         return population_forecast(fit.curves, fit.schema.scales, fit.ends, time)
 
-    def mean_curve(self, times: Any = None) -> pd.DataFrame:
-        "The population's mean, median, rate or probability, as the family has it. A column per outcome."
+    def mean_curve(self, times: Iterable | None = None) -> pd.DataFrame:
+        """Give the population's curve: its mean, geometric mean, median, rate, probability or mean grade, by family.
+
+        Returns
+        -------
+        DataFrame
+            A row for each time, and a column for each outcome. Beyond the fitted times it is a forecast.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.mean_curve([0, 5])["bili"].round(1).tolist()
+        [1.8, 3.6]
+        """
         (time, index), schema = self._times(times, self.extrapolate), self._fit.schema
         return answers.with_events(pd.DataFrame(self._population(time), index, list(schema.outcomes)), schema)
 
     @available_if(has_likelihood)
-    def mean_interval(self, times: Any = None, level: float = 0.95, simultaneous: bool = False) -> pd.DataFrame:
-        "A confidence band for `mean_curve`: at each time alone or, if `simultaneous`, at all of `times` at once."
+    def mean_interval(
+        self, times: Iterable | None = None, level: float = 0.95, simultaneous: bool = False
+    ) -> pd.DataFrame:
+        """Give a confidence band for `mean_curve`.
+
+        Returns
+        -------
+        DataFrame
+            `lower` and `upper` at each time.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.mean_interval([0]).iloc[0].round(1).to_dict()
+        {'lower': 1.6, 'upper': 2.0}
+        """
         check_level(level)
         time, index = self._times(times, self.extrapolate)
         fit, curves = self._fit, self._fit.answers.level_curves(None).everywhere()
@@ -378,8 +675,23 @@ class TrajectoryModel(Model):
             ends = answers.forecast_band(fit, time, self._population(time), smoothed, ends, level)
         return subjects.side_table(ends, index, fit.schema)
 
-    def effect(self, covariate: Any, times: Any = None) -> pd.DataFrame:
-        "A covariate's effect over time, as a difference or a ratio: per unit, or each level against the first."
+    def effect(self, covariate: str, times: Iterable | None = None) -> pd.DataFrame:
+        """Give a covariate's effect over time: per unit, or each level against the first.
+
+        It comes from a less smoothed mean than `mean_curve` and `predict`, so the two can differ a little.
+
+        Returns
+        -------
+        DataFrame
+            A row for each time. Each column's name says whether it is a difference, a ratio or an odds ratio.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> list(model.effect("treatment"))
+        ['D-penicillamine / placebo']
+        """
         j, fit = self._covariate(covariate), self._fit
         time, index = self._times(times)
         scales, parts = answers.read_scales(fit.schema, self.family), []
@@ -392,9 +704,22 @@ class TrajectoryModel(Model):
 
     @available_if(has_likelihood)
     def effect_interval(
-        self, covariate: Any, times: Any = None, level: float = 0.95, simultaneous: bool = False
+        self, covariate: str, times: Iterable | None = None, level: float = 0.95, simultaneous: bool = False
     ) -> pd.DataFrame:
-        "A confidence band for `effect`. Its `lower` and `upper` each have the effect's columns."
+        """Give a confidence band for `effect`.
+
+        Returns
+        -------
+        DataFrame
+            Its `lower` and `upper` each have the effect's columns.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.effect_interval("treatment", [5]).iloc[0].round(1).tolist()
+        [0.6, 1.3]
+        """
         check_level(level)
         j, fit = self._covariate(covariate), self._fit
         time, index = self._times(times)
@@ -407,16 +732,42 @@ class TrajectoryModel(Model):
         ends = {end: answers.effect_table(fit, j, [p[end] for p in parts], scales, index) for end in ("lower", "upper")}
         return pd.concat(ends, axis=1)
 
-    def components(self, times: Any = None) -> pd.DataFrame:
-        "The principal curves. Each has mean square one over the fitted range, and its largest value is positive."
+    def components(self, times: Iterable | None = None) -> pd.DataFrame:
+        """Give the principal components: the curves along which subjects differ most.
+
+        Returns
+        -------
+        DataFrame
+            A row for each time. Each column has mean square one over the range, and its largest value is positive.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> bool((model.components()[1] > 0).all())
+        True
+        """
         time, index = self._times(times)
         values = self._fit.curves.rows(time) @ principal_components(self._fit.curves)[1]
         return pd.DataFrame(
             values.reshape(len(time), values[0].size), index, self._labels(self.variance_explained_.index)
         )
 
-    def covariance(self, times: Any = None) -> pd.DataFrame:
-        "The covariance of a subject's underlying curve between each pair of times, on the fitted scale. No noise."
+    def covariance(self, times: Iterable | None = None) -> pd.DataFrame:
+        """Give the covariance of a subject's true curve between times, on the fitted scale and without the noise.
+
+        Returns
+        -------
+        DataFrame
+            A row and a column for each time.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.covariance([0, 5]).round(1).to_numpy().tolist()
+        [[1.0, 1.1], [1.1, 2.1]]
+        """
         (time, index), curves = self._times(times), self._fit.curves
         rows = (
             (curves.rows(time) * self._fit.schema.scale[:, None]).transpose(1, 0, 2).reshape(-1, len(curves.covariance))
@@ -451,19 +802,47 @@ class TrajectoryModel(Model):
     @available_if(has_likelihood)
     def contrast(
         self,
-        covariate: Any = None,  # by default the mean curve itself
-        at: Any = None,  # a time, or a list of them
-        over: Any = None,  # or a period, as (start, end); by default the one that every level covers
-        of: str = "average",  # or 'change' or 'slope', over the period
-        scale: str | None = None,  # 'difference', 'ratio' or 'odds'; by default the family's
+        covariate: str | None = None,
+        at: Time | Iterable[Time] | None = None,
+        over: tuple | None = None,
+        of: str = "average",
+        scale: str | None = None,
         level: float = 0.95,
-        pairs: bool = False,  # compare all pairs of levels, with Tukey's adjustment
-        by: Any = None,  # a covariate that interacts with this one, to compare within its levels
-        missing: str = "at random",  # or 'jump to reference', 'copy reference' or 'copy increments', for those who left
+        pairs: bool = False,
+        by: str | None = None,
+        missing: str = "at random",
     ) -> pd.DataFrame:
-        """Each level against the first: `estimate`, `se`, `df`, `lower`, `upper` and `p`.
+        """Compare estimated marginal means: each level of a covariate against the first, or one unit of a number.
 
-        The name of the columns' axis gives the scale, and then the time or the period.
+        In the modal model, a covariate that went through the search gets no p-value, and a column `after_search`.
+
+        Parameters
+        ----------
+        covariate : str, optional
+            A column named in `covariates`, `adjust` or `force`. Leave it out to ask about the mean curve itself.
+        scale : {"difference", "ratio", "odds"}, optional
+            By default a ratio for family="log" and for counts, an odds ratio for a yes or no and for grades, and
+            otherwise a difference.
+        pairs : bool, default False
+            Compare all pairs of levels, with Tukey's adjustment. Otherwise there is no adjustment for multiplicity.
+        by : str, optional
+            A covariate that interacts with this one, to compare within its levels, as for subgroups.
+
+        Returns
+        -------
+        DataFrame
+            `estimate`, `se`, `df`, `lower`, `upper` and `p`. ``table.columns.name`` gives the scale, and the time
+            or period.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> table = model.contrast("treatment", over=(0, 5), of="change")
+        >>> table.columns.name
+        'ratio of geometric means, change over years 0 to 5'
+        >>> table["p"].round(1).tolist()
+        [1.0]
         """
         check_level(level)
         j, fit = self._asked(covariate), self._fit
@@ -476,13 +855,31 @@ class TrajectoryModel(Model):
         return answers.flagged(table, covariate, self._searched(j, k))
 
     @available_if(has_likelihood)
-    def test(self, covariate: Any = None, of: str = "any", over: Any = None) -> pd.Series | pd.DataFrame:
-        """`F`, `df1`, `df2` and `p`, for any effect at any time or, with `of='course'`, for one that varies with time.
+    def test(
+        self, covariate: str | Sequence[str] | None = None, of: str = "any", over: tuple | None = None
+    ) -> pd.Series | pd.DataFrame:
+        """Test a covariate over all times at once, with one p-value.
 
-        A pair of covariates tests their interaction. With no covariate, it tests whether the mean changes.
-        `over` is the period, as (start, end), and by default the one that every level covers.
-        Several outcomes get a row each.
         With few subjects or clusters, only the effect's level, slope and first bends are tested, so `df1` is smaller.
+
+        Parameters
+        ----------
+        covariate : str or pair of str, optional
+            A pair tests their interaction. Leave it out to test whether the mean changes with time.
+        of : {"any", "course"}, default "any"
+            Any effect at any time, or one that varies with time (a covariate-by-time interaction).
+
+        Returns
+        -------
+        Series or DataFrame
+            `F`, `df1`, `df2` and `p`. Several outcomes get a row each.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> bool(model.test("treatment", of="course")["p"] < 0.05)
+        False
         """
         check_choice("of", of, ("any", "course"))
         name, by = covariate if isinstance(covariate, tuple | list) and len(covariate) == 2 else (covariate, None)
@@ -505,11 +902,23 @@ class TrajectoryModel(Model):
 
     @available_if(has_likelihood)
     def adjusted_means(
-        self, covariate: Any, times: Any = None, level: float = 0.95, missing: str = "at random"
+        self, covariate: str, times: Iterable | None = None, level: float = 0.95, missing: str = "at random"
     ) -> pd.DataFrame:
-        """The population's curve if everyone had each level, with other covariates as in the cohort, and its band.
+        """Give estimated marginal means (LS means): the population's curve if everyone had each level of a covariate.
 
-        `missing` says what became of those who left, as in `contrast`. The reference is the first level.
+        The other covariates are as they are in the cohort, with each subject counted once.
+
+        Returns
+        -------
+        DataFrame
+            `estimate`, `se`, `df`, `lower` and `upper`, for each level and time.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.adjusted_means("treatment", [5])["estimate"].round(1).tolist()
+        [3.9, 3.5]
         """
         check_level(level)
         self._asked(None)
@@ -519,23 +928,66 @@ class TrajectoryModel(Model):
         return answers.flagged(table, covariate, self._searched(j))
 
     @available_if(has_likelihood)
-    def grade_shares(self, covariate: Any = None, times: Any = None, outcome: Any = None) -> pd.DataFrame:
-        "The population's share in each grade over time, if everyone had each level of a covariate."
+    def grade_shares(
+        self, covariate: str | None = None, times: Iterable | None = None, outcome: str | None = None
+    ) -> pd.DataFrame:
+        """Give the population's share in each grade over time, or in no and yes.
+
+        The shares are the model's, shifted so that their mean is that of `adjusted_means`.
+
+        Parameters
+        ----------
+        covariate : str, optional
+            A category, for the shares if everyone had each of its levels.
+
+        Returns
+        -------
+        DataFrame
+            A row for each level and time, and a column for each grade.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> edema = SplineMixedModel("id", "years", "edema", family="ordinal").fit(visits.query("id <= 80"))
+        >>> edema.grade_shares(times=[0]).iloc[0].round(1).to_dict()
+        {0.0: 0.7, 0.5: 0.2, 1.0: 0.1}
+        """
         j = self._asked(covariate)
         return answers.shares_table(self._fit, j, times, outcome)
 
     @available_if(has_likelihood)
     def tipping_point(
         self,
-        covariate: Any,
-        at: Any = None,
-        over: Any = None,
+        covariate: str,
+        at: Time | None = None,
+        over: tuple | None = None,
         of: str = "average",
         level: float = 0.95,
-        outcome: Any = None,
+        outcome: str | None = None,
     ) -> pd.DataFrame:
-        """For each contrast and each of its two arms: the share who `left`, and the `shift` in their unseen outcomes,
-        on the fitted scale and `in_sds`, that would change whether the interval excludes no effect. NaN if none would.
+        """Find how much worse or better those who left must have done to change a contrast's conclusion.
+
+        This is a sensitivity analysis for missing not at random, by delta adjustment.
+
+        Parameters
+        ----------
+        at : time, optional
+            When to compare. Leave it out to ask about a period.
+
+        Returns
+        -------
+        DataFrame
+            For each contrast and each of its two arms: the share who `left`; the `shift` in their unseen outcomes,
+            on the fitted scale and `in_sds`, that changes whether the interval excludes no effect; and the
+            `estimate` there. NaN if no shift would.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> model.tipping_point("treatment", at=5)["left"].round(1).tolist()
+        [0.5, 0.6]
         """
         check_level(level)
         self._asked(covariate)

@@ -6,6 +6,7 @@
 __all__ = ['of_outcome', 'plot_means', 'plot_centiles', 'plot_dropout', 'plot_grades']
 
 # %% ../../nbs/plots/answers.ipynb #14ab81aa
+from collections.abc import Iterable, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -14,6 +15,7 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
+from ..core.docstrings import documented
 from ..models.answers import category_position
 from ..models.trajectory import TrajectoryModel
 from .style import BLUE, PALETTE, drawable, name_axes, panels, plain, titled
@@ -27,10 +29,32 @@ def of_outcome(model: TrajectoryModel, outcome: Any) -> Any:
     return name
 
 
+@documented
 def plot_means(
-    model: TrajectoryModel, covariate: Any, level: float = 0.95, outcome: Any = None, ax: Any = None
+    model: TrajectoryModel,
+    covariate: str,
+    level: float = 0.95,
+    outcome: str | None = None,
+    ax: Axes | Sequence[Axes] | None = None,
 ) -> Axes:
-    "Each level's adjusted mean curve, with a pointwise band. A curve stops where its level was no longer seen."
+    """Draw each level's estimated marginal mean, with a pointwise band, for as long as the level was seen.
+
+    Parameters
+    ----------
+    model : a fitted mixed or modal trajectory model
+        Or a joint model's `marker_`.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    Continuing the example of `SplineMixedModel`:
+
+    >>> from mam_longitudinal.plots import plot_means
+    >>> ax = plot_means(model, "treatment")
+    """
     if not hasattr(model, "contrast"):
         raise TypeError("This plot is for the mixed and modal trajectory models. See plot_effect.")
     with silenced():
@@ -44,16 +68,36 @@ def plot_means(
     return name_axes(ax, model.time, outcome_label(model, name), f"Adjusted {table.columns.name}, {level:.0%} bands")
 
 # %% ../../nbs/plots/answers.ipynb #57315076
+@documented
 def plot_centiles(
     model: TrajectoryModel,
-    quantiles: Any = (0.03, 0.1, 0.5, 0.9, 0.97),
-    by: Any = None,
-    ids: Any = None,
-    history: Any = None,
-    outcome: Any = None,
-    ax: Any = None,
+    quantiles: float | Sequence[float] = (0.03, 0.1, 0.5, 0.9, 0.97),
+    by: str | None = None,
+    ids: Iterable | None = None,
+    history: pd.DataFrame | None = None,
+    outcome: str | None = None,
+    ax: Axes | Sequence[Axes] | None = None,
 ) -> list[Axes]:
-    "A centile chart, with a panel for each level of `by`, and the visits of the subjects in `ids` or `history`."
+    """Draw a centile chart, with any subjects' visits on it.
+
+    Parameters
+    ----------
+    by : str, optional
+        A baseline category of the model, for a panel for each of its levels.
+    ids : list, optional
+        The subjects to draw. By default those in `history`, or none.
+
+    Returns
+    -------
+    list of Axes
+
+    Examples
+    --------
+    Continuing the example of `SplineMixedModel`:
+
+    >>> from mam_longitudinal.plots import plot_centiles
+    >>> axes = plot_centiles(model, ids=[2])
+    """
     with silenced():
         table, name = model.centiles(quantiles, by=by), of_outcome(model, outcome)
     table = table.xs(name, axis=1, level=1) if model._fit.schema.several else table
@@ -81,8 +125,26 @@ def plot_centiles(
     return list(axes.values())
 
 # %% ../../nbs/plots/answers.ipynb #81e16647
-def plot_dropout(model: TrajectoryModel, by: Any = None, ax: Any = None) -> Axes:
-    "The share of subjects who are still followed, for each level of `by`."
+@documented
+def plot_dropout(model: TrajectoryModel, by: str | None = None, ax: Axes | Sequence[Axes] | None = None) -> Axes:
+    """Draw the share of subjects who are still followed.
+
+    Parameters
+    ----------
+    by : str, optional
+        A baseline category of the model, for a line for each of its levels.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    Continuing the example of `SplineMixedModel`:
+
+    >>> from mam_longitudinal.plots import plot_dropout
+    >>> ax = plot_dropout(model, "treatment")
+    """
     (ax,), table = panels(ax), model.dropout(by)
     groups = [("all", table)] if by is None else table.groupby(level=0, sort=False)
     for (label, rows), colour in zip(groups, cycle(PALETTE)):
@@ -93,8 +155,35 @@ def plot_dropout(model: TrajectoryModel, by: Any = None, ax: Any = None) -> Axes
     return name_axes(ax, model.time, "share still followed")
 
 # %% ../../nbs/plots/answers.ipynb #66b429b3
-def plot_grades(model: TrajectoryModel, covariate: Any = None, outcome: Any = None, ax: Any = None) -> list[Axes]:
-    "The share in each grade over time, stacked, with a panel for each level of a covariate."
+@documented
+def plot_grades(
+    model: TrajectoryModel,
+    covariate: str | None = None,
+    outcome: str | None = None,
+    ax: Axes | Sequence[Axes] | None = None,
+) -> list[Axes]:
+    """Draw the share in each grade over time, stacked.
+
+    Parameters
+    ----------
+    model : a fitted mixed or modal trajectory model
+        With an ordinal or binary outcome.
+    covariate : str, optional
+        A category, for a panel for each of its levels.
+
+    Returns
+    -------
+    list of Axes
+
+    Examples
+    --------
+    Continuing the example of `SplineMixedModel`:
+
+    >>> from mam_longitudinal.plots import plot_grades
+    >>> axes = plot_grades(SplineMixedModel("id", "years", "edema", family="ordinal").fit(visits.query("id <= 80")))
+    """
+    if not hasattr(model, "grade_shares"):
+        raise TypeError("This plot is for the mixed and modal trajectory models. For a joint model, pass its marker_.")
     with silenced():
         table = model.grade_shares(covariate, outcome=of_outcome(model, outcome))
     groups = [("", table)] if covariate is None else list(table.groupby(level=0, sort=False))
@@ -104,7 +193,9 @@ def plot_grades(model: TrajectoryModel, covariate: Any = None, outcome: Any = No
         time = drawable(known.index.get_level_values(-1))
         panel.stackplot(time, known.to_numpy().T, labels=[plain(label) for label in table], colors=colours)
         panel.margins(0)
-        name_axes(panel, model.time, "share" if panel is axes[0] else "", level)
+        name_axes(
+            panel, model.time, "share" if panel is axes[0] else "", "" if covariate is None else f"{covariate} {level}"
+        )
     title = plain(titled(table.columns.name))
     axes[-1].legend(title=title, reverse=True, frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
     return axes

@@ -6,11 +6,14 @@
 __all__ = ['SHOWN_MEMBERS', 'plot_classes']
 
 # %% ../../nbs/plots/classes.ipynb #371e2340
+from collections.abc import Sequence
 from itertools import cycle
-from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
+from ..core.docstrings import documented
+from ..core.families import Binary
 from ..models.classes import LatentClassModel
 from .style import GREY, PALETTE, drawable, name_axes, panels
 from .trajectories import one_outcome, outcome_label
@@ -20,15 +23,39 @@ from ..tables.checks import silenced
 SHOWN_MEMBERS = 100  # of each class
 
 
-def plot_classes(model: LatentClassModel, level: float = 0.95, outcome: Any = None, ax: Any = None) -> list[Axes]:
-    "A panel for each class: its mean curve and band, over the visits of the subjects likeliest to be in it."
+@documented
+def plot_classes(
+    model: LatentClassModel, level: float = 0.95, outcome: str | None = None, ax: Axes | Sequence[Axes] | None = None
+) -> list[Axes]:
+    """Draw a panel for each class: its mean curve and band, over the visits of the subjects likeliest to be in it.
+
+    Parameters
+    ----------
+    model : LatentClassModel
+        Fitted.
+
+    Returns
+    -------
+    list of Axes
+
+    Examples
+    --------
+    Continuing the example of `LatentClassModel`:
+
+    >>> from mam_longitudinal.plots import plot_classes
+    >>> axes = plot_classes(model)
+    """
     if not hasattr(model, "memberships"):
         raise TypeError("This plot is for a LatentClassModel. See plot_visits and plot_means.")
     first, memberships = model._models()[0], model.memberships()
-    name, _, visits = one_outcome(first, outcome)
+    name, j, visits = one_outcome(first, outcome)
     with silenced():
         means = model.class_means(level=level)
     means, likeliest = means.loc[name] if first._fit.schema.several else means, memberships.idxmax(axis=1)
+    family = first._fit.schema.scales.families[j]
+    if isinstance(family, Binary):  # without jitter, the lines would lie on each other
+        jitter = family.event * np.random.default_rng(0).uniform(-0.12, 0.12, len(visits))
+        visits = visits.assign(recorded=visits["recorded"] + jitter)
     axes = panels(ax, model.n_classes_, sharex=True, sharey=True)
     for panel, (label, share), colour in zip(axes, model.shares_.items(), cycle(PALETTE)):
         members = likeliest.index[likeliest == label]

@@ -6,6 +6,7 @@
 __all__ = ['plot_patient', 'draw_calibration', 'plot_risk_calibration']
 
 # %% ../../nbs/plots/events.ipynb #6ae69d63
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -14,42 +15,51 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
+from ..core.docstrings import documented
 from ..models.joint import JointModel
 from ..models.joint_fit import fitted_table, held_out_risks, landmark_times, risk_curves
 from ..models.subjects import carried_rows
 from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels
 from .trajectories import draw_forecast, one_outcome, outcome_label
 from ..tables.checks import as_frame
+from ..tables.clock import Time
 from ..tables.summary import short_time
 
 # %% ../../nbs/plots/events.ipynb #f4c1dc86
+@documented
 def plot_patient(
     model: JointModel,
-    subject: Any,
-    at: Any,
-    within: Any,
-    history: Any = None,
+    subject: Hashable,
+    at: Time,
+    within: float | pd.Timedelta,
+    history: pd.DataFrame | None = None,
     level: float = 0.95,
-    outcome: Any = None,
-    ax: Any = None,
+    outcome: str | None = None,
+    ax: Axes | Sequence[Axes] | None = None,
 ) -> list[Axes]:
-    """A subject's visits and forecast on the left, and its chance of staying free of events on the right.
+    """Draw a subject's visits and forecast on the left, and its chance of staying free of events on the right.
 
     Parameters
     ----------
     model : JointModel
+        Fitted.
     subject : id
-    at, within, history
-        As in `predict_risk`.
-    level : float
-        Of both bands.
-    outcome : str, optional
-        Which marker, if there are several.
-    ax : two Axes, optional
+        Whom to draw.
+    at : time
+        The landmark. Later visits are not used.
+    within : number or duration
+        How far ahead to look. With dates, a number is of days.
 
     Returns
     -------
     list of Axes
+
+    Examples
+    --------
+    Continuing the example of `JointModel`:
+
+    >>> from mam_longitudinal.plots import plot_patient
+    >>> axes = plot_patient(model, 0, at=2, within=3)
     """
     marker, fit = model._marker(), model._fit
     schema, table = fit.marker.schema, fitted_table(fit) if history is None else as_frame(history)
@@ -87,21 +97,40 @@ def draw_calibration(risks: pd.DataFrame, ax: Any = None) -> Axes:
     return name_axes(ax, f"risk {risks.columns.name}", "share with the event")
 
 
+@documented
 def plot_risk_calibration(
-    model: JointModel, at: Any = None, within: Any = None, cause: Any = None, n_splits: int = 5, ax: Any = None
+    model: JointModel,
+    at: Time | Iterable[Time] | None = None,
+    within: float | pd.Timedelta | None = None,
+    cause: Hashable = None,
+    n_splits: int = 5,
+    ax: Axes | Sequence[Axes] | None = None,
 ) -> Axes:
-    """The share who had the event against their cross-validated risk, in fifths of the risk at each landmark.
+    """Draw the share who had the event against their cross-validated risk, in fifths of the risk at each landmark.
 
     Parameters
     ----------
     model : JointModel
-    at, within, cause, n_splits
-        As in `validate`.
-    ax : Axes, optional
+        Fitted.
+    at : list, optional
+        The landmarks, as in `validate`.
+    within : number or duration, optional
+        How far ahead to look, as in `validate`.
+    cause : optional
+        One of the causes. By default any.
+    n_splits : int, default 5
+        The folds of subjects.
 
     Returns
     -------
     Axes
+
+    Examples
+    --------
+    Continuing the example of `JointModel`:
+
+    >>> from mam_longitudinal.plots import plot_risk_calibration
+    >>> ax = plot_risk_calibration(model, n_splits=2)
     """
     check_is_fitted(model)
     return draw_calibration(held_out_risks(model, at, within, cause, n_splits, None), ax)

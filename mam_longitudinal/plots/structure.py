@@ -7,15 +7,17 @@ __all__ = ['sweep', 'positions', 'tick_levels', 'group_values', 'contribution_na
            'draw_surfaces', 'plot_group', 'plot_path', 'plot_density', 'plot_stability']
 
 # %% ../../nbs/plots/structure.ipynb #e6e4c660
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from scipy.spatial import KDTree
-from sklearn.base import is_regressor
 
+from ..core.docstrings import documented
 from ..core.robust import gaussian, robust_sd
+from ..models.modal_trajectory import ModalTrajectoryModel
 from ..models.regressor import ModalAdditiveRegressor
 from .style import BLUE, GREEN, GREY, ORANGE, drawable, name_axes, panels, plain
 from .terms import name_levels
@@ -53,7 +55,7 @@ def group_values(model: Any, table: pd.DataFrame, name: str, settings: dict) -> 
 
 # %% ../../nbs/plots/structure.ipynb #d10ff635
 def contribution_name(model: Any) -> str:
-    family = model._fit.family if is_regressor(model) else model._fit.schema.scales.families[0]
+    family = model._fit.family if isinstance(model, ModalAdditiveRegressor) else model._fit.schema.scales.families[0]
     return "contribution" + event_text(family)
 
 
@@ -127,15 +129,48 @@ def draw_surfaces(model: Any, table: pd.DataFrame, group: tuple, partial: np.nda
     return axes
 
 # %% ../../nbs/plots/structure.ipynb #700840e4
-def plot_group(model: Any, group: Any, X: Any = None, y: Any = None, ax: Any = None) -> list[Axes]:
-    """A curve for one column, a surface for two, slices for more. Points are the data less everything but this group.
+@documented
+def plot_group(
+    model: ModalAdditiveRegressor | ModalTrajectoryModel,
+    group: str | tuple,
+    X: pd.DataFrame | np.ndarray | None = None,
+    y: pd.Series | np.ndarray | None = None,
+    ax: Axes | Sequence[Axes] | None = None,
+) -> list[Axes]:
+    """Draw one group's function: a curve for one column, a surface for two, and slices for more.
 
-    A regressor's counts and yes-or-no outcomes have no residual on the fitted scale, so their points are on the fit.
+    Points are partial residuals: the data less everything but this group. A regressor's counts and yes-or-no outcomes
+    have no residual on the fitted scale, so their points are on the fit.
+
+    Parameters
+    ----------
+    model : ModalAdditiveRegressor or ModalTrajectoryModel
+        Fitted.
+    group : str or tuple of str
+        One of `groups_`, or a column in it.
+
+    Returns
+    -------
+    list of Axes
+
+    Raises
+    ------
+    : DataFrame or array, optional
+        The predictors. The regressor needs them, as it keeps no data.
+    y : array or Series, optional
+        The outcome, likewise.
+
+    Examples
+    --------
+    Continuing the example of `ModalAdditiveRegressor`:
+
+    >>> from mam_longitudinal.plots import plot_group
+    >>> axes = plot_group(model, ("x2", "x3"), X, y)
     """
     wanted = as_names(group)
     if not (matches := [g for g in model.groups_ if wanted and set(wanted) <= set(g)]):
         raise ValueError(f"No group holds {first_few(wanted, 6)}. The groups are {model.groups_}.")
-    if is_regressor(model):
+    if isinstance(model, ModalAdditiveRegressor):
         if X is None or y is None:
             raise ValueError("Pass the data as X and y: the regressor does not keep them.")
         table, family = as_table(X), model._fit.family
@@ -162,8 +197,26 @@ def plot_group(model: Any, group: Any, X: Any = None, y: Any = None, ax: Any = N
     return axes
 
 # %% ../../nbs/plots/structure.ipynb #55602705
-def plot_path(model: Any, ax: Any = None) -> Axes:
-    "What each step of the search gained, and the structure that it reached."
+@documented
+def plot_path(model: ModalAdditiveRegressor | ModalTrajectoryModel, ax: Axes | Sequence[Axes] | None = None) -> Axes:
+    """Draw what each step of the structure search gained, and the structure that it reached.
+
+    Parameters
+    ----------
+    model : ModalAdditiveRegressor or ModalTrajectoryModel
+        Fitted.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    Continuing the example of `ModalAdditiveRegressor`:
+
+    >>> from mam_longitudinal.plots import plot_path
+    >>> ax = plot_path(model)
+    """
     (ax,), path = panels(ax), model.path_
     ax.barh(
         path.index,
@@ -179,8 +232,26 @@ def plot_path(model: Any, ax: Any = None) -> Axes:
     return name_axes(ax, "gain in score", "")
 
 # %% ../../nbs/plots/structure.ipynb #156cc8a0
-def plot_density(model: ModalAdditiveRegressor, ax: Any = None) -> Axes:
-    "The density of the leave-one-out residuals, with its mode, median and mean. The fit aims to put the mode at zero."
+@documented
+def plot_density(model: ModalAdditiveRegressor, ax: Axes | Sequence[Axes] | None = None) -> Axes:
+    """Draw the density of the leave-one-out residuals, with its mode, median and mean. The mode should be near zero.
+
+    Parameters
+    ----------
+    model : ModalAdditiveRegressor
+        Fitted.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    Continuing the example of `ModalAdditiveRegressor`:
+
+    >>> from mam_longitudinal.plots import plot_density
+    >>> ax = plot_density(model)
+    """
     (ax,), residual = panels(ax), model.residuals_[:: -(-len(model.residuals_) // 20_000)]
     sd, median = robust_sd(residual - np.median(residual), floor=1e-12), np.median(residual)
     grid = np.linspace(max(residual.min() - sd, median - 12 * sd), min(residual.max() + sd, median + 12 * sd), 400)
@@ -198,8 +269,26 @@ def plot_density(model: ModalAdditiveRegressor, ax: Any = None) -> Axes:
     return name_axes(ax, "residual", "density")
 
 # %% ../../nbs/plots/structure.ipynb #7dec129f
-def plot_stability(shares: pd.DataFrame, ax: Any = None) -> Axes:
-    "A heat map of the table from a model's `stability`."
+@documented
+def plot_stability(shares: pd.DataFrame, ax: Axes | Sequence[Axes] | None = None) -> Axes:
+    """Draw a heat map of how often columns were grouped in refits.
+
+    Parameters
+    ----------
+    shares : DataFrame
+        From a modal model's `stability`.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    Continuing the example of `ModalAdditiveRegressor`:
+
+    >>> from mam_longitudinal.plots import plot_stability
+    >>> ax = plot_stability(model.stability(X, y, n_resamples=1))
+    """
     (ax,), names = panels(ax), [plain(name) for name in shares.columns]
     ax.figure.colorbar(ax.imshow(shares, cmap="Blues", vmin=0, vmax=1), ax=ax, label="share of resamples")
     ax.set_xticks(range(len(names)), names, rotation=45, ha="right")

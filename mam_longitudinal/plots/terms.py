@@ -9,6 +9,7 @@ __all__ = ['CROWDED', 'short', 'name_levels', 'variable_name', 'seen_positions',
 
 # %% ../../nbs/plots/terms.ipynb #2e14b788
 import textwrap
+from collections.abc import Sequence
 from typing import Any, cast
 
 import matplotlib.pyplot as plt
@@ -18,7 +19,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from ..core.docstrings import documented
 from ..modal.groups import Group
+from ..models.modal_trajectory import ModalTrajectoryModel
 from ..models.regressor import ModalAdditiveRegressor
 from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain, titled
 from ..structure.fitted import Surface, term_features
@@ -179,10 +182,34 @@ def wide_panels(wide: list[bool]) -> list[Axes]:
     return [made[k] for k in range(len(wide))]
 
 
+@documented
 def plot_terms(
-    model: ModalAdditiveRegressor, X: Any, level: float = 0.95, most: int = 12, ax: Any = None
+    model: ModalAdditiveRegressor,
+    X: pd.DataFrame | np.ndarray,
+    level: float = 0.95,
+    most: int = 12,
+    ax: Axes | Sequence[Axes] | None = None,
 ) -> list[Axes]:
-    "A panel for each of the `most` important terms: a curve with its band and a rug, or rows coloured by the term."
+    """Draw a panel for each important term: a curve with its band and a rug, or rows coloured by the term.
+
+    Parameters
+    ----------
+    model : ModalAdditiveRegressor
+        Fitted.
+    most : int, default 12
+        How many panels.
+
+    Returns
+    -------
+    list of Axes
+
+    Examples
+    --------
+    Continuing the example of `ModalAdditiveRegressor`:
+
+    >>> from mam_longitudinal.plots import plot_terms
+    >>> axes = plot_terms(model, X, most=2)
+    """
     model._need_terms()
     fit, x = model._fit, model._read(X)[0]
     parts = drawn_parts(fit, x := x[:: 1 + len(x) // 2000])
@@ -201,8 +228,35 @@ def plot_terms(
     return axes
 
 # %% ../../nbs/plots/terms.ipynb #3421cb54
-def plot_importance(model: Any, by: str = "term", most: int = 15, ax: Any = None) -> Axes:
-    "The SD of each term's, column's or group's contribution."
+@documented
+def plot_importance(
+    model: ModalAdditiveRegressor | ModalTrajectoryModel,
+    by: str = "term",
+    most: int = 15,
+    ax: Axes | Sequence[Axes] | None = None,
+) -> Axes:
+    """Draw the SD of each term's, column's or group's contribution.
+
+    Parameters
+    ----------
+    model : ModalAdditiveRegressor or ModalTrajectoryModel
+        Fitted.
+    by : {"term", "column", "group"}, default "term"
+        Which of them.
+    most : int, default 15
+        How many bars.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    Continuing the example of `ModalAdditiveRegressor`:
+
+    >>> from mam_longitudinal.plots import plot_importance
+    >>> ax = plot_importance(model)
+    """
     check_choice("by", by, ("group", "term", "column"))
     if not hasattr(model, name := "importance_" if by == "group" else f"{by}_importance_"):
         raise ValueError("This plot needs a fitted modal model. One saved by an earlier release has only by='group'.")
@@ -215,8 +269,36 @@ def plot_importance(model: Any, by: str = "term", most: int = 15, ax: Any = None
     )
 
 # %% ../../nbs/plots/terms.ipynb #2a985f1e
-def plot_modes(model: ModalAdditiveRegressor, X: Any, y: Any, column: Any, ax: Any = None) -> Axes:
-    "The data against one column, with each row's modes. A larger dot has a larger share."
+@documented
+def plot_modes(
+    model: ModalAdditiveRegressor,
+    X: pd.DataFrame | np.ndarray,
+    y: pd.Series | np.ndarray,
+    column: str,
+    ax: Axes | Sequence[Axes] | None = None,
+) -> Axes:
+    """Draw the data against one column, with each row's modes. A larger dot has a larger share.
+
+    Parameters
+    ----------
+    model : ModalAdditiveRegressor
+        Fitted.
+    y : array or Series
+        The outcome.
+    column : str
+        The one along the axis.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    Continuing the example of `ModalAdditiveRegressor`:
+
+    >>> from mam_longitudinal.plots import plot_modes
+    >>> ax = plot_modes(model, X, y, "x1")
+    """
     require_columns((table := as_table(X)).columns, [column])
     rows = slice(None, None, 1 + len(table) // 3000)
     (ax,), table = panels(ax), table.iloc[rows].reset_index(drop=True)

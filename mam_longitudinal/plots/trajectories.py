@@ -8,7 +8,7 @@ __all__ = ['one_outcome', 'outcome_label', 'limit_sides', 'later_times', 'draw_f
            'plot_residuals', 'plot_calibration', 'plot_tuning']
 
 # %% ../../nbs/plots/trajectories.ipynb #a041d3cd
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,14 +18,16 @@ from matplotlib.colors import PowerNorm
 from scipy.special import ndtri
 
 from ..core.calibration import error_quantiles
+from ..core.docstrings import documented
 from ..core.families import Ordinal
 from ..mixed.curves import principal_components
 from ..models.answers import read_scales, unit_times
+from ..models.regression import SoftLongitudinalRegression
 from ..models.subjects import carried_rows
 from ..models.trajectory import TrajectoryModel
 from .style import BLUE, GREEN, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain, titled
 from ..tables.checks import as_frame, as_names, first_few, require_columns, silenced
-from ..tables.clock import read_times
+from ..tables.clock import Time, read_times
 
 # %% ../../nbs/plots/trajectories.ipynb #bfb22b4d
 def one_outcome(model: TrajectoryModel, outcome: Any, history: Any = None) -> tuple[Any, int, pd.DataFrame]:
@@ -83,10 +85,25 @@ def own_band(table: pd.DataFrame, j: int) -> np.ndarray:
     return table.to_numpy().reshape(len(table), 2, -1)[:, :, j]
 
 
-def plot_visits(model: TrajectoryModel, outcome: Any = None, ax: Any = None, until: Any = None) -> Axes:
-    """The raw visits of up to 300 subjects, joined by lines, under the population curve.
+@documented
+def plot_visits(
+    model: TrajectoryModel,
+    outcome: str | None = None,
+    ax: Axes | Sequence[Axes] | None = None,
+    until: Time | None = None,
+) -> Axes:
+    """Draw the raw visits of up to 300 subjects, joined by lines (a spaghetti plot), under the population's curve.
 
-    With `until`, the curve is forecast to that time, in a fan of its own uncertainty.
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    Continuing the example of `SplineMixedModel`:
+
+    >>> from mam_longitudinal.plots import plot_visits
+    >>> ax = plot_visits(model, until=15)
     """
     (ax,), (name, j, table), curve = panels(ax), one_outcome(model, outcome), model.mean_curve()
     ids = table["subject"].unique()
@@ -135,19 +152,35 @@ def draw_forecast(model: TrajectoryModel, rows: pd.DataFrame, history: Any, leve
         draw_fan(times, curve, lambda share: own_band(model.predict_interval(rows, share, history, kind), j), level, ax)
 
 
+@documented
 def plot_subjects(
     model: TrajectoryModel,
-    ids: Any = None,
-    history: Any = None,
+    ids: Iterable | None = None,
+    history: pd.DataFrame | None = None,
     level: float = 0.95,
-    outcome: Any = None,
-    ax: Any = None,
-    until: Any = None,
+    outcome: str | None = None,
+    ax: Axes | Sequence[Axes] | None = None,
+    until: Time | None = None,
 ) -> list[Axes]:
-    """A panel per subject: visits, curve, a dark band for the curve and a pale one for a new measurement.
+    """Draw a panel for each subject: its visits, its curve, a dark band for that and a pale one for a new measurement.
 
     A triangle is a value at a limit, and points to where the true one lies. A cross is a suspect record.
-    With `until`, each subject is forecast to that time, as a fan.
+
+    Parameters
+    ----------
+    ids : list, optional
+        The subjects. By default six of the better followed, from low to high.
+
+    Returns
+    -------
+    list of Axes
+
+    Examples
+    --------
+    Continuing the example of `SplineMixedModel`:
+
+    >>> from mam_longitudinal.plots import plot_subjects
+    >>> axes = plot_subjects(model, ids=[2, 7])
     """
     (name, j, table), mean = one_outcome(model, outcome, history), model.mean_curve()
     ids, table = shown_subjects(table, ids, model.subject, name), table.assign(side=limit_sides(model, j, history))
@@ -182,8 +215,28 @@ def plot_subjects(
     return axes
 
 # %% ../../nbs/plots/trajectories.ipynb #315e4a15
-def plot_components(model: TrajectoryModel, n_components: int = 3, outcome: Any = None, ax: Any = None) -> list[Axes]:
-    "A panel per component: the population curve, moved by one SD of that component's score each way."
+@documented
+def plot_components(
+    model: TrajectoryModel, n_components: int = 3, outcome: str | None = None, ax: Axes | Sequence[Axes] | None = None
+) -> list[Axes]:
+    """Draw a panel for each principal component: the population's curve, moved by one SD of that score each way.
+
+    Parameters
+    ----------
+    n_components : int, default 3
+        How many.
+
+    Returns
+    -------
+    list of Axes
+
+    Examples
+    --------
+    Continuing the example of `SplineMixedModel`:
+
+    >>> from mam_longitudinal.plots import plot_components
+    >>> axes = plot_components(model, 2)
+    """
     mean, names = model.mean_curve(), as_names(model.outcome)
     name, shares = names[0] if outcome is None else outcome, model.variance_explained_.iloc[:n_components]
     require_columns(names, [name])
@@ -205,8 +258,23 @@ def plot_components(model: TrajectoryModel, n_components: int = 3, outcome: Any 
     return axes
 
 # %% ../../nbs/plots/trajectories.ipynb #aeba7587
-def plot_effect(model: TrajectoryModel, covariate: Any, level: float = 0.95, ax: Any = None) -> Axes:
-    "A covariate's effect over time, with a pointwise confidence band if the model has one."
+@documented
+def plot_effect(
+    model: TrajectoryModel, covariate: str, level: float = 0.95, ax: Axes | Sequence[Axes] | None = None
+) -> Axes:
+    """Draw a covariate's effect over time, with a pointwise confidence band if the model has one.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    Continuing the example of `SplineMixedModel`:
+
+    >>> from mam_longitudinal.plots import plot_effect
+    >>> ax = plot_effect(model, "treatment")
+    """
     (ax,), effect = panels(ax), model.effect(covariate)
     band = model.effect_interval(covariate, level=level) if hasattr(model, "contrast") else None
     time = drawable(effect.index)
@@ -223,8 +291,28 @@ def plot_effect(model: TrajectoryModel, covariate: Any, level: float = 0.95, ax:
     return name_axes(ax, model.time, f"effect on {', '.join(outcomes)}", covariate)
 
 # %% ../../nbs/plots/trajectories.ipynb #38db6492
-def plot_pairs(model: TrajectoryModel, bins: int = 30, outcome: Any = None, ax: Any = None) -> Axes:
-    "How many subjects were seen at both of two times. Where none was, the covariance rests on the model alone."
+@documented
+def plot_pairs(
+    model: TrajectoryModel, bins: int = 30, outcome: str | None = None, ax: Axes | Sequence[Axes] | None = None
+) -> Axes:
+    """Draw how many subjects were seen at both of two times. Where none was, the covariance rests on the model alone.
+
+    Parameters
+    ----------
+    bins : int, default 30
+        Along each axis.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    Continuing the example of `SplineMixedModel`:
+
+    >>> from mam_longitudinal.plots import plot_pairs
+    >>> ax = plot_pairs(model)
+    """
     (ax,), table, edges = panels(ax), one_outcome(model, outcome)[2], model.mean_curve().index
     time, (codes, ids) = read_times(table["when"])[0], pd.factorize(table["subject"])
     start, stop = read_times(pd.Series(edges[[0, -1]]))[0]
@@ -239,8 +327,21 @@ def plot_pairs(model: TrajectoryModel, bins: int = 30, outcome: Any = None, ax: 
     return name_axes(ax, model.time, model.time)
 
 # %% ../../nbs/plots/trajectories.ipynb #5306159a
-def plot_residuals(model: TrajectoryModel, outcome: Any = None, ax: Any = None) -> Axes:
-    "Leave-one-out quantile residuals over time. About 95% should lie between the dashed lines."
+@documented
+def plot_residuals(model: TrajectoryModel, outcome: str | None = None, ax: Axes | Sequence[Axes] | None = None) -> Axes:
+    """Draw leave-one-out quantile residuals over time. About 95% should lie between the dashed lines.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    Continuing the example of `SplineMixedModel`:
+
+    >>> from mam_longitudinal.plots import plot_residuals
+    >>> ax = plot_residuals(model)
+    """
     (ax,), (name, _, table) = panels(ax), one_outcome(model, outcome)
     table = table.iloc[:: -(-len(table) // 20_000)]
     ax.plot(drawable(table["when"]), table["z"], ".", color=BLUE, alpha=0.4, ms=4)
@@ -249,10 +350,27 @@ def plot_residuals(model: TrajectoryModel, outcome: Any = None, ax: Any = None) 
     return name_axes(ax, model.time, f"residual of {name}, in SDs")
 
 # %% ../../nbs/plots/trajectories.ipynb #b8ffc914
-def plot_calibration(model: TrajectoryModel, history: Any = None, outcome: Any = None, ax: Any = None) -> Axes:
-    """The share of visits below each predicted quantile, for the low, middle and high third of the predictions.
+@documented
+def plot_calibration(
+    model: TrajectoryModel,
+    history: pd.DataFrame | None = None,
+    outcome: str | None = None,
+    ax: Axes | Sequence[Axes] | None = None,
+) -> Axes:
+    """Draw the share of visits below each predicted quantile, for the low, middle and high third of the predictions.
 
     Each visit is predicted from its subject's others. The lines should follow the diagonal.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    Continuing the example of `SplineMixedModel`:
+
+    >>> from mam_longitudinal.plots import plot_calibration
+    >>> ax = plot_calibration(model)
     """
     (ax,), (name, j, table), shares = panels(ax), one_outcome(model, outcome, history), np.linspace(0.01, 0.99, 50)
     table, tails = table[table["z"] != 0], (model._fit.curves.tails or [None] * (j + 1))[j]
@@ -265,8 +383,23 @@ def plot_calibration(model: TrajectoryModel, history: Any = None, outcome: Any =
     return name_axes(ax, "predicted share below", f"observed share of {name}")
 
 # %% ../../nbs/plots/trajectories.ipynb #44658e00
-def plot_tuning(model: Any, ax: Any = None) -> list[Axes]:
-    "A panel per tuning value: held-out error at each value tried, with the choice marked."
+@documented
+def plot_tuning(
+    model: TrajectoryModel | SoftLongitudinalRegression, ax: Axes | Sequence[Axes] | None = None
+) -> list[Axes]:
+    """Draw a panel for each tuning parameter: the held-out error at each value tried, with the choice marked.
+
+    Returns
+    -------
+    list of Axes
+
+    Examples
+    --------
+    Continuing the example of `SplineMixedModel`:
+
+    >>> from mam_longitudinal.plots import plot_tuning
+    >>> axes = plot_tuning(model)
+    """
     paths = model.tuning_.groupby("parameter", sort=False)
     axes = panels(ax, paths.ngroups)
     for panel, (name, path) in zip(axes, paths, strict=True):

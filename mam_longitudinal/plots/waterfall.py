@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from sklearn.base import is_regressor
 
+from ..core.docstrings import documented
 from ..core.families import FAMILIES
+from ..models.modal_trajectory import ModalTrajectoryModel
+from ..models.regressor import ModalAdditiveRegressor
 from .style import BLUE, GREY, ORANGE, name_axes, panels
 from .terms import short
 from ..tables.findings import label
@@ -58,15 +60,44 @@ def in_outcome_units(
     return names, ends
 
 # %% ../../nbs/plots/waterfall.ipynb #71f43cc1
-def plot_waterfall(model: Any, row: Any, by: str = "term", most: int = 10, ax: Any = None) -> Axes:
-    """How one row's prediction is built up from the intercept. `row` is a table of one row.
+@documented
+def plot_waterfall(
+    model: ModalAdditiveRegressor | ModalTrajectoryModel,
+    row: pd.DataFrame,
+    by: str = "term",
+    most: int = 10,
+    ax: Axes | Sequence[Axes] | None = None,
+) -> Axes:
+    """Draw how one row's prediction is built up from the intercept.
 
     A regressor's is in the outcome's units. A modal trajectory model's is the population's part, on the fitted scale.
+
+    Parameters
+    ----------
+    model : ModalAdditiveRegressor or ModalTrajectoryModel
+        Fitted.
+    row : DataFrame
+        A table of one row.
+    by : {"term", "column", "group"}, default "term"
+        What each bar is.
+    most : int, default 10
+        How many bars.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    Continuing the example of `ModalAdditiveRegressor`:
+
+    >>> from mam_longitudinal.plots import plot_waterfall
+    >>> ax = plot_waterfall(model, X.head(1))
     """
     if len(row := as_table(row)) != 1:
         raise ValueError(f"row must be a table of one row, such as X.iloc[[0]], and has {len(row)}.")
     (names, ends), scale = running_totals(model, row, by, most), ""
-    if is_regressor(model):
+    if isinstance(model, ModalAdditiveRegressor):
         names, ends = in_outcome_units(model, row, names, ends)
         scale = event_text(model._fit.family)
     elif not FAMILIES[model.family_].identity:

@@ -29,11 +29,25 @@ from sklearn.utils import check_random_state
 
 # %% ../../nbs/tables/checks.ipynb #7a69bfc9
 class DataWarning(UserWarning):
-    "Something in the data was handled by a documented rule, and may be a mistake."
+    """Something in the data was handled by a documented rule, and may be a mistake.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from mam_longitudinal import DataWarning
+    >>> warnings.simplefilter("error", DataWarning)  # stop at any such thing
+    """
 
 # %% ../../nbs/tables/checks.ipynb #546cc7f6
 class TuningWarning(UserWarning):
-    "A tuning value was chosen at the edge of the range searched."
+    """A tuning value was chosen at the edge of the range that was searched.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from mam_longitudinal import TuningWarning
+    >>> warnings.simplefilter("ignore", TuningWarning)
+    """
 
 # %% ../../nbs/tables/checks.ipynb #2b6f3364
 SILENCED: ContextVar[tuple[type[Warning], ...]] = ContextVar("silenced", default=())

@@ -17,6 +17,7 @@ import pandas as pd
 from pandas.api import types
 
 from ..core.families import Family, Ordinal
+from ..core.grades import has_long_step
 from .checks import first_few, numbers, refuse_rows, require_columns, warn
 
 # %% ../../nbs/tables/outcomes.ipynb #3fd8dfdc
@@ -130,6 +131,13 @@ def ordinal_family(column: pd.Series) -> Ordinal:
     if not 2 <= (count := column.nunique()) <= MOST_GRADES or len(family.codes) < 2:
         fix = "Check the column." if count <= MOST_GRADES else "Merge some, or set family='auto' with any limits."
         raise ValueError(f"An ordinal outcome has 2 to {MOST_GRADES} grades, and {column.name!r} has {count}. {fix}")
+    if has_long_step(family.codes):
+        after = family.codes[np.diff(family.codes).argmax() + 1]
+        warn(
+            f"Column {column.name!r} has a long step up to the grade {after:g}. If that is a code for a missing value, "
+            "leave those cells empty. Otherwise the step counts by its length in mean grades and odds ratios; for "
+            "equal steps, use an ordered category of text labels."
+        )
     y = outcome_values(column, family)
     return family.started(y[~np.isnan(y)])
 

@@ -6,12 +6,13 @@
 __all__ = ['column_times', 'visits_from_wide']
 
 # %% ../../nbs/tables/wide.ipynb #98479844
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from ..core.docstrings import documented
 from .checks import as_frame, as_names, first_few, numbers, require_columns, warn
 
 # %% ../../nbs/tables/wide.ipynb #0ee9129d
@@ -26,15 +27,48 @@ def column_times(columns: list, times: dict | None) -> pd.Series:
     return when
 
 # %% ../../nbs/tables/wide.ipynb #a9aca024
+@documented
 def visits_from_wide(
-    table: Any,  # one row per subject, and one column per time
-    subject: Any = None,  # the column of ids; by default the index
-    times: dict | None = None,  # each column's time; by default its name, read as a number or kept as a date
-    covariates: Any = None,  # columns to repeat on each of a subject's visits
-    time: str = "time",  # the name of the new time column
-    outcome: str = "y",  # the name of the new outcome column
+    table: pd.DataFrame,
+    subject: str | None = None,
+    times: dict | None = None,
+    covariates: str | Sequence | None = None,
+    time: str = "time",
+    outcome: str = "y",
 ) -> pd.DataFrame:
-    "Turn a wide table, padded with NaN, into one row per visit."
+    """Reshape a wide table, padded with NaN, into a long one with a row for each visit.
+
+    Parameters
+    ----------
+    table : DataFrame
+        A row for each subject, and a column for each time.
+    subject : str, optional
+        The column of ids. By default the index.
+    times : dict, optional
+        Each column's time. By default its name, read as a number or kept as a date.
+    covariates : str or list of str, optional
+        Columns to repeat on each of a subject's visits.
+    time : str, default "time"
+        The name of the new time column.
+    outcome : str, default "y"
+        The name of the new outcome column.
+
+    Returns
+    -------
+    DataFrame
+        The subject, time, outcome and covariates.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from mam_longitudinal import visits_from_wide
+    >>> wide = pd.DataFrame({"id": [1, 2], "before": [5.0, 6.0], "after": [7.0, None]})
+    >>> visits_from_wide(wide, "id", times={"before": 0, "after": 12})
+       id  time    y
+    0   1     0  5.0
+    1   1    12  7.0
+    2   2     0  6.0
+    """
     table = as_frame(table)
     if subject is None:
         subject = table.index.name or "id"
