@@ -125,7 +125,9 @@ def read_outcomes(
         graded = bool(order) and (
             len(names) == 1 or label_column(typed[name], style, labels(name)).dropna().isin(order).mean() > 0.5
         )
-        columns[name] = outcome_column(typed[name], style, family, labels(name), bool(event_label), order * graded)
+        columns[name] = outcome_column(
+            typed[name], style, family, labels(name), bool(event_label), order if graded else ()
+        )
         families[name] = "ordinal" if graded else family
     if order and (
         "ordinal" not in families.values() or (len(names) == 1 and family not in ("gaussian", "ordinal", "auto"))

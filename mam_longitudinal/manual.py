@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from .core.docstrings import sections
+from .core.docstrings import entries, sections
 
 # %% ../nbs/manual.ipynb #550cab90
 ASSIGNMENT = re.compile(
