@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import erfcx, log_ndtr
 
 # %% ../../nbs/core/censoring.ipynb #9cf5ffdb
-LEAST_INFORMATION = 1e-6  # νv. A record that was certain anyway says this little, which keeps its variance finite
+LEAST_INFORMATION = 1e-6  # the least νv of a record. It keeps the variance of its working outcome finite
 
 # %% ../../nbs/core/censoring.ipynb #389a70a4
 @dataclass(frozen=True)

@@ -62,8 +62,9 @@ def batch_scores(hazard: Hazard, records: EventRecords, post: Posterior, paramet
     return HazardScores(np.hstack(scores), block_diag(*curvatures), np.tensordot(b @ p, b, ((0, 2), (0, 2))))
 
 # %% ../../nbs/events/estimation.ipynb #e0bfcf50
-WEAK_SD, LEAST_SLOPE_SD = 2.0, 0.05  # of a log hazard ratio for one SD
-BASELINE_SIZE = 6
+WEAK_SD = 2.0  # the prior SD of a log hazard ratio for one SD, which is weak: a factor of seven
+LEAST_SLOPE_SD = 0.05  # the least that an estimated prior SD may be, so that a shrunk coefficient can grow again
+BASELINE_SIZE = 6  # cubic B-splines in the log baseline hazard: a constant, a line and four shrunk bends
 
 
 @dataclass(frozen=True)
@@ -117,8 +118,9 @@ def first_hazard(follow: FollowUp, sds: np.ndarray, wanted: np.ndarray, window: 
     return Hazard(basis, limits, coefficients, len(sds), window, follow), prior
 
 # %% ../../nbs/events/estimation.ipynb #c5b89781
-LEAST_SHARE, MOST_SHRINKAGE = 0.2, 3.0
-TOLERANCES = [(1e-3, 10), (2e-6, 0.2)]  # in nats, for a rough run and the last
+LEAST_SHARE = 0.2  # of H, below which the marginal information may not fall, as it is only approximate
+MOST_SHRINKAGE = 3.0  # the largest ν. The marker's prior ignored who left, and so is too narrow
+TOLERANCES = ((1e-3, 10), (2e-6, 0.2))  # in nats, for each visit and in all: first of a rough run, then of the last
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,7 +181,7 @@ def fit_joint(start: Fit, follow: FollowUp, wanted: np.ndarray, smoothing: float
     return fit.with_events()
 
 # %% ../../nbs/events/estimation.ipynb #25514544
-LEADING = 4
+LEADING = 4  # components of the covariance whose uncertainty the intervals count
 
 
 def marker_scores(post: Posterior, axes: np.ndarray, n_outcomes: int) -> tuple[np.ndarray, np.ndarray]:

@@ -25,7 +25,8 @@ from ..mixed.predictive import Scales
 from ..mixed.reml import square_roots
 
 # %% ../../nbs/events/risk.ipynb #475a29ce
-RISK_DRAWS, RISK_STEPS = 256, 12
+RISK_DRAWS = 256  # quasi-random draws of a subject's scores, in mirrored pairs, over which a risk is averaged
+RISK_STEPS = 12  # from the landmark to the horizon, in each of which the hazards are taken as constant
 
 
 @cache
@@ -75,7 +76,8 @@ def subject_risks(
         yield who, incidence(hazard.known_columns(time, follow.x[who]), features, theta, step)
 
 # %% ../../nbs/events/risk.ipynb #7c500a67
-SURVIVOR_STEPS, MOST_PEOPLE = 50, 120
+SURVIVOR_STEPS = 50  # steps of constant hazard over the whole follow-up, for the mean among survivors
+MOST_PEOPLE = 120  # subjects whose covariates that mean averages over, which bounds its cost
 
 
 def blank_people(visits: Visits) -> Visits:

@@ -37,7 +37,9 @@ from ..mixed.predictive import Scales
 from ..mixed.tuning import TUNING_SUBJECTS, tuning_sample
 
 # %% ../../nbs/inference/estimating.ipynb #8561e042
-UNDERSMOOTHING, VISITS_A_VALUE, MOST_VALUES = 30.0, 10, 600
+UNDERSMOOTHING = 30.0  # divides the smoothing. That removes most of its bias, and widens intervals by half at most
+VISITS_A_VALUE = 10  # needed for each free value, if a schedule has more main times than the basis has functions
+MOST_VALUES = 600  # the most free values over all the curves, in that case
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,9 @@ def linearised(curves: Curves, scales: Scales, visits: Visits, typical_x: np.nda
     return replace(plain, extra=extra), slope / size
 
 # %% ../../nbs/inference/estimating.ipynb #be576c49
-WORKING_SHRINKAGE, MOST_COMPONENTS, STRATUM_SUBJECTS = 30.0, 24, 25
+WORKING_SHRINKAGE = 30.0  # ν for the working covariance of a discrete outcome, which is not tuned
+MOST_COMPONENTS = 24  # the highest rank of that covariance, which bounds EM's cost
+STRATUM_SUBJECTS = 25  # with this many a stratum on average, each gets its own working variances without a test
 
 
 def working_covariance(curves: Curves, residuals: Visits, sizes: Mapping[int, int]) -> WorkingCovariance:

@@ -18,7 +18,7 @@ from ..longitudinal.basis import Basis
 from ..mixed.batches import Visits
 
 # %% ../../nbs/inference/people.ipynb #d997f7cc
-LEVEL_RATIO = 100.0
+LEVEL_RATIO = 100.0  # r. It is large, so that a covariate's trend uses changes within subjects wherever there are any
 
 
 def covariate_trend(visits: Visits, values: np.ndarray) -> Basis:

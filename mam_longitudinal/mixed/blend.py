@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['TEMPERING', 'LAST_VISIT', 'TYPICAL_ERROR', 'LEAST_FIRST_NOISE', 'CLEAR_GAIN', 'CLEAR_DRIFT', 'NARROW_START',
-           'ONE_SHAPE', 'shortfalls', 'emphasis', 'Blend', 'needed_extras', 'fit_blend', 'single_outcome',
-           'join_outcomes', 'parametric_covariance']
+           'ONE_SHAPE', 'LEAST_WEIGHT', 'shortfalls', 'emphasis', 'Blend', 'needed_extras', 'fit_blend',
+           'single_outcome', 'join_outcomes', 'parametric_covariance']
 
 # %% ../../nbs/mixed/blend.ipynb #7adacbcc
 from dataclasses import dataclass, replace
@@ -30,7 +30,8 @@ def shortfalls(losses: np.ndarray) -> np.ndarray:
     return excess.mean(axis=1) / (excess.std(axis=1) / np.sqrt(losses.shape[1]) + 1e-300)
 
 # %% ../../nbs/mixed/blend.ipynb #b5f0f56a
-TEMPERING, LAST_VISIT = 8.0, 3.0
+TEMPERING = 8.0  # doubles the standard error in the weights. Keeping more forms predicted better on real cohorts
+LAST_VISIT = 3.0  # the weight of a subject's last visit in tuning, since users also forecast
 TYPICAL_ERROR = 1 / 3  # the variance of an exact value's prediction error, for a standardised outcome
 
 # %% ../../nbs/mixed/blend.ipynb #a0ee8fda
@@ -58,9 +59,10 @@ class Blend:
         return Parameters(level_model(cohort).mean, symmetric_root(covariance), noise, drift)
 
 # %% ../../nbs/mixed/blend.ipynb #784f18d2
-LEAST_FIRST_NOISE = -4.0  # its log variance, at which it is 2% of the outcome's
-CLEAR_GAIN = 5.0  # nats, for the two together
-CLEAR_DRIFT, NARROW_START = 4.0, -0.7  # the first in standard errors, or as a logarithm: a sevenfold SD
+LEAST_FIRST_NOISE = -4.0  # the least log noise variance to start from, since a drift has no gradient at zero noise
+CLEAR_GAIN = 5.0  # nats that a drift and a narrow start must gain together. Needless ones harm forecasts
+CLEAR_DRIFT = 4.0  # a drift is kept beyond this many standard errors, or this size, which is a sevenfold SD
+NARROW_START = -0.7  # a narrow start is kept below this, where it halves the subjects' SD
 
 # %% ../../nbs/mixed/blend.ipynb #28d0155f
 def needed_extras(cohort: Cohort, mean: np.ndarray, form: Form) -> dict[str, float]:
@@ -80,7 +82,8 @@ def needed_extras(cohort: Cohort, mean: np.ndarray, form: Form) -> dict[str, flo
     }
 
 # %% ../../nbs/mixed/blend.ipynb #341eb140
-ONE_SHAPE = 3.0  # nats: one for each parameter of its own
+ONE_SHAPE = 3.0  # nats by which the one-shape form must beat the others: one for each parameter of its own
+LEAST_WEIGHT = 0.01  # a form with no more weight than this hardly changes the blend, and is dropped
 
 # %% ../../nbs/mixed/blend.ipynb #e951a4c0
 def fit_blend(cohort: Cohort) -> Blend:
@@ -99,7 +102,7 @@ def fit_blend(cohort: Cohort) -> Blend:
     forms = forms if one_shape > max(others) + ONE_SHAPE else forms[:-1]
     residuals = np.array([leave_one_out(cohort, parameters).residual for parameters in members[: len(forms)]])
     weights = softmax(-(shortfalls(emphasis(cohort.visits) * residuals**2) ** 2) / TEMPERING)
-    kept = np.flatnonzero(weights > 0.01)
+    kept = np.flatnonzero(weights > LEAST_WEIGHT)
     return Blend([forms[k] for k in kept], weights[kept] / weights[kept].sum())
 
 # %% ../../nbs/mixed/blend.ipynb #60367e9e

@@ -37,7 +37,7 @@ def centile_curves(
     return np.apply_along_axis(quantiles, 2, pooled, list(shares), np.tile(counts, size)).transpose(2, 0, 1)
 
 # %% ../../nbs/mixed/centiles.ipynb #cced498e
-REMEMBERED = 50
+REMEMBERED = 50  # the most earlier visits that a z-score is conditioned on, which bounds the cost
 
 
 def earlier_visits(visits: Visits, rows: np.ndarray) -> tuple[Visits, np.ndarray]:

@@ -17,7 +17,7 @@ from .batches import Batch, Cohort, flat, stacked_basis, taper
 from .posterior import Parameters, posteriors
 
 # %% ../../nbs/mixed/clusters.ipynb #fef800cc
-CLUSTER_SIZE = 3
+CLUSTER_SIZE = 3  # a level, a slope and a bend. There are seldom enough clusters to learn more
 
 
 def cluster_rows(

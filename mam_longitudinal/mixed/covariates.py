@@ -15,8 +15,8 @@ import numpy as np
 from .batches import Visits
 
 # %% ../../nbs/mixed/covariates.ipynb #89b38cd4
-NUMBER, GAP = -1, -2
-FLAT = 1e3
+NUMBER, GAP = -1, -2  # codes, which steer nothing: they mark a numerical column and an indicator of a gap
+FLAT = 1e3  # multiplies an adjuster's columns, so that their standard normal prior is as good as flat
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def aliased_covariates(design: VaryingDesign, x: np.ndarray) -> list[int]:
     return sorted({int(j) for k in np.flatnonzero(involved) for j in owners[k]})
 
 # %% ../../nbs/mixed/covariates.ipynb #7a74d2ce
-MARGIN = 0.1
+MARGIN = 0.1  # of the time range, allowed beyond a level's first and last visits, as irregular visits vary there
 
 
 def seen_range(visits: Visits, rows: np.ndarray) -> np.ndarray:

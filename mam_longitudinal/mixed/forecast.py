@@ -25,7 +25,7 @@ from .posterior import Parameters
 from .predictive import Scales, population_means
 
 # %% ../../nbs/mixed/forecast.ipynb #b5acff58
-ERROR_DAMPING = 0.3  # τ in k
+ERROR_DAMPING = 0.3  # τ in the error's covariance k. The error's SD grows as h before it, and as √h after
 
 
 def damped(horizon: Any, damping: Any) -> np.ndarray:
@@ -39,6 +39,7 @@ def error_kernel(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return ERROR_DAMPING * (2 * np.minimum(a, b) - first - second + between)
 
 # %% ../../nbs/mixed/forecast.ipynb #984d231b
+# The error is a finite sum of functions, and its covariance is exact at these horizons
 ERROR_HORIZONS = np.array([0.04, 0.12, 0.25, 0.45, 0.7, 1.1, 1.8, 3, 5])
 ERROR_ROOT = inverse_root(error_kernel(ERROR_HORIZONS[:, None], ERROR_HORIZONS))[0]
 
@@ -48,7 +49,8 @@ def error_functions(horizon: np.ndarray) -> np.ndarray:
     return error_kernel(np.minimum(horizon, 1e3)[..., None], ERROR_HORIZONS) @ ERROR_ROOT
 
 # %% ../../nbs/mixed/forecast.ipynb #0be74a64
-WINDOWS, DAMPINGS = (0.1, 0.25, 0.5, 1.0), (0.15, 0.4, 1.5, 6.0)  # w and τ
+WINDOWS = (0.1, 0.25, 0.5, 1.0)  # w: the last shares of the range over which the population's slope is taken
+DAMPINGS = (0.15, 0.4, 1.5, 6.0)  # τ: how long that slope lasts, from briefly to hardly fading
 PATH = np.linspace(0, 1, 101)  # a path holds a curve at these shares of the way to an end
 
 
@@ -66,8 +68,10 @@ def continuations(path: np.ndarray, horizon: np.ndarray, growth: Transform) -> n
     return np.concatenate(changes, axis=-1)
 
 # %% ../../nbs/mixed/forecast.ipynb #e3b0dff7
-JOIN, TINY = 0.01, 1e-6  # J, and the step of a numerical derivative
-OWN_WINDOW, OWN_DAMPINGS = 0.3, (0.3, 3.0)
+JOIN = 0.01  # J: how long a forecast follows the tangent, so that the curve has no corner at the end
+TINY = 1e-6  # the step of a numerical derivative
+OWN_WINDOW = 0.3  # the last share of the range, over which a subject's slope is steadier than its tangent
+OWN_DAMPINGS = (0.3, 3.0)  # τ for the part of a subject's slope that fades soon, and for the part that lasts
 LOOK_BACK = np.array([0, TINY, OWN_WINDOW])  # a forecast uses the curve at these distances before the end
 
 
@@ -176,7 +180,7 @@ class ContinuedDesign:
         return np.concatenate([design, errors, offset[..., None]], axis=-1)
 
 # %% ../../nbs/mixed/forecast.ipynb #ba15de07
-ROUGH_SHARE = 0.2
+ROUGH_SHARE = 0.2  # of the error's variance, added to the noise so that later visits cannot collapse the band
 
 
 @dataclass(frozen=True)

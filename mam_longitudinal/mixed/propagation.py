@@ -18,7 +18,8 @@ from .em import NOISE_FLOOR
 from .posterior import Parameters, leave_one_out
 
 # %% ../../nbs/mixed/propagation.ipynb #90995ae3
-DAMPING, SWEEPS = 0.7, 20  # twenty sweeps from a cold start settle them to about six digits
+DAMPING = 0.7  # the share of the way that a working outcome moves, since replacing all at once can overshoot
+SWEEPS = 20  # for a prediction. From a cold start, these settle the working outcomes to about six digits
 
 # %% ../../nbs/mixed/propagation.ipynb #744d601b
 def cavities(visits: Visits, left: LeftOut) -> tuple[np.ndarray, np.ndarray]:

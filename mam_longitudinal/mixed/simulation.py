@@ -63,7 +63,7 @@ def draw_rows(
     return np.clip(scales.each("recorded", hidden, last=(rng,)), rows.lower, rows.upper)
 
 # %% ../../nbs/mixed/simulation.ipynb #063466a4
-DRAWS = 1000
+DRAWS = 1000  # curves for each subject, in mirrored pairs
 
 
 def posterior_curves(curves: Curves, scales: Scales, visits: Visits, time: np.ndarray, outcome: int) -> np.ndarray:
