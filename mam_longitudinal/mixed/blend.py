@@ -47,7 +47,7 @@ def emphasis(visits: Visits) -> np.ndarray:
 # %% ../../nbs/mixed/blend.ipynb #28d4d351
 @dataclass(frozen=True)
 class Blend:
-    "A weighted average of fitted families, which any basis can express."
+    "A weighted average of fitted forms, which any basis can express."
 
     forms: list[Form]
     weights: np.ndarray
@@ -87,7 +87,7 @@ LEAST_WEIGHT = 0.01  # a form with no more weight than this hardly changes the b
 
 # %% ../../nbs/mixed/blend.ipynb #e951a4c0
 def fit_blend(cohort: Cohort) -> Blend:
-    "Fit every family to one outcome. Each starts from those before it, and the first also gives the mean."
+    "Fit every form to one outcome. Each starts from those before it, and the first also gives the mean."
     mean = fit_mean(cohort, level_model(cohort)).parameters.mean
     first = fit_form(cohort, mean, FORMS["exponential"], {})
     mean = fit_mean(cohort, first.in_basis(cohort, mean)).parameters.mean

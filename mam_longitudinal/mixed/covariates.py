@@ -97,7 +97,7 @@ def varying_design(
 
 # %% ../../nbs/mixed/covariates.ipynb #283374a6
 def aliased_covariates(design: VaryingDesign, x: np.ndarray) -> list[int]:
-    "Those that cannot be told from some others. A constant one is left alone: its effect is plainly zero."
+    "The covariates that are collinear with others. A constant one is not listed, since its effect is zero."
     columns = np.hstack(design.columns(x[:: 1 + len(x) // 2_000_000]))
     varying, pairs = len(design.source) - design.constant, [design.source[list(pair)] for pair in design.products]
     owners = [*design.source[:varying, None], *pairs, *design.source[varying:, None]]

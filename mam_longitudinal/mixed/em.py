@@ -137,7 +137,7 @@ LONGEST_LEAP = 30  # the cap on SQUAREM's k, whose denominator can be near zero
 def accelerated_step(cohort: Cohort, start: Parameters, shrinkage: Shrinkage | None) -> tuple[Parameters, float, float]:
     """Two EM steps, a leap along their path and a third step.
 
-    Also gives the objective at the start, and one it has passed.
+    Also gives the objective at the start, and a lower bound on it at the result.
     """
     first, before = em_step(cohort, start, shrinkage)
     second, reached = em_step(cohort, first, shrinkage)

@@ -29,12 +29,12 @@ ERROR_DAMPING = 0.3  # τ in the error's covariance k. The error's SD grows as h
 
 
 def damped(horizon: Any, damping: Any) -> np.ndarray:
-    "D."
+    "D: the change by this horizon, for a unit slope that fades over the time `damping`."
     return -damping * np.expm1(-horizon / damping)
 
 
 def error_kernel(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    "k."
+    "k: the covariance of a forecast's errors at two horizons."
     first, second, between = (damped(h, ERROR_DAMPING) for h in (a, b, abs(a - b)))
     return ERROR_DAMPING * (2 * np.minimum(a, b) - first - second + between)
 
@@ -88,7 +88,7 @@ def levelled(change: Callable[[np.ndarray], np.ndarray], horizon: np.ndarray) ->
 
 
 def tangent_weights(horizon: np.ndarray) -> np.ndarray:
-    "On a curve's values at `LOOK_BACK`: its level, and its own slope for a moment."
+    "On a curve's values at `LOOK_BACK`: its level, and its own slope over the short time `JOIN`."
     return [1, 0, 0] + damped(horizon, JOIN)[..., None] * np.array([1, -1, 0]) / TINY
 
 # %% ../../nbs/mixed/forecast.ipynb #bf8ceff8

@@ -119,7 +119,7 @@ def fit_mean(cohort: Cohort, parameters: Parameters, smoothing: Smoothing | floa
 
 # %% ../../nbs/mixed/mean.ipynb #f3cef24c
 def level_model(cohort: Cohort) -> Parameters:
-    "A place to start: no mean, and half of the variance in a level of each subject's own."
+    "Starting values: a zero mean, and half of the variance in a random intercept."
     count, grid = cohort.n_outcomes, np.linspace(0, 1, 4 * cohort.basis.size)
     level = np.linalg.lstsq(cohort.basis(grid), np.ones((len(grid), 1)), rcond=None)[0]
     mean = np.zeros(next(iter(cohort)).design.shape[2])

@@ -94,7 +94,10 @@ class Form:
 
     def loadings(self, u: np.ndarray, fit: np.ndarray, shifts: np.ndarray) -> np.ndarray:
         "Cholesky factors of Σ₀, at `theta` plus each row of `shifts`."
-        m, rate = self.basis(u) @ self.curve, self.basis(u, 1) @ self.curve / 10  # a tenth of the range is a fair shift
+        m, rate = (
+            self.basis(u) @ self.curve,
+            self.basis(u, 1) @ self.curve / 10,
+        )  # per tenth of the range, a typical shift
         known = np.array([m, rate, np.interp(u, self.marks, np.linspace(0, 1, len(self.marks)))])
         covariance = fit @ covariance_between(self.names, self.theta + shifts, u, known) @ fit.T
         jitter = 1e-10 * np.trace(covariance, axis1=1, axis2=2)[:, None, None]

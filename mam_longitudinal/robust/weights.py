@@ -78,7 +78,7 @@ def visit_weights(cohort: Cohort, parameters: Parameters, bad: Contaminated) -> 
 
 # %% ../../nbs/robust/weights.ipynb #c84b1f77
 def clipped(visits: Visits) -> Visits:
-    "A value a thousand SDs out is as bad as any, and a larger one would cost precision."
+    "Clip at a thousand SDs. Such a value gets no weight anyway, and a larger one would cause rounding errors."
     return replace(visits, y=np.clip(visits.y, -1e3, 1e3))
 
 # %% ../../nbs/robust/weights.ipynb #9084aa0b
