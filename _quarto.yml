@@ -9,6 +9,8 @@ website:
     left:
       - text: Tutorials
         href: tutorials/trial.ipynb
+      - text: How do I…
+        href: guide/recipes.ipynb
       - text: Which model?
         href: guide/choosing.ipynb
       - text: Reference

@@ -1,6 +1,7 @@
-"""Fail if the built site has a broken link, a missing figure or page, or lacks the top-level configuration."""
+"""Fail if the built site has a broken link, a missing figure or page, fetches from another host, or lacks the top-level configuration."""
 
 import json
+import re
 import sys
 from html.parser import HTMLParser
 from pathlib import Path
@@ -14,6 +15,7 @@ class Page(HTMLParser):
         super().__init__()
         self.ids: set[str] = set()
         self.links: list[str] = []
+        self.fetched: list[str] = []
         self.figures, self.text = 0, path.read_text(encoding="utf-8")
         self.feed(self.text)
 
@@ -21,6 +23,7 @@ class Page(HTMLParser):
         found = {name: value for name, value in attrs if value}
         self.ids.add(found.get("id", ""))
         self.links += [found[name] for name in ("href", "src") if name in found]
+        self.fetched += [found[name] for name in ("href", "src", "data") if name in found and tag != "a"]
         self.figures += tag == "img"
 
 
@@ -32,10 +35,14 @@ def problems(site: Path) -> list[str]:
             target = target if link.path else path
             if not target.exists() or (target in pages and unquote(link.fragment) not in pages[target].ids):
                 found.append(f"{path}: broken link {link.geturl()}")
+        found += [f"{path}: fetches {link}" for link in page.fetched if urlsplit(link).netloc]
         if "Apache-2.0" not in page.text:
             found.append(f"{path}: no footer, so _quarto.yml was not read")
         if 'class="math' in page.text:
             found.append(f"{path}: a formula was not converted to MathML")
+    for path in site.rglob("*.css"):
+        if re.search(r"(?:url\(|@import)\s*[\"']?(?:https?:)?//", path.read_text(encoding="utf-8")):
+            found.append(f"{path}: fetches from another host")
     for notebook in NOTEBOOKS.rglob("[!.]*.ipynb"):
         if ".ipynb_checkpoints" in notebook.parts:
             continue

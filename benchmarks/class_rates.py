@@ -2,13 +2,14 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.mixture import GaussianMixture
 
 import mam_longitudinal as ml
 from mam_longitudinal.core.progress import run_all
 from mam_longitudinal.datasets import make_classes
 from mam_longitudinal.tables.checks import silenced
 
-DRAWS, TIMES = 60, np.array([1.0, 3, 5, 7, 9])
+DRAWS, TIMES = 40, np.array([1.0, 3, 5, 7, 9])
 # Each has two classes: their subjects, and how fast the smaller one falls.
 DESIGNS = {
     "distinct": (300, 0.4),
@@ -22,6 +23,13 @@ ONE_CLASS = {"one class": 300, "one class of 40": 40, "one class, skewed slopes"
 def fitted(visits: pd.DataFrame, n_classes: int | None = None) -> ml.LatentClassModel:
     with silenced():
         return ml.LatentClassModel(ml.SplineMixedModel("id", "years", "y", extrapolate=False), n_classes).fit(visits)
+
+
+def two_stage(visits: pd.DataFrame) -> int:
+    "The number of classes in a normal mixture of the subjects' own intercepts and slopes, by BIC."
+    lines = np.array([np.polyfit(rows["years"] - 5, rows["y"], 1) for _, rows in visits.groupby("id")])
+    fits = [GaussianMixture(k, covariance_type="tied", n_init=3, random_state=0).fit(lines) for k in range(1, 5)]
+    return 1 + int(np.argmin([fit.bic(lines) for fit in fits]))
 
 
 def covers(table: pd.DataFrame, truth: np.ndarray | float) -> float:
@@ -44,6 +52,7 @@ def two_classes(design: str, seed: int) -> dict:
     return {
         "design": design,
         "right number": found,
+        "right number, two-stage": two_stage(visits) == 2,
         "overconfidence": memberships.max(axis=1).mean() - right,
         "means cover": covers(means, np.r_[0 * TIMES, -fall * TIMES]),
         "share covers": covers(model.class_sizes().loc[[2]], 0.3),
@@ -59,7 +68,11 @@ def two_classes(design: str, seed: int) -> dict:
 def one_class(design: str, seed: int) -> dict:
     visits, rng = make_classes(ONE_CLASS[design], (1,), seed), np.random.default_rng([seed, 1])
     visits["y"] -= 0.15 * rng.exponential(size=301)[visits["id"]] * visits["years"] * ("skewed" in design)
-    return {"design": design, "right number": fitted(visits).n_classes_ == 1}
+    return {
+        "design": design,
+        "right number": fitted(visits).n_classes_ == 1,
+        "right number, two-stage": two_stage(visits) == 1,
+    }
 
 
 if __name__ == "__main__":

@@ -6,6 +6,9 @@ lme4_with <- function(random) function(train, test) {
   predict(fit, test, allow.new.levels = TRUE)
 }
 
+# A straight line for each subject: the usual way to forecast with lme4.
+lme4_line <- function(train, test) predict(lme4::lmer(y ~ time + (time | id), train, REML = FALSE), test)
+
 # An unstructured covariance between scheduled visits, and each held-out visit predicted from the subject's others.
 mmrm_visits <- function(train, test) {
   rows <- transform(rbind(train, transform(test, y = NA)), visit = factor(time), id = factor(id))
@@ -49,6 +52,7 @@ mgcv_with <- function(family) function(train, test) {
 methods <- list(
   "lme4 slope" = list("lme4", lme4_with("(time | id)")),
   "lme4 spline" = list("lme4", lme4_with("(0 + splines::bs(time, 4, intercept = TRUE, Boundary.knots = 0:1) | id)")),
+  "lme4 line" = list("lme4", lme4_line),
   "mmrm" = list("mmrm", mmrm_visits),
   "glmer" = list("lme4", generalised),
   "glmmTMB" = list("glmmTMB", generalised),

@@ -30,6 +30,10 @@ def random_slope(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
     return np.asarray(fit.predict(test)) + own[:, 0] + own[:, 1] * test["time"].to_numpy()
 
 
+def last_value(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
+    return train.sort_values("time").groupby("id")["y"].last()[test["id"]].to_numpy()
+
+
 def modal(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
     from mam_longitudinal import ModalAdditiveRegressor
 
@@ -72,6 +76,7 @@ OURS = ["SplineMixedModel", "LowRankMixedModel", "SoftLongitudinalImpute", "Moda
 # name: (the module that it needs, the method)
 METHODS: dict[str, tuple[str, Method]] = {
     **{name: ("mam_longitudinal", partial(trajectories, name)) for name in OURS},
+    "last value": ("pandas", last_value),
     "statsmodels": ("statsmodels.formula.api", random_slope),
     "ModalAdditiveRegressor": ("mam_longitudinal", modal),
     "boosted trees": ("sklearn.ensemble", trees),

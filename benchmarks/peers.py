@@ -39,18 +39,30 @@ def with_folds(visits: pd.DataFrame, used: int = 3) -> pd.DataFrame:
     return visits.assign(id=pd.factorize(visits["id"])[0], time=(time - time.min()) / np.ptp(time), fold=fold)
 
 
-def visits() -> Iterator[Case]:
+def real_cohorts() -> dict[str, pd.DataFrame]:
     cohorts = {
         "dietox": data("geepack", "dietox")[["Pig", "Time", "Weight"]],
         "BodyWeight": data("nlme", "BodyWeight")[["Rat", "Time", "weight"]],
         "Wages": data("plm", "Males").query("nr < 4000")[["nr", "year", "wage"]],
         "Spruce": data("nlme", "Spruce")[["Tree", "days", "logSize"]],
     }
-    for name, cohort in cohorts.items():
-        table = with_folds(cohort.set_axis(["id", "time", "y"], axis=1)).assign(truth=lambda rows: rows["y"])
+    return {
+        name: with_folds(cohort.set_axis(["id", "time", "y"], axis=1)).assign(truth=lambda rows: rows["y"])
+        for name, cohort in cohorts.items()
+    }
+
+
+def visits() -> Iterator[Case]:
+    for name, table in real_cohorts().items():
         yield name, [*FOR_VISITS, "mmrm"], table
         if name == "dietox":
             yield f"{name}, 10% bad", FOR_VISITS, spoilt(table, 0.1, [-1, 1])
+
+
+def forecasts() -> Iterator[Case]:
+    "The last three tenths of the time range are held out."
+    for name, table in real_cohorts().items():
+        yield name, [*OURS, "lme4 line", "last value"], table.assign(fold=(table["time"] > 0.7) - 1)
 
 
 def discrete() -> Iterator[Case]:
@@ -126,23 +138,31 @@ def measure(method: str, folder: Path, truth: np.ndarray, folds: int, limit: flo
     return {"mse": np.mean(error**2), "mae": np.mean(abs(error)), "seconds": result["seconds"] / folds, "mib": memory}
 
 
+def stored_peers(path: Path) -> dict:
+    rows = pd.read_csv(path, dtype={"case": str}, index_col=["case", "method"]).to_dict("index")
+    return {key: row for key, row in rows.items() if key[1] not in (*OURS, "ModalAdditiveRegressor")}
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (visits, discrete, tables, subjects, covariates, rows)}
+    parts = {part.__name__: part for part in (visits, forecasts, discrete, tables, subjects, covariates, rows)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--limit", type=float, default=600, help="seconds allowed to one method on one case")
     parser.add_argument("--out", type=Path, default=HERE / "results")
+    parser.add_argument("--ours", action="store_true", help="keep the peers' stored results")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()!r}")
     for part in args.parts or parts:
-        results = []
+        results, stored = [], stored_peers(args.out / f"{part}.csv") if args.ours else {}
         for case, methods, table in parts[part]():
             truth = table[table["fold"] >= 0].sort_values("fold", kind="stable")["truth"].to_numpy()
             with tempfile.TemporaryDirectory() as folder:
                 table.drop(columns="truth").to_csv(Path(folder) / "data.csv", index=False)
                 for method in methods:
-                    result = measure(method, Path(folder), truth, table["fold"].max() + 1, args.limit)
+                    result = stored.get((case, method)) or measure(
+                        method, Path(folder), truth, table["fold"].max() + 1, args.limit
+                    )
                     results.append({"case": case, "method": method} | result)
                     print(
                         part,

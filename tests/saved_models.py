@@ -44,6 +44,8 @@ MODELS = {
     ),
     "yes_or_no": ml.SplineMixedModel("id", "wave", "high", family="binary", covariates="arm"),
     "joint": ml.JointModel(ml.SplineMixedModel(**COLUMNS, outcome="y"), "until", "ended", covariates="arm"),
+    "grades": ml.SplineMixedModel(**COLUMNS, outcome="grade", family="ordinal", covariates="arm"),
+    "classes": ml.LatentClassModel(ml.SplineMixedModel(**COLUMNS, outcome="spoilt"), 2),
     "regression_fixed": ml.SoftLongitudinalRegression(**ON_DATES, outcome="z", predictors=["y", "dose"], penalty=0.1),
 }
 ROWS = pd.DataFrame(
@@ -62,7 +64,9 @@ def visits():
     y = table["y"] + 3 * table["time"] * (table["id"] % 2)
     arm, z = np.where(table["id"] % 2, "b", "a"), 2 * y + np.sin(table.index) / 2
     spoilt = y + 12 * (table.index % 29 == 3)
-    table = table.assign(events=np.exp(y / 2).round(), site=table["id"] % 5, high=y > 2)
+    table = table.assign(
+        events=np.exp(y / 2).round(), site=table["id"] % 5, high=y > 2, grade=np.digitize(y, [0, 1.5, 3])
+    )
     table = table.assign(until=table.groupby("id")["time"].transform("max") + 0.05, ended=table["id"] % 5 > 0)
     return with_clocks(table.assign(id=table["id"].astype(str).str.zfill(3), arm=arm, y=y, z=z, spoilt=spoilt))
 
@@ -98,6 +102,10 @@ def everything(model):
     if isinstance(model, ml.JointModel):
         risks = model.predict_risk(ROWS, at=0.6, within=0.3)
         return everything(model.marker_) | {"risks": plain(risks), "hazard_ratios": plain(model.hazard_ratios())}
+    if isinstance(model, ml.LatentClassModel):
+        history = visits().query("id in ['002', '007', '001']")
+        found = model.memberships(history), model.predict_interval(ROWS, history=history), model.class_means([0.2, 0.7])
+        return {name: plain(value) for name, value in zip(("memberships", "bands", "means"), found, strict=True)}
     said = {name: getattr(model, name) for name in vars(model) if name.endswith("_") and not name.startswith("_")}
     said.pop("predictor_model_", None)
     said["feature_names_in_"] = list(said.get("feature_names_in_", []))
@@ -123,7 +131,7 @@ if __name__ == "__main__":
     (folder := FOLDER / sys.argv[1]).mkdir()
     for name in sys.argv[2:] or MODELS:
         (model := fit(name)).save(folder / f"{name}.mam")
-        if hasattr(model, "subject") or hasattr(model, "marker_"):
+        if hasattr(model, "subject") or hasattr(model, "model"):
             model.save(folder / f"{name}_alone.mam", subjects=False)
     said = {path.stem: everything(ml.load(path)) for path in sorted(folder.glob("*.mam"))}
     (folder / "everything.json").write_text(json.dumps(said) + "\n")

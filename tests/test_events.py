@@ -193,7 +193,7 @@ def test_slips_are_remarked():
     model = joint(Spline(covariates="arm", adjust="dose")).fit(VISITS.assign(dose=np.cos(VISITS.index)))
     with pytest.raises(ValueError, match="'dose' changes"):
         model.survivor_means()
-    with pytest.raises(ValueError, match="already allows for who left"):
+    with pytest.raises(ValueError, match="already allows for dropout"):
         model.contrast("arm", missing="copy reference")
 
 

@@ -16,7 +16,8 @@ from .transforms import make_transform
 
 # %% ../../nbs/core/box_cox.ipynb #f7e858ec
 Score = Callable[[Family], np.ndarray]
-POWER_STEP, POWER_RANGE = 0.5, (-2.0, 2.0)
+POWER_STEP = 0.5  # between the powers that are tried, as on Tukey's ladder
+POWER_RANGE = (-2.0, 2.0)  # the usual range of a Box-Cox power
 
 
 def transformed_family(y: np.ndarray, power: float) -> Family:
@@ -42,7 +43,7 @@ def power_path(score: Score, y: np.ndarray) -> dict[float, np.ndarray]:
     return tried
 
 # %% ../../nbs/core/box_cox.ipynb #98d32532
-NEARLY_AS_GOOD = 4.0  # nats
+NEARLY_AS_GOOD = 4.0  # nats of leave-one-out likelihood that a simpler family may lose
 
 
 def compare_families(

@@ -50,7 +50,7 @@ def log_probabilities(raw: Visits, cohort: Cohort, parameters: Parameters, g: Ca
     return result
 
 # %% ../../nbs/mixed/family_choice.ipynb #f41b68ec
-CHOICE_SUBJECTS = 300
+CHOICE_SUBJECTS = 300  # in the sample on which families are compared, which limits the cost
 
 
 def family_score(raw: Visits, design: Design) -> Score:
@@ -108,7 +108,8 @@ def advice_on_values(y: np.ndarray) -> str:
     return ""
 
 # %% ../../nbs/mixed/family_choice.ipynb #fcf7ec8f
-CLEARLY_BETTER, GROSS = 0.05, 8.0
+CLEARLY_BETTER = 0.05  # nats a visit by which another family must win before the default warns
+GROSS = 8.0  # robust SDs. Gaussian noise gives no error this large
 
 
 def advice_on_errors(

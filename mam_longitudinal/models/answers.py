@@ -179,7 +179,7 @@ def assumed_outcomes(fit: TrajectoryFit, j: int | None, k: int | None, missing: 
     if j is None or k is not None:
         raise ValueError(f"missing={missing!r} compares arms over the whole cohort. Name the arm, and leave out by.")
     if fit.curves.factor is not None:
-        raise ValueError("A joint model already allows for who left. For missing=, fit the marker alone.")
+        raise ValueError("A joint model already allows for dropout. For missing=, fit the marker alone.")
     category_position(schema, schema.covariates[j].name)
     if discrete := [name for name, family in zip(schema.outcomes, schema.families, strict=True) if family.latent]:
         raise ValueError(f"missing={missing!r} is for continuous outcomes, unlike {discrete[0]!r}. See tipping_point.")
@@ -202,7 +202,7 @@ def warn_of_default_reference(fit: TrajectoryFit, j: int | None, reference: Any,
     chosen = ordered or not isinstance(first, str) or column.name in (reference or {})
     if not chosen and first.lower() not in ("placebo", "control"):
         warn(
-            f"Those who left are taken to do as {first!r} does, only because it comes first in the alphabet. "
+            f"The reference arm is {first!r}, only because it comes first in the alphabet. "
             f"Confirm or change that by fitting with reference={{{column.name!r}: ...}}."
         )
 

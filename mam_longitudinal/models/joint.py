@@ -40,7 +40,7 @@ from ..tables.summary import Summary
 class JointModel(Model):
     """A marker's curves and the hazard of an event that depends on them.
 
-    The curves are those that would have been seen had nobody left. After a death that is a fiction: see
+    The curves are those that would have been seen had nobody left. After a death that is hypothetical: see
     `survivor_means` for the mean among those who are left.
 
     Parameters
@@ -461,7 +461,7 @@ class JointModel(Model):
         parts = [
             f"Events in {self.event}: {events}, among {self.n_subjects_:,} subjects.",
             self.hazard_ratios(),
-            "The curves below are those that would have been seen had nobody left. After a death that is a fiction: "
-            "see survivor_means().",
+            "The curves below are those that would have been seen had nobody left. After a death that is hypothetical: "
+            "for the mean among survivors, see survivor_means().",
         ]
         return Summary(f"{type(self).__name__} of {self.event} and {marker.title}", [*parts, *marker.parts])

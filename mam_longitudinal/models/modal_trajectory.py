@@ -164,7 +164,7 @@ class ModalTrajectoryModel(TrajectoryModel):
 
     def _solve(self, schema: Schema, visits: Visits, rng: np.random.Generator) -> tuple[TrajectoryFit, Any]:
         if schema.interactions:
-            raise ValueError("The search finds interactions itself. To insist on one, name the pair in together.")
+            raise ValueError("The search finds interactions itself. To require one, name the pair in together.")
         return solve_modal(schema, visits, self.get_params(), self._settings(), rng)
 
     def _covariate(self, covariate: Any) -> int:

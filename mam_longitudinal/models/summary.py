@@ -37,7 +37,9 @@ def observation_notes(fit: TrajectoryFit) -> list[str]:
     if dispersion is not None and len(dispersion.columns):
         names = ", ".join(str(schema.covariates[j].name) for j in dispersion.columns)
         notes.append(f"The noise and the spread between subjects differ by {names}: see spread_.")
-    notes += ["The noise follows the level."] * bool(dispersion is not None and dispersion.slope.any())
+    notes += ["The noise SD changes with the level of the outcome."] * bool(
+        dispersion is not None and dispersion.slope.any()
+    )
     for name, (time, _) in zip(
         schema.outcomes, [] if fit.curves.fixed_times is None else fit.curves.fixed_times, strict=False
     ):
@@ -75,8 +77,8 @@ def inference_notes(fit: TrajectoryFit) -> list[str]:
     }[plan.method]
     floor = ", and are no narrower than the model's own" * fit.answers.influence.floored
     rougher = " The means below are smoothed less than mean_curve, to avoid bias." * (plan.method == "sandwich")
-    missing = "missing at random" + ", but for what the event says" * (fit.curves.factor is not None)
-    return [f"Intervals come from {method}{floor}. They take visits as {missing}.{rougher}"]
+    missing = "missing at random" + ", apart from dropout through the event" * (fit.curves.factor is not None)
+    return [f"Intervals come from {method}{floor}. They assume that visits are {missing}.{rougher}"]
 
 
 def odds_notes(fit: TrajectoryFit) -> list[str]:

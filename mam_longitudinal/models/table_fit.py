@@ -256,7 +256,7 @@ IMPOSSIBLE = 25.0  # nats, beyond the size of the count
 
 def warn_if_impossible(index: pd.Index, y: np.ndarray, surprise: np.ndarray) -> None:
     if rows := first_few(index[surprise > IMPOSSIBLE + np.log1p(y)]):
-        warn(f"The outcome in rows {rows} is far from what the others allow, and counts towards the mean. Check it.")
+        warn(f"The outcome in rows {rows} is an outlier, and will influence the mean. Check it.")
 
 
 def fitted_rows(

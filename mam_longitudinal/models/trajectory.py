@@ -887,7 +887,7 @@ class TrajectoryModel(Model):
         k, scales = self._within(j, by), answers.read_scales(fit.schema, self.family)
         if self._searched(j, k):
             raise ValueError(
-                f"{covariate!r} went through the search, so no p-value is valid. Refit with force=[{name!r}]."
+                f"{covariate!r} was selected by the search, so no p-value is valid. Refit with force=[{name!r}]."
             )
         if j in fit.schema.in_role("adjust") and of == "course":
             raise ValueError(
@@ -995,7 +995,7 @@ class TrajectoryModel(Model):
         j, k = answers.category_position(schema, covariate), answers.outcome_position(schema, outcome)
         if self._searched(j):
             raise ValueError(
-                f"{covariate!r} went through the search, so it has no test. Refit with force=[{covariate!r}]."
+                f"{covariate!r} was selected by the search, so it has no test. Refit with force=[{covariate!r}]."
             )
         return answers.tipping_table(
             self._fit, j, (at, over, of), k, answers.read_scales(schema, self.family)[k], level

@@ -61,7 +61,7 @@ class Clock:
             first, last = self.restore(np.array([0.0, 1.0]))
             warn(
                 f"{outside} of the times in column {column.name!r} lie outside the fitted range, {first} to {last}. "
-                "No visit tells about them, so a contrast or a test there is unknown, and a curve is held at its "
+                "There are no visits there, so a contrast or a test there is unknown, and a curve is held at its "
                 "nearer end. Only predictions and mean_curve are forecasts, and only with extrapolate=True."
             )
         return snap(time)

@@ -156,5 +156,5 @@ def warn_of_few_events(columns: EventColumns, follow: FollowUp, n_markers: int) 
         if count < EVENTS_A_COEFFICIENT * coefficients:
             warn(
                 f"Column {columns.event!r} has {count} events of {cause!r} for {coefficients} covariates and markers, "
-                "which is under ten each. Its hazard ratios are unsteady: use fewer covariates, or merge causes."
+                "which is under ten each. Its hazard ratios are imprecise: use fewer covariates, or merge causes."
             )
