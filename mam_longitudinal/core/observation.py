@@ -28,7 +28,7 @@ LONGEST_STEP = 2.0  # caps k, whose denominator is near zero when the kernel is 
 # %% ../../nbs/core/observation.ipynb #493ddf8d
 @dataclass(frozen=True)
 class HalfQuadratic:
-    "The Gaussian stand-in for a robust problem: working residuals `step · u`, of precision weight / variance."
+    "The Gaussian approximation to a robust problem: working residuals `step · u`, of precision weight / variance."
 
     weight: np.ndarray  # ω / E[ω]
     peak: float  # the weight of a perfect fit
@@ -49,7 +49,7 @@ def half_quadratic_weights(u: np.ndarray, share: np.ndarray, bandwidth: float, h
 TAILS = 40  # degrees of freedom of a sound record's residual
 BAD_DENSITY = 0.15  # g far from zero, per SD of the outcome: errors are spread over about seven SDs
 SMALLEST_ERROR = 1.2  # g has halved at this many SDs of the outcome
-NO_WEIGHT = 1e-12  # as good as zero, and safe to divide by
+NO_WEIGHT = 1e-12  # practically zero, and safe to divide by
 
 # %% ../../nbs/core/observation.ipynb #7c795598
 @dataclass(frozen=True)

@@ -36,8 +36,9 @@ def constant_spread(x: np.ndarray) -> Spread:
     return Spread(np.zeros(1), np.zeros(4 + 2 * x.shape[1]), np.zeros(2))
 
 # %% ../../nbs/core/spread.ipynb #93ae4c16
-ENTRY_T = 3.5  # two-sided p of 0.0005
-ROWS_PER_PREDICTOR, MOST_PREDICTORS = 40, 8
+ENTRY_T = 3.5  # the t statistic that a predictor of the spread needs. Its p is 0.0005, as dozens are tried
+ROWS_PER_PREDICTOR = 40  # rows for each predictor of the spread, so that a small table is not overfitted
+MOST_PREDICTORS = 8  # in the regression for the spread, with its intercept
 
 # %% ../../nbs/core/spread.ipynb #456c16d3
 def forward_selection(predictors: np.ndarray, target: np.ndarray, count: np.ndarray) -> np.ndarray:
@@ -59,7 +60,8 @@ def forward_selection(predictors: np.ndarray, target: np.ndarray, count: np.ndar
     return coefficients
 
 # %% ../../nbs/core/spread.ipynb #96f18708
-CLIP = (0.2, 4.0)  # in robust SDs: this cuts off the smallest sixth of Gaussian residuals, and outliers
+# Limits on residuals for the spread, in robust SDs. They cut off the smallest sixth of Gaussian ones, and outliers.
+CLIP = (0.2, 4.0)
 
 # %% ../../nbs/core/spread.ipynb #7538e3e4
 def fit_spread(x: np.ndarray, level: np.ndarray, residual: np.ndarray, count: np.ndarray, scale: np.ndarray) -> Spread:

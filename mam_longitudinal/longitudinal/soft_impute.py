@@ -47,7 +47,48 @@ def soft_impute(
     tol: float = 1e-9,
     max_iter: int = 20_000,
 ) -> Completion:
-    "The paper's iteration, on an N×T matrix with NaN off Ω and an orthonormal T×K basis."
+    """Complete a matrix of curves by Soft-Longitudinal-Impute, the iteration of Kidziński and Hastie (2024).
+
+    It minimises ½‖P_Ω(Y - WB')‖² + λ‖W‖_* over W, where Ω holds the observed entries. For a long table of visits,
+    with tuning, use the estimator `SoftLongitudinalImpute`.
+
+    Parameters
+    ----------
+    y : ndarray of shape (N, T)
+        Y: a row for each subject and a column for each time, with NaN where it is missing. Centre it first.
+    basis : ndarray of shape (T, K)
+        B, with orthonormal columns.
+    penalty : float
+        λ. The estimator's `penalty` is on another scale.
+    start : ndarray of shape (N, K), optional
+        The W to start from. By default zero.
+    tol : float, default=1e-9
+        Stop when a step changes W by less than this share of its Frobenius norm.
+    max_iter : int, default=20000
+        The most steps.
+
+    Returns
+    -------
+    Completion
+        With the coefficients `w`, the number of `steps` and `converged`. The completed matrix is `w @ basis.T`.
+
+    Raises
+    ------
+    ValueError
+        If the columns of `basis` are not orthonormal.
+
+    Examples
+    --------
+    The missing entry of a matrix of rank one is recovered.
+
+    >>> import numpy as np
+    >>> from mam_longitudinal.longitudinal.soft_impute import soft_impute
+    >>> y = np.outer([1.0, 2.0, 3.0], [1.0, 2.0, 3.0])
+    >>> y[0, 1] = np.nan
+    >>> fit = soft_impute(y, np.eye(3), penalty=0.01)
+    >>> fit.converged, round(float(fit.w[0, 1]), 1)
+    (True, 2.0)
+    """
     if not np.allclose(basis.T @ basis, np.eye(basis.shape[1]), atol=1e-8):
         raise ValueError("The basis must have orthonormal columns. Replace it with the Q of its QR decomposition.")
     w = np.zeros((len(y), basis.shape[1])) if start is None else start

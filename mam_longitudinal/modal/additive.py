@@ -75,7 +75,7 @@ def additive(units: Sequence[Units], mixings: Sequence[np.ndarray], x: np.ndarra
     return Additive(tuple(units), tuple(layer(x).mean(axis=0) for layer in units), tuple(mixings))
 
 # %% ../../nbs/modal/additive.ipynb #a68473a8
-INTERCEPT = 30.0  # in SDs of the outcome
+INTERCEPT = 30.0  # the intercept's prior SD, in SDs of the outcome. It is large, so that its penalty is negligible
 
 # %% ../../nbs/modal/additive.ipynb #0310174c
 def with_intercept(features: np.ndarray) -> np.ndarray:

@@ -19,7 +19,33 @@ from .risk import Kernel
 
 # %% ../../nbs/modal/half_quadratic.ipynb #66d656dd
 class Blocks:
-    "A design matrix, a block of rows at a time. It is kept if it fits in 256 MiB, and otherwise rebuilt on each pass."
+    """A design matrix that is built a block of rows at a time.
+
+    It is kept if it fits in 256 MiB, and otherwise rebuilt on each pass. Iterating over it gives each block's
+    slice of rows and its matrix, and `design @ coefficients` gives the fitted values.
+
+    Parameters
+    ----------
+    x : ndarray of shape (n, d)
+        The inputs, a row for each observation.
+    features : callable, default=numpy.asarray
+        Maps some rows of `x` to the same rows of the design matrix. By default `x` is the design matrix.
+
+    Attributes
+    ----------
+    width : int
+        The number of columns in the design matrix.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mam_longitudinal.modal.half_quadratic import Blocks
+    >>> design = Blocks(np.array([[1.0], [2.0], [3.0]]), lambda x: np.c_[x, x**2])
+    >>> design.width
+    2
+    >>> (design @ np.array([1.0, 1.0])).tolist()
+    [2.0, 6.0, 12.0]
+    """
 
     def __init__(self, x: np.ndarray, features: Callable[[np.ndarray], np.ndarray] = np.asarray) -> None:
         self.x, self.features, self.width = x, features, features(x[:1]).shape[1]
@@ -50,7 +76,7 @@ def weighted_ridge(
 
 # %% ../../nbs/modal/half_quadratic.ipynb #5e8dc13e
 def robust_start(design: Blocks, y: np.ndarray, weight: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-    "A few steps of Huber's reweighting from the median. Its loss is convex, so no outlier can trap it."
+    "A few steps of Huber's reweighting from the median. Its loss is convex, so it has no local optima."
     residual = y - np.median(y)
     for _ in range(5):
         coefficients, _ = weighted_ridge(
@@ -77,16 +103,65 @@ def half_quadratic(
     design: Blocks,
     y: np.ndarray,
     kernel: Kernel,
-    bandwidth: np.ndarray | float,  # σ, for all rows or for each
-    ridge: np.ndarray,  # λ for each coefficient
-    count: np.ndarray | None = None,  # each row's weight in the risk; by default 1/n
-    start: np.ndarray | None = None,  # the fitted values to start from; by default `robust_start`
-    update: Callable[[np.ndarray], float] | None = None,  # a new σ from the residuals; λσ³ is then held fixed
-    tol: float = 1e-4,  # stop when fitted values move by less than this share of σ
+    bandwidth: np.ndarray | float,
+    ridge: np.ndarray,
+    count: np.ndarray | None = None,
+    start: np.ndarray | None = None,
+    update: Callable[[np.ndarray], float] | None = None,
+    tol: float = 1e-4,
     max_iter: int = 200,
-    fixed_ridge: bool = False,  # hold λ itself when σ changes, as the paper does
+    fixed_ridge: bool = False,
 ) -> ModalFit:
-    "Algorithm 1: maximise Σ count φ(residual/σ)/σ - Σ λ a²."
+    """Fit a modal regression by half-quadratic optimisation: Algorithm 1 of Gong, Xu and Chen (2020).
+
+    It maximises Σ count φ(residual/σ)/σ - Σ λ a² over the coefficients a, by iteratively reweighted ridge
+    regression. The maximum found is a local one.
+
+    Parameters
+    ----------
+    design : Blocks
+        The design matrix, with n rows and p columns. No intercept is added.
+    y : ndarray of shape (n,)
+        The outcome.
+    kernel : Kernel
+        φ: a value of `mam_longitudinal.modal.risk.KERNELS`.
+    bandwidth : float or ndarray of shape (n,)
+        σ, for all rows or for each, in the outcome's units.
+    ridge : ndarray of shape (p,)
+        λ for each coefficient.
+    count : ndarray of shape (n,), optional
+        Each row's weight in the risk. By default 1/n.
+    start : ndarray of shape (n,), optional
+        The fitted values to start from. By default, those of a Huber regression.
+    update : callable, optional
+        Gives a new σ from the residuals, in each of the first ten steps. By default σ is fixed.
+    tol : float, default=1e-4
+        Stop when the root mean square change in the fitted values is below this share of σ.
+    max_iter : int, default=200
+        The most steps.
+    fixed_ridge : bool, default=False
+        Whether to hold λ when `update` changes σ, as the paper does. By default λσ³ is held.
+
+    Returns
+    -------
+    ModalFit
+        With `coefficients`, `residual`, the last `bandwidth`, the `objective` after each step and `converged`.
+        `weight` holds the rows' weights in the last ridge regression, and `root @ root.T` is the inverse of its matrix.
+
+    Examples
+    --------
+    The line y = 1 + 2x is recovered although one outcome is wrong.
+
+    >>> import numpy as np
+    >>> from mam_longitudinal.modal.half_quadratic import Blocks, half_quadratic
+    >>> from mam_longitudinal.modal.risk import KERNELS
+    >>> x = np.linspace(0, 1, 20)
+    >>> y = 1 + 2 * x
+    >>> y[3] = 50
+    >>> fit = half_quadratic(Blocks(np.c_[np.ones(20), x]), y, KERNELS["gaussian"], 0.5, np.full(2, 1e-6))
+    >>> fit.coefficients.round(2).tolist()
+    [1.0, 2.0]
+    """
     count = np.full(len(y), 1 / len(y)) if count is None else count
     if start is None:
         start = design @ robust_start(design, y, count * kernel.weight(np.zeros(1)) / bandwidth**3, 2 * ridge)

@@ -22,7 +22,7 @@ from .risk import KERNELS, SQUARED, Kernel
 
 # %% ../../nbs/modal/published.ipynb #b8d2ae13
 RIDGE = 0.1  # the default penalty on the output weights, when every row has full weight
-NARROWEST_SEARCHED = 1.2  # σ in robust SDs. These residuals are in sample, so a narrower kernel would fit their luck
+NARROWEST_SEARCHED = 1.2  # σ in robust SDs. These residuals are in sample, so a narrower kernel would overfit them
 
 # %% ../../nbs/modal/published.ipynb #f61f4807
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class TableFit:
     bandwidth: float  # for a typical row
     ridge: np.ndarray  # of each network
     shift: np.ndarray  # added to the outcome so that the kernel's peak is at the mode
-    settled: bool = True  # whether the search stopped for want of a better move
+    settled: bool = True  # whether the search stopped because no move helped
 
 # %% ../../nbs/modal/published.ipynb #acf2b236
 def fit_as_published(model: PaperModel, selection: Selection, max_iter: int = 200) -> TableFit:

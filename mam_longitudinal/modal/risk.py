@@ -54,7 +54,33 @@ SQUARED = Kernel(lambda u: -(u**2) / 2, np.ones_like, np.ones_like)
 
 # %% ../../nbs/modal/risk.ipynb #e4984530
 def modal_risk(residual: np.ndarray, bandwidth: float, kernel: Kernel, weight: np.ndarray | None = None) -> float:
-    "R: a kernel estimate of the residuals' density at zero."
+    """Compute the modal risk: a kernel estimate of the residuals' density at zero.
+
+    It is the mean of φ(residual / σ) / σ, as in Gong, Xu and Chen (2020). Larger is better.
+
+    Parameters
+    ----------
+    residual : ndarray of shape (n,)
+        The outcomes less their fitted values.
+    bandwidth : float
+        σ, in the units of the residuals.
+    kernel : Kernel
+        φ: a value of `KERNELS`, whose keys are 'gaussian', 'epanechnikov', 'logistic' and 'cauchy'.
+    weight : ndarray of shape (n,), optional
+        Each residual's weight in the mean. By default they are equal.
+
+    Returns
+    -------
+    float
+        The estimated density at zero.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mam_longitudinal.modal.risk import KERNELS, modal_risk
+    >>> round(modal_risk(np.array([0.0, 0.0, 0.0, 50.0]), 1.0, KERNELS["gaussian"]), 3)
+    0.299
+    """
     return float(np.average(kernel.density(residual / bandwidth), weights=weight) / bandwidth)
 
 # %% ../../nbs/modal/risk.ipynb #0bcff4fb

@@ -26,7 +26,38 @@ def placements(groups: Structure, variable: int) -> Iterator[Structure]:
 
 # %% ../../nbs/modal/stepwise.ipynb #5d8e8ff3
 def backward_stepwise(variables: Group, risk: Callable[[Structure], float], mu: float, beta: float) -> Selection:
-    "Algorithm 2. Sweeps are repeated until one changes nothing."
+    """Partition variables into groups by backward stepwise selection: Algorithm 2 of Gong, Xu and Chen (2020).
+
+    It maximises risk(groups) - μ Σ β^|g|. Starting from one group, each variable is tried alone and in each other
+    group. Sweeps are repeated until one changes nothing, so the result is a local optimum.
+
+    Parameters
+    ----------
+    variables : tuple of int
+        The variables' numbers.
+    risk : callable
+        Gives the fit of a structure, which is a sorted tuple of groups, each a sorted tuple of int. Larger is better.
+    mu : float
+        μ, the weight of the penalty.
+    beta : float
+        β, the base of the penalty. Only a value above 2 favours splitting a pair.
+
+    Returns
+    -------
+    Selection
+        With the chosen `groups`; the `path` of (move, groups, gain); and `rivals`, which maps each structure
+        tried to its objective less that of the chosen one.
+
+    Examples
+    --------
+    Here the fit is good only when variables 0 and 1 share a group.
+
+    >>> from mam_longitudinal.modal.stepwise import backward_stepwise
+    >>> def risk(groups):
+    ...     return float(any({0, 1} <= set(group) for group in groups))
+    >>> backward_stepwise((0, 1, 2, 3), risk, mu=0.001, beta=3).groups
+    ((0, 1), (2,), (3,))
+    """
     groups, scores = connected([variables]), {}
 
     def score(structure: Structure) -> float:
@@ -45,7 +76,7 @@ def backward_stepwise(variables: Group, risk: Callable[[Structure], float], mu: 
     return Selection(groups, path, {structure: value - scores[groups] for structure, value in scores.items()})
 
 # %% ../../nbs/modal/stepwise.ipynb #c5988960
-MAX_EXHAUSTIVE = 8
+MAX_EXHAUSTIVE = 8  # the most variables in an exhaustive search. They have 4,140 partitions
 
 # %% ../../nbs/modal/stepwise.ipynb #dd6b5b27
 def bell(size: int) -> int:

@@ -18,6 +18,7 @@ from ..modal.half_quadratic import Blocks, half_quadratic
 from ..modal.published import TableFit
 from ..modal.risk import KERNELS, SQUARED
 from .candidates import score_candidate, with_candidate, without
+from .dictionary import DF_PER_UNIT
 from .evidence import radial
 from .mode import shifted_to_mode
 from .monotone import on_knots
@@ -28,7 +29,9 @@ from .state import WORTHWHILE, State, TableNoise, first_state, reweight
 from .weak import with_forced, with_weak_effects
 
 # %% ../../nbs/structure/automatic.ipynb #27c4ed3a
-FIRST_ROWS, MOST_ROWS, MOST_UNITS = 2500, 12_000, 480  # set so that a search takes seconds
+FIRST_ROWS = 2500  # rows in the full search. Set so that a search takes seconds
+MOST_ROWS = 12_000  # rows in the brief second search, where fainter effects can show. Set likewise
+MOST_UNITS = 480  # the most units in the largest term after the search. Set likewise
 
 # %% ../../nbs/structure/automatic.ipynb #21ccfee9
 def search_more_rows(earlier: State, noise: TableNoise) -> State:
@@ -67,7 +70,7 @@ def enlarged(state: State) -> State:
     term = max(crowded, key=lambda term: np.var(term.features, axis=0).sum())
     rest = without(state.fit, (term,))
     best = first = score_candidate(rest, term.units)
-    while best.df > (count := len(best.units.centres)) / 4 and count < MOST_UNITS:
+    while best.df > (count := len(best.units.centres)) * DF_PER_UNIT and count < MOST_UNITS:
         more = score_candidate(rest, state.dictionary.placed(best.units, min(2 * count, MOST_UNITS)))
         if more.gain < best.gain + WORTHWHILE * len(rest.residual):
             break

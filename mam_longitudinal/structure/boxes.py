@@ -22,7 +22,7 @@ from ..modal.inputs import RADIUS
 from .evidence import Problem, Ridge, centred
 
 # %% ../../nbs/structure/boxes.ipynb #c68363f5
-BOX_ENTRY = 3.0
+BOX_ENTRY = 3.0  # the log prior odds against a box. Set so that chance clusters of outliers seldom make one
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def corner_boxes(problem: Problem, axes: Sequence[Axis], variables: Group, resid
 
 # %% ../../nbs/structure/boxes.ipynb #8388c9cf
 def box_gains(fit: Ridge, boxes: Sequence[Box]) -> np.ndarray:
-    "Less what each pays for its limits."
+    "Each box's gain, less the prior cost of its limits."
     features = centred(np.hstack([box(fit.problem.x) for box in boxes]))
     shared = features.T @ fit.weighted @ fit.root
     sizes = np.sum(features * fit.problem.precision(features), axis=0) - np.sum(shared**2, axis=1)
@@ -141,7 +141,8 @@ def box_gains(fit: Ridge, boxes: Sequence[Box]) -> np.ndarray:
     return (t - 1 - np.log(t)) / 2 - [box.cost for box in boxes]
 
 # %% ../../nbs/structure/boxes.ipynb #eb989132
-FEWEST_IN_SPIKE, WIDEST_SPIKE = 3, 0.1  # rows, and their share
+FEWEST_IN_SPIKE = 3  # rows in a spike. Fewer are treated as outliers
+WIDEST_SPIKE = 0.1  # the largest share of the rows in a spike. A wider interval is left to the search for steps
 
 
 def spike_box(axis: Axis, residual: np.ndarray, scores: np.ndarray) -> tuple[Box, float] | None:

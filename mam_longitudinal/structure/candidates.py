@@ -20,7 +20,7 @@ from .radial import RadialUnits
 # %% ../../nbs/structure/candidates.ipynb #43200c8f
 @dataclass(frozen=True)
 class Rest:
-    "A fit, as a term over some variables sees it: summed over their cells."
+    "What scoring a candidate needs from a fit, summed over the cells of the candidate's variables."
 
     cells: Cells
     precision: Precision  # W

@@ -31,7 +31,8 @@ from .rules import Rules
 from .state import reweight
 
 # %% ../../nbs/structure/discrete.ipynb #8e5d1097
-LEAST_VARIANCE, MOST_VARIANCE = 1e-4, 12.0  # σ²
+LEAST_VARIANCE = 1e-4  # the lower bound on a count's overdispersion σ², at which it is practically Poisson
+MOST_VARIANCE = 12.0  # the upper bound of the search for σ²
 WIDEST_LINK = 25.0  # η is held within this of zero, so that a probability is never 0 or 1
 
 
@@ -49,7 +50,7 @@ def record_likelihood(family: Discrete, y: np.ndarray, eta: np.ndarray, variance
     return Tilted(log_probability, slope, np.maximum(curvature, 1e-9))
 
 # %% ../../nbs/structure/discrete.ipynb #d715f7ac
-MOST_GAIN = 8.0  # nats, which is four SDs
+MOST_GAIN = 8.0  # nats from one discrete record, which is four SDs. Otherwise a mistyped count would get its own term
 
 
 def working_outcome(likelihood: Tilted) -> tuple[np.ndarray, np.ndarray]:
@@ -123,7 +124,7 @@ class DiscreteNoise:
         return replace(start, variance=overdispersion(self.family, table, start.eta(start.fitted)))
 
     def readmitted(self, fit: Ridge, rows: np.ndarray) -> "DiscreteNoise":
-        "No row was set aside."
+        "Unchanged, since no row was weighted down."
         return self
 
     def residual(self, fit: Ridge) -> np.ndarray:
@@ -131,7 +132,7 @@ class DiscreteNoise:
         return fit.residual / np.sqrt(self.working[1] * self.table.count)
 
 # %% ../../nbs/structure/discrete.ipynb #4f1591ca
-TOLERANCE = 1e-3  # the root mean square change in f
+TOLERANCE = 1e-3  # the last fit of a discrete outcome stops when the root mean square change in f is below this
 
 
 def scoring(noise: DiscreteNoise, design: Blocks, max_iter: int) -> tuple[DiscreteNoise, ModalFit]:

@@ -85,7 +85,7 @@ def settled_spread(x: np.ndarray, level: np.ndarray, u: np.ndarray, count: np.nd
 
 
 def fit_halves(sample: Table, level: np.ndarray, u: np.ndarray) -> tuple[Halves, np.ndarray]:
-    "And the table of e."
+    "The median and the spreads of u, and the table of the quantiles e."
     x, count = sample.x, sample.count
     common = settled_spread(x, level, u - quantiles(u, [0.5], count), count)
     u, predictors = u / common(x, level), spread_predictors(x, level, common.marks)
@@ -141,7 +141,7 @@ def variance_of_unknowns(surface: Surface, x: np.ndarray) -> np.ndarray:
 
 
 def variance_beyond(surface: Surface, x: np.ndarray) -> np.ndarray:
-    "v."
+    "v: the variance from new levels, first gaps and dates beyond the range."
     return variance_of_unknowns(surface, x) + sum(trend.at(surface.inputs, x)[1] for trend in surface.trends)
 
 
@@ -202,7 +202,7 @@ def group_places(pieces: Sequence[Labels | Trend], groups: Structure) -> tuple[i
     return tuple(next(g for g, group in enumerate(groups) if piece.variable in group) for piece in pieces)
 
 # %% ../../nbs/structure/fitted.ipynb #c3ece1b5
-SAMPLE_ROWS = 3000  # on which terms are centred; five times as many give the tails
+SAMPLE_ROWS = 3000  # rows on which terms are centred, which limits the cost. Five times as many give the quantiles
 
 
 def make_surface(

@@ -22,7 +22,7 @@ from .quick import quick_features, quick_fit
 from .rules import ENTRY, JOIN, Rules, term_cost
 
 # %% ../../nbs/structure/labels.ipynb #24bcde3c
-MANY_LEVELS = 32
+MANY_LEVELS = 32  # above this a category is a random effect, since its indicators would be slow and would fit noise
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def label_effects(grouping: Grouping, r: np.ndarray, w: np.ndarray, copies: np.n
 def backfit(
     groupings: Sequence[Grouping], found: Mapping[int, LabelFit], r: np.ndarray, w: np.ndarray, count: np.ndarray
 ) -> dict[int, LabelFit]:
-    "One pass, from the fits in `found`. Those that earn their place come back, by their position in `groupings`."
+    "One pass, from the fits in `found`. Gives those whose gain exceeds their cost, by position in `groupings`."
     found, cost = dict(found), ENTRY + np.log(10 * max(len(groupings), 1))
     for k, grouping in enumerate(groupings):
         found.pop(k, None)
@@ -129,7 +129,7 @@ def fit_labels(
     return found, w
 
 # %% ../../nbs/structure/labels.ipynb #37fb2efb
-MOST_SLOPES = 4
+MOST_SLOPES = 4  # the most random slopes, which limits the cost
 
 
 def possible_slopes(table: Table, groupings: Sequence[Grouping], rules: Rules) -> Iterator[Grouping]:

@@ -15,11 +15,12 @@ from .evidence import Ridge
 from .pseudo_outcome import RowNoise
 
 # %% ../../nbs/structure/mode.ipynb #1dbfd9da
-NARROW, RATIO = 0.55, 1.6  # h₂ in robust SDs at 500 rows, and h₁/h₂. Set on Gamma and mixture noise
+NARROW = 0.55  # the narrower bandwidth h₂ for the mode, in robust SDs at 500 rows. Set on Gamma and mixture noise
+RATIO = 1.6  # h₁/h₂. Set on Gamma and mixture noise
 
 # %% ../../nbs/structure/mode.ipynb #b7959f8f
 def mode_offset(residual: np.ndarray, count: np.ndarray, bandwidth: float, error_variance: float) -> float:
-    "δ: how far the residuals' mode lies from the peak that `bandwidth` sees."
+    "δ: how far the residuals' mode lies from the peak of their density at `bandwidth`."
     total = count.sum()
     h2 = min(bandwidth, NARROW * robust_sd(residual, count) * (total / 500) ** (-1 / 7))
     h1, peaks, influences, peak = min(bandwidth, RATIO * h2), [], [], 0.0

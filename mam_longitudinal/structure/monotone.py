@@ -22,7 +22,8 @@ from ..modal.published import TableFit
 from .terms import feature_terms
 
 # %% ../../nbs/structure/monotone.ipynb #ba067d6e
-HELD_KNOTS, PARTNER_KNOTS = 120, 30
+HELD_KNOTS = 120  # the most knots of a monotone column. Each step between two is a constraint
+PARTNER_KNOTS = 30  # the most knots of a column that interacts with it
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,8 @@ def shortest_step(g: np.ndarray, h: np.ndarray) -> np.ndarray:
     return -unit * r[:-1] / r[-1] if r[-1] < -1e-12 else 0 * r[:-1]
 
 # %% ../../nbs/structure/monotone.ipynb #7bcdd962
-TRACE, MOST_CUTS = 1e-3, 100
+TRACE = 1e-3  # that margin, in standard errors of the step
+MOST_CUTS = 100  # the most rounds of adding violated constraints
 
 
 def held_monotone(result: TableFit, table: Table, directions: Mapping[int, int]) -> TableFit:

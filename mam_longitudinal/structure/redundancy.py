@@ -16,7 +16,7 @@ from .screen import cosines
 
 # %% ../../nbs/structure/redundancy.ipynb #b2675268
 def stand_ins(sample: Table, fitted: np.ndarray, used: Sequence[int]) -> dict[int, int]:
-    "For each unused variable that goes with the fit, the used one that is most like it."
+    "For each unused variable that is associated with the fit, the used one that is most like it."
     functions, f, found = cosines(sample.x, sample.owner, 4), fitted - fitted.mean(), {}
     for j in (j for j in range(functions.shape[1]) if j not in used and used):
         own = functions[:, j, functions[:, j].any(axis=0)]

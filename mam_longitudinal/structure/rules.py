@@ -14,7 +14,11 @@ from ..modal.groups import Group, Structure, connected
 from .metric import MOST_TILTED
 
 # %% ../../nbs/structure/rules.ipynb #c0d05aae
-ENTRY, JOIN, JOIN_TIME, PER_SCALE, PER_TILT = 1.5, 4.0, 2.0, 0.5, 0.3
+ENTRY = 1.5  # nats for using a variable, besides the log of the number of choices. Set on simulated tables
+JOIN = 4.0  # the same for joining a group. Set on simulated tables, to penalise an interaction more than a main effect
+JOIN_TIME = 2.0  # the same for joining time, which is the question that the modal trajectory model is asked
+PER_SCALE = 0.5  # nats for a term's variance and each scale: what a useless parameter gains on average when maximised
+PER_TILT = 0.3  # nats for each tilt, which gains less because its prior is tighter
 
 # %% ../../nbs/structure/rules.ipynb #c79f516e
 def term_cost(size: int) -> float:

@@ -20,7 +20,7 @@ from ..modal.groups import Group
 from ..modal.inputs import Inputs
 
 # %% ../../nbs/structure/unknown.ipynb #db0b6807
-FILLS = 45
+FILLS = 45  # points of the Latin hypercube that gives the variance for a new level or a first gap
 
 
 def possible_values(coding: Any) -> np.ndarray:
@@ -48,7 +48,9 @@ def unknown_variance(inputs: Inputs, variables: Iterable[int], function: Callabl
     return variance
 
 # %% ../../nbs/structure/unknown.ipynb #c88b7b33
-TREND_POINTS, TESTED_HORIZON, FEW_STRETCHES = 101, 0.5, 2.0
+TREND_POINTS = 101  # evenly spaced dates at which a trend is back-tested, one for each 1% of the range
+TESTED_HORIZON = 0.5  # the longest horizon back-tested, as a share of the range
+FEW_STRETCHES = 2.0  # the factor on the back-test's variance, which rests on only a few independent stretches
 
 
 def damped(horizon: np.ndarray) -> np.ndarray:
