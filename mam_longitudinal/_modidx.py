@@ -1256,6 +1256,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                              'mam_longitudinal/mixed/heavy_tails.py'),
                                                     'mam_longitudinal.mixed.heavy_tails.subject_likelihoods': ( 'mixed/heavy_tails.html#subject_likelihoods',
                                                                                                                 'mam_longitudinal/mixed/heavy_tails.py'),
+                                                    'mam_longitudinal.mixed.heavy_tails.tail_step': ( 'mixed/heavy_tails.html#tail_step',
+                                                                                                      'mam_longitudinal/mixed/heavy_tails.py'),
                                                     'mam_longitudinal.mixed.heavy_tails.tail_sweep': ( 'mixed/heavy_tails.html#tail_sweep',
                                                                                                        'mam_longitudinal/mixed/heavy_tails.py'),
                                                     'mam_longitudinal.mixed.heavy_tails.with_heavy_tails': ( 'mixed/heavy_tails.html#with_heavy_tails',

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..mixed.batches import Cohort, Visits
 from ..mixed.driver import Fit, Step, converge, update_covariance, update_mean, update_working
-from ..mixed.heavy_tails import subject_likelihoods, tail_sweep
+from ..mixed.heavy_tails import subject_likelihoods, tail_step, tail_sweep
 from ..mixed.mean import fit_mean
 
 # %% ../../nbs/classes/mixture.ipynb #50b9e778
@@ -81,14 +81,16 @@ def update_memberships(fit: Any) -> tuple[ClassState, float]:
 
 
 def update_tails(fit: Any) -> tuple[ClassState, float]:
-    if fit.noise_shares is None:
-        return fit, 0.0
-    cohort, shares = tail_sweep(fit.cohort, fit.parameters, fit.noise_shares)
-    return replace(fit, cohort=cohort, noise_shares=shares), 0.0
+    "In place of the usual step for the covariance, which it takes too."
+    fit = replace(fit, cohort=tail_sweep(fit.cohort, fit.parameters, fit.noise_shares))
+    shares, noise = tail_step(fit.cohort, fit.parameters, fit.noise_shares)
+    fit = update_covariance(fit)[0]
+    return replace(fit, parameters=replace(fit.parameters, noise=noise), noise_shares=shares), 0.0
 
 # %% ../../nbs/classes/mixture.ipynb #b6d6f764
 def run_em(fit: ClassState, max_iter: int, tol: float = 1e-4, more: Sequence[Step] = ()) -> ClassState:
-    steps = [*more, update_working, update_tails, update_mean, update_covariance, update_memberships]
+    covariance = update_covariance if fit.noise_shares is None else update_tails
+    steps = [*more, update_working, update_mean, covariance, update_memberships]
     return cast(ClassState, converge(fit, steps, tol, max_iter))
 
 

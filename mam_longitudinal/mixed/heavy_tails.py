@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MULTIPLIERS', 'FIRST_SHARES', 'TAIL_PARAMETERS', 'SMALL_RISE', 'TAIL_SWEEPS', 'noise_components', 'tail_sweep',
-           'with_heavy_tails', 'left_out_densities', 'subject_likelihoods']
+           'tail_step', 'with_heavy_tails', 'left_out_densities', 'subject_likelihoods']
 
 # %% ../../nbs/mixed/heavy_tails.ipynb #3a6171f6
 import numpy as np
@@ -34,9 +34,9 @@ def noise_components(visits: Visits, left: LeftOut, shares: np.ndarray) -> tuple
 SMALL_RISE = 1.5  # the factor by which any visit's variance may rise in one sweep
 TAIL_SWEEPS = 12  # for a new subject: enough for several outliers
 
-# %% ../../nbs/mixed/heavy_tails.ipynb #21af4624
-def tail_sweep(cohort: Cohort, parameters: Parameters, shares: np.ndarray) -> tuple[Cohort, np.ndarray]:
-    "The cohort with new extra variances, and the new shares. Only exact records have heavy tails."
+# %% ../../nbs/mixed/heavy_tails.ipynb #bd0f5fc0
+def tail_sweep(cohort: Cohort, parameters: Parameters, shares: np.ndarray) -> Cohort:
+    "With new extra variances. Only exact records have heavy tails."
     v, left = cohort.visits, leave_one_out(cohort, parameters)
     variances, densities = noise_components(v, left, shares)
     p, exact = softmax(densities, axis=0), v.column("record")[:, 0] == EXACT
@@ -45,14 +45,26 @@ def tail_sweep(cohort: Cohort, parameters: Parameters, shares: np.ndarray) -> tu
     largest = np.maximum.reduceat(rise, np.flatnonzero(np.diff(v.subject, prepend=-1)))[v.subject]
     moves = exact & ((rise < SMALL_RISE) | (rise == largest))
     extra = np.where(moves, np.maximum(matched - variances[0], 0), v.column("extra"))
-    counts = p @ (exact * v.column("frequency")) + FIRST_SHARES
-    return cohort.with_working(v.y, extra), counts / counts.sum()
+    return cohort.with_working(v.y, extra)
 
-# %% ../../nbs/mixed/heavy_tails.ipynb #c666d362
+# %% ../../nbs/mixed/heavy_tails.ipynb #e0ff1b2a
+def tail_step(cohort: Cohort, parameters: Parameters, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    "New shares, and each outcome's new noise variance. A record that is not exact counts by its working outcome."
+    v, left = cohort.visits, leave_one_out(cohort, parameters)
+    variances, densities = noise_components(v, left, shares)
+    exact = v.column("record")[:, 0] == EXACT
+    p = np.where(exact, softmax(densities, axis=0), MULTIPLIERS[:, None] == 1) * v.column("frequency")
+    variances = np.where(exact, variances, left.variance)
+    h = p * MULTIPLIERS[:, None] * (left.noise - v.column("extra")) / variances
+    seen, expected = (np.bincount(v.outcome, part.sum(axis=0)) + 1 for part in (h * left.residual**2 / variances, h))
+    counts = p @ exact + FIRST_SHARES
+    return counts / counts.sum(), np.maximum(parameters.noise * seen / expected, NOISE_FLOOR)
+
+# %% ../../nbs/mixed/heavy_tails.ipynb #7e97076f
 def with_heavy_tails(cohort: Cohort, parameters: Parameters, shares: np.ndarray) -> Cohort:
     "Any subjects' extra variances under a fitted model, from their own records alone."
     for _ in range(TAIL_SWEEPS):
-        cohort = tail_sweep(propagate(cohort, parameters, sweeps=1), parameters, shares)[0]
+        cohort = tail_sweep(propagate(cohort, parameters, sweeps=1), parameters, shares)
     return cohort
 
 # %% ../../nbs/mixed/heavy_tails.ipynb #50f83538
