@@ -22,7 +22,7 @@ from .radial import RadialUnits, spread_out
 # %% ../../nbs/structure/dictionary.ipynb #b9a3cbb3
 ADDED_SCALE = 0.35  # the scale of a variable added to a term: wide enough to leave the term's fit nearly as it was
 CURVE_UNITS = 13  # units of a new curve, beyond one for each coded column. Scoring costs the square of their number
-SURFACE_UNITS = (36, 4, 80)  # the same for p variables: the first plus p times the second, up to the third
+SURFACE_UNITS = (36, 4, 80)  # a surface on p variables has p + min(36 + 4p, 80) units
 POOL_ROWS = 400  # rows from which a surface's centres are picked, or three for each centre if more. It saves time
 
 # %% ../../nbs/structure/dictionary.ipynb #4a5f9d6c

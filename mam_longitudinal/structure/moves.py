@@ -74,11 +74,11 @@ def propose(fit: Ridge, move: Move, rules: Rules, rest: Ridge | None = None) -> 
     return Proposal(move, rest, last, score)
 
 # %% ../../nbs/structure/moves.ipynb #16bdaebb
-CURVE_SCALES = (0.15, 0.7, 2.0)  # starting scales of a curve: nearly straight, bent and wavy
-PAIR_SCALES = (0.7, 2.2)  # those of a pair. Refining finds the right one from within a factor of about three
-SURFACE_SCALE = 0.8  # that of a triple, which is refined likewise
-TOP_SCALES = (0.7, 1.8)  # those of one surface over all p variables in use, before dividing by √p
-FACE_SCALE = 1.2  # that of the new units tried when a term is replaced by two overlapping ones
+CURVE_SCALES = (0.15, 0.7, 2.0)  # starting scales of a curve, for low, medium and high curvature
+PAIR_SCALES = (0.7, 2.2)  # starting scales of a pair. Refining corrects an error of up to about threefold
+SURFACE_SCALE = 0.8  # the starting scale of a triple, and of the new pair when a variable is moved
+TOP_SCALES = (0.7, 1.8)  # starting scales of one surface over all p variables in use, before dividing by √p
+FACE_SCALE = 1.2  # the scale of the new units tried when a term is replaced by two overlapping ones
 
 # %% ../../nbs/structure/moves.ipynb #b8a0e909
 def singles(dictionary: Dictionary, variable: int) -> tuple[RadialUnits, ...]:
@@ -140,7 +140,7 @@ def cut(dictionary: Dictionary, terms: tuple[Term, ...], side: Group, keep: bool
     return Move("split" if keep else "drop", crossing, tuple(pieces))
 
 # %% ../../nbs/structure/moves.ipynb #18a3219c
-CLEARLY_NEEDED = 25  # nats a variable. A term that gains more is far above its prior cost, and is not tried for removal
+CLEARLY_NEEDED = 25  # nats per variable. A term that gains more is far above its cost, and is not tried for removal
 
 
 def drops(fit: Ridge) -> Iterator[Move]:

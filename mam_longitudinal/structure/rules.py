@@ -15,7 +15,7 @@ from .metric import MOST_TILTED
 
 # %% ../../nbs/structure/rules.ipynb #c0d05aae
 ENTRY = 1.5  # nats for using a variable, besides the log of the number of choices. Set on simulated tables
-JOIN = 4.0  # the same for joining a group. Set on simulated tables, to penalise an interaction more than a main effect
+JOIN = 4.0  # nats for joining a group, besides the log of the number of pairs. Set on simulated tables
 JOIN_TIME = 2.0  # the same for joining time, which is the question that the modal trajectory model is asked
 PER_SCALE = 0.5  # nats for a term's variance and each scale: what a useless parameter gains on average when maximised
 PER_TILT = 0.3  # nats for each tilt, which gains less because its prior is tighter

@@ -48,7 +48,7 @@ def curve_scores(fit: Ridge, functions: np.ndarray, variables: np.ndarray) -> np
 
 # %% ../../nbs/structure/screen.ipynb #4339c823
 SIGNALS = (2, 20)  # the screen's t₀, for a weak effect and a strong one
-REACHES = (2, 8, 40)  # the screen's ρ, for three smoothnesses. At 40, the seventh cosine still counts
+REACHES = (2, 8, 40)  # the screen's L, for three smoothnesses. At 40, the seventh cosine still counts
 MOST_LEADERS = 30  # the most variables screened for triples. They make 4,060 triples
 FEW_FUNCTIONS = 3  # functions of each variable in the screen of pairs, when there are more variables. It saves time
 

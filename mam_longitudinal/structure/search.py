@@ -35,7 +35,7 @@ from .state import WORTHWHILE, State, advance, reweight, with_noise
 
 # %% ../../nbs/structure/search.ipynb #df64d3ec
 MARGIN = 10.0  # how many nats short a move may be and still be refined. It only limits the cost
-COARSE_MARGIN = 3.0  # the same for the coarse moves in a round of growth
+COARSE_MARGIN = 3.0  # the margin for the coarse moves in a round of growth
 TRIES = 3  # how many of the best moves in a list are refined. It only limits the cost
 
 # %% ../../nbs/structure/search.ipynb #2166b383
@@ -56,7 +56,7 @@ def leads(state: State, size: int) -> dict[Group, float]:
 LEAST_STRENGTHS = (0.5, 3.0, 6.0)  # the screen's strength above which a curve, pair or triple is scored. It saves time
 PROMISING = dict(enumerate(LEAST_STRENGTHS, 1))
 STRONGER = 1.0  # the rise in strength that gets a candidate scored again, since a rejected one is seldom accepted later
-CHEAP = 100_000  # rows times features. Below this, scoring is cheap and those two rules are relaxed
+CHEAP = 100_000  # rows times features. Below this, weak and rejected candidates are scored too
 SCORED_ANYWAY = 2  # the best candidates of each size that are then scored however weak, so as to find faint ones
 
 # %% ../../nbs/structure/search.ipynb #e173bd51
@@ -220,8 +220,8 @@ def shrink(state: State, closely: bool = False) -> State:
     return advance(state, faces(state.dictionary, state.fit.terms), MARGIN, TRIES)
 
 # %% ../../nbs/structure/search.ipynb #58105794
-MOST_ROUNDS = 30  # of growth, after the first. It guarantees an end, and reaching it gives a warning
-MANY_SURFACES = 3  # this many suggest one function of many variables, which is cheaper to try before polishing
+MOST_ROUNDS = 30  # in line 4 of SEARCH. It guarantees an end, and reaching it gives a warning
+MANY_SURFACES = 3  # with this many, the coarse moves are tried before the first polishing, which saves time
 
 # %% ../../nbs/structure/search.ipynb #6b22bb86
 def search(state: State) -> tuple[State, bool]:

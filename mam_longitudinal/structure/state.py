@@ -139,10 +139,10 @@ def accept(state: State, proposal: Proposal) -> State:
 
 # %% ../../nbs/structure/state.ipynb #6c620036
 LEAST_GAIN = 1.0  # nats that a move must gain to enlarge the model, so that rounding and chance start no new round
-# Nats a row that a further surface inside a group must gain, since real tables offer dozens of smaller ones.
+# Nats per row that a further surface inside a group must gain, since real tables offer dozens of smaller ones.
 # It takes 0.4% off the noise's SD.
 WORTHWHILE = 0.004
-REFINING_BONUS = 5  # nats. Refining is taken to add at most this plus twice a new term's gain, as it could treble it
+REFINING_BONUS = 5  # the bound assumes that refining adds at most twice a new term's gain, plus this many nats
 
 
 def least_gain(state: State, move: Move) -> float:
