@@ -530,7 +530,8 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         """
         check_is_fitted(self)
         loss = f"Bandwidth {self.bandwidth_:.3g}; {len(self.outliers_):,} rows were treated as outliers."
-        size = f"{len(self.weights_):,} rows and {self.n_features_in_} columns. Intercept {self.intercept_:.4g}."
+        columns = f"{self.n_features_in_} column" + "s" * (self.n_features_in_ != 1)
+        size = f"{len(self.weights_):,} rows and {columns}. Intercept {self.intercept_:.4g}."
         first = size if self._fit.family.latent else f"{size} {'Squared loss.' if self.loss == 'squared' else loss}"
         table = folded(self.term_importance_ if self._fit.surface.terms else self.importance_)
         parts = [first, *reading_notes(self._fit), *structure_notes(self._fit), *[table] * bool(len(table))]

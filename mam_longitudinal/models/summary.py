@@ -7,6 +7,7 @@ __all__ = ['MOST_SHOWN', 'observation_notes', 'design_notes', 'inference_notes',
            'wald_text', 'adjuster_findings', 'covariate_findings', 'trajectory_summary']
 
 # %% ../../nbs/models/summary.ipynb #011a3942
+import math
 from typing import Any
 
 import numpy as np
@@ -106,8 +107,8 @@ def shown_times(fit: TrajectoryFit) -> pd.Index:
         return schedule[np.linspace(0, len(schedule) - 1, 6).round().astype(int)]
     steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(clock.span / 7))
     step = steps[steps >= clock.span / 7][0]
-    first, last = np.ceil(schedule[0] / step - 0.01), np.floor(schedule[-1] / step + 0.01)
-    return pd.Index(np.clip(step * np.arange(first, last + 1), schedule[0], schedule[-1]).round(12))
+    multiples = np.arange(math.ceil(schedule[0] / step), math.floor(schedule[-1] / step) + 1)
+    return pd.Index((step * multiples).round(12))
 
 
 def mean_table(model: Any, times: pd.Index) -> pd.DataFrame:
@@ -168,7 +169,7 @@ def trajectory_summary(model: Any) -> Summary:
     fit, schema, times = model._fit, model._fit.schema, shown_times(model._fit)
     left_out = f" Rows left out for having no outcome: {model.n_missing_:,}." if model.n_missing_ else ""
     each = zip(schema.outcomes, np.atleast_1d(model.noise_sd_), schema.scales.families, strict=True)
-    noise = ", ".join(f"{y} {sd:.3g}" for y, sd, family in each if family.has_spread)
+    noise = ", ".join(f"{y} {sd:.3g}" for y, sd, family in each if family.has_spread and not family.cuts)
     shares = ", ".join(f"{share:.1%}" for share in model.variance_explained_.iloc[:4])
     held = f"The first components hold {shares} of the variation between subjects."
     parts: list[str | pd.DataFrame] = [
@@ -179,6 +180,7 @@ def trajectory_summary(model: Any) -> Summary:
         *design_notes(fit),
         *inference_notes(fit),
         held if shares else "Subjects do not differ beyond noise.",
+        f"The population's {scale_name(schema)}, in the column `mean`:",
         mean_table(model, times),
         *covariate_findings(model, times),
         *odds_notes(fit),

@@ -69,4 +69,7 @@ def plot_classes(
         panel.plot(drawable(curve.index), curve["estimate"], color=colour, lw=2.5, zorder=4)
         title = f"Class {label}: {share:.0%}, {len(members):,} subjects"
         name_axes(panel, first.time, outcome_label(first, name) if panel is axes[0] else "", title)
+    low, high = visits["recorded"].min(), visits["recorded"].max()
+    for panel in axes:  # a small class's band may be far wider than the data
+        panel.dataLim.intervaly = panel.dataLim.intervaly.clip(low - (high - low) / 5, high + (high - low) / 5)
     return axes

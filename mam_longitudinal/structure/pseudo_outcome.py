@@ -27,7 +27,7 @@ def leave_rows_out(fit: Ridge, precision: np.ndarray) -> tuple[np.ndarray, np.nd
     return fit.fitted - leverage / (1 - leverage) * (fit.problem.z - fit.fitted), variance / (1 - leverage)
 
 # %% ../../nbs/structure/pseudo_outcome.ipynb #6f86a1ad
-# With n rows the bandwidth is at least the first over √n, but at most the second is required, in robust SDs.
+# The bandwidth is at least min(16/√n, 2.5) robust SDs, where n is the sum of the rows' shares.
 # Set so that small clean tables have no outliers.
 SMALL_TABLE_BANDWIDTH = (16, 2.5)
 

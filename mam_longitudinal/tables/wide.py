@@ -88,7 +88,7 @@ def visits_from_wide(
     if len(empty := table[subject][np.isnan(values).all(axis=1)]):
         warn(
             f"Left out {len(empty)} of {len(table)} subjects ({subject} {first_few(empty)}), who have no values. "
-            "Drop-out tables and tipping points will not count them, so report them yourself."
+            "Dropout tables and tipping points will not count them, so report them yourself."
         )
     visits = table[kept].iloc[row].reset_index(drop=True)
     visits.insert(1, time, when.iloc[column].array)
