@@ -105,8 +105,8 @@ def shown_times(fit: TrajectoryFit) -> pd.Index:
         return schedule
     if fit.results.get("scheduled", True) or clock.kind != "number":
         return schedule[np.linspace(0, len(schedule) - 1, 6).round().astype(int)]
-    steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(clock.span / 7))
-    step = steps[steps >= clock.span / 7][0]
+    steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(clock.span / 8))
+    step = steps[steps >= clock.span / 8][0]
     multiples = np.arange(math.ceil(schedule[0] / step), math.floor(schedule[-1] / step) + 1)
     return pd.Index((step * multiples).round(12))
 
