@@ -18,8 +18,8 @@ website:
       - text: Benchmarks
         href: guide/benchmarks.ipynb
 
-# MathML, its bundled font and the default theme need nothing from a CDN, so the site works offline. Quarto adds jQuery to pages
-# with an HTML output, but none of ours uses it.
+# MathML, its bundled font and the default theme need nothing from a CDN, so the site works offline. nbs/offline.py
+# removes the scripts that Quarto adds.
 format:
   html:
     html-math-method: mathml

@@ -1,4 +1,5 @@
 project:
   type: website
+  post-render: offline.py
 
 metadata-files: [nbdev.yml, sidebar.yml, ../_quarto.yml]
