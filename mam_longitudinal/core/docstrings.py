@@ -57,7 +57,8 @@ weight : str, optional
     The column of each visit's relative precision, which divides its noise variance.
 spread_by : str or list of str, optional
     Baseline categories whose levels get their own noise and their own variance between subjects. By default a
-    covariate gets them if a test finds the need. ``[]`` allows none.
+    covariate gets them if a test finds the need. ``[]`` allows none. Apart from this, the noise SD may change with
+    time and with the outcome's expected value, unless `smoothing` and `shrinkage` are both 0.
 rank : int, optional
     The number of principal components in which subjects differ. By default it is chosen from the data.
 basis : str, default "bspline"
@@ -95,8 +96,8 @@ y : None
 rows : DataFrame
     The subject and time columns. Also any covariates that change, or that belong to a subject who was not fitted.
 history : DataFrame, optional
-    Visits, in a table like the one fitted. Its subjects are answered for from these alone, without refitting. By
-    default the fitted visits are used.
+    Visits, in a table like the one fitted. For the subjects in it, only these visits are used, and the model is
+    not refitted. By default the fitted visits are used.
 times : list, optional
     In the type of the time column. By default 101 across the fitted range.
 level : float, default 0.95

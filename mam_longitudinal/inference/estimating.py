@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['UNDERSMOOTHING', 'VISITS_A_VALUE', 'MOST_VALUES', 'WORKING_SHRINKAGE', 'MOST_COMPONENTS', 'STRATUM_SUBJECTS',
            'WorkingCovariance', 'Inference', 'free_times', 'plan_inference', 'discrete_outcomes', 'marginal_means',
-           'linearised', 'working_covariance', 'whitened', 'whitened_units', 'Correction', 'flat_prior',
-           'no_correction', 'independent_information', 'correction']
+           'without_level', 'linearised', 'working_covariance', 'whitened', 'whitened_units', 'Correction',
+           'flat_prior', 'no_correction', 'independent_information', 'correction']
 
 # %% ../../nbs/inference/estimating.ipynb #42bbdde5
 import math
@@ -99,13 +99,20 @@ def marginal_means(curves: Curves, scales: Scales, visits: Visits) -> tuple[np.n
         slope[own] *= scale
     return value, slope
 
-# %% ../../nbs/inference/estimating.ipynb #af171425
+# %% ../../nbs/inference/estimating.ipynb #b8c3fd02
+def without_level(curves: Curves, visits: Visits) -> Visits:
+    if curves.dispersion is None or not curves.dispersion.slope.any():
+        return visits
+    cell = np.unique(curves.dispersion.stratum(visits.x) * curves.n_outcomes + visits.outcome, return_inverse=True)[1]
+    return replace(visits, scale=(np.bincount(cell, visits.column("scale")) / np.bincount(cell))[cell])
+
+# %% ../../nbs/inference/estimating.ipynb #807c39ef
 def linearised(curves: Curves, scales: Scales, visits: Visits, typical_x: np.ndarray) -> tuple[Visits, np.ndarray]:
     "The visits with their scaled residuals as outcomes, and what multiplies each one's row of the design."
     value, slope = marginal_means(curves, scales, visits)
     residual = visits.y - value
     if not discrete_outcomes(scales):
-        return replace(visits, y=residual), slope
+        return replace(without_level(curves, visits), y=residual), slope
     typical_slope = marginal_means(curves, scales, replace(visits, x=typical_x))[1]
     cell = np.unique(typical_x, axis=0, return_inverse=True)[1].ravel()
     size, precision, extra = np.ones(len(visits)), visits.column("precision").copy(), visits.column("extra").copy()

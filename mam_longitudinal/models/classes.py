@@ -79,6 +79,7 @@ class LatentClassModel(Model):
     evidence_ : DataFrame
         For each number tried: its `log_likelihood`; its effective `parameters`, apart from the shared covariance;
         `delta_bic`, its BIC less the lowest; its `noise`, `smallest_share` and `entropy`; and its `status`.
+        These come from the search, so they can differ a little from those of the last fit.
     shares_ : Series
         Each class's share of the subjects.
     entropy_ : float
@@ -377,6 +378,8 @@ class LatentClassModel(Model):
     def class_predictors(self, data: pd.DataFrame, columns: str | Sequence[str], level: float = 0.95) -> pd.DataFrame:
         """Find which baseline columns predict the class, by a multinomial regression corrected for misclassification.
 
+        This is the two-step estimator of Bakk and Kuha (2018), Psychometrika 83, 871-892.
+
         Parameters
         ----------
         data : DataFrame
@@ -404,7 +407,8 @@ class LatentClassModel(Model):
     def compare_classes(self, data: pd.DataFrame, column: str, level: float = 0.95) -> pd.DataFrame:
         """Compare a variable between classes (a distal outcome), corrected for misclassification.
 
-        It must not be computed from the outcome, in which the classes differ by construction.
+        This is the BCH method of Bolck, Croon and Hagenaars (2004), Political Analysis 12, 3-27. The variable must
+        not be computed from the outcome, in which the classes differ by construction.
 
         Parameters
         ----------
@@ -527,7 +531,7 @@ class LatentClassModel(Model):
         ]
         if count > 1:
             parts += [
-                f"Each class's share. The entropy is {self.entropy_:.2f}, where 1 is certainty about every subject:"
+                f"Each class's share, after a longer last fit. The entropy is {self.entropy_:.2f}, where 1 is certainty:"
             ]
             parts += [self.class_sizes()]
         parts += ["Mean curves, with 95% bands that take the number of classes as known:", means]

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['SOURCES', 'LINK_TEXTS', 'AT_RANDOM', 'paragraph', 'in_words', 'role_names', 'link_text', 'equation_sentences',
-           'covariance_sentences', 'tuning_sentences', 'estimation_sentences', 'interval_sentences',
+           'is_mmrm', 'covariance_sentences', 'tuning_sentences', 'estimation_sentences', 'interval_sentences',
            'missing_sentences', 'opening', 'modal_sentences', 'describe_mixed', 'describe_completion',
            'describe_regression', 'describe_joint', 'describe_classes', 'table_sentences', 'describe_table']
 
@@ -16,6 +16,8 @@ from typing import Any
 import pandas as pd
 
 from ..core.families import Family
+from ..inference.estimate import MOST_SHAPES
+from ..inference.estimating import UNDERSMOOTHING
 from .answers import read_scales, scale_name
 from ..tables.checks import as_names
 from ..tables.fits import TrajectoryFit
@@ -24,9 +26,7 @@ from ..tables.schema import Schema
 
 # %% ../../nbs/models/describe.ipynb #91aeab3a
 SOURCES = {
-    "Bakk and Kuha 2018": "Psychometrika 83, 871-892",
     "Bell and McCaffrey 2002": "Survey Methodology 28, 169-181",
-    "Bolck, Croon and Hagenaars 2004": "Political Analysis 12, 3-27",
     "Box and Cox 1964": "Journal of the Royal Statistical Society B 26, 211-252",
     "Gong, Xu and Chen 2020": "Mathematical Foundations of Computing 3, 165-183",
     "Hedeker and Gibbons 1994": "Biometrics 50, 933-944",
@@ -62,13 +62,13 @@ def role_names(schema: Schema, *roles: str) -> list[str]:
 
 # %% ../../nbs/models/describe.ipynb #3912f51e
 LINK_TEXTS = {
-    "gaussian": "z is {name} itself (identity link)",
+    "gaussian": "{name} equals z (identity link)",
     "log": "z is the natural logarithm of {shifted}",
     "power": "z is {shifted} to the power {power:g} (Box and Cox 1964)",
     "count": "{name} is Poisson with log rate z{offset}, so that e allows for overdispersion",
-    "binary": "{name} is {event!r} when z > 0, where e has variance 1 (probit link)",
-    "ordinal": "{name} is the grade ({grades}) between whose fitted thresholds z lies, where e has variance 1 "
-    "(cumulative probit link; Hedeker and Gibbons 1994)",
+    "binary": "{name} is {event!r} when z > 0 (probit link)",
+    "ordinal": "fitted thresholds cut z into the grades of {name}, {grades} (cumulative probit link; Hedeker and "
+    "Gibbons 1994)",
 }
 
 
@@ -76,7 +76,7 @@ def link_text(name: Any, family: Family, exposure: Any) -> str:
     shift, labels = family.transform.shift, family.labels or (0, 1)
     return LINK_TEXTS[family.name].format(
         name=name,
-        shifted=f"{name} + {shift:.3g}" if shift else name,
+        shifted=f"({name} + {shift:.3g})" if shift else name,
         power=family.transform.power,
         offset="" if exposure is None else f" and the offset log({exposure})",
         event=labels[-1],
@@ -97,7 +97,13 @@ def equation_sentences(model: Any, mean: str = "m(t)") -> list[str]:
         link_text(name, own, schema.exposure) for name, own in zip(schema.outcomes, schema.scales.families, strict=True)
     ]
     each = " each outcome of" * (len(links) > 1)
-    bases = {"bspline": "B-splines", "fourier": "Fourier functions", "polynomial": "polynomials"}
+    size = fit.curves.basis.size
+    knots = f", with {size - 4} interior knots placed by the visits' times" * (size > 4)
+    bases = {
+        "bspline": f"B-splines of degree {min(size - 1, 3)}{knots}",
+        "fourier": "Fourier functions",
+        "polynomial": "polynomials",
+    }
     curves = f"Each curve is a combination of {fit.curves.basis.size} {bases.get(model.basis)}."
     if model.basis == "visits":
         curves = f"Each curve has a free value at each of the {fit.curves.basis.size} visit times."
@@ -111,8 +117,8 @@ def equation_sentences(model: Any, mean: str = "m(t)") -> list[str]:
         f"For{each} subject i at time t ({schema.time}), z = {' + '.join(terms)}, where {'; '.join(links)}.",
         f"Here {mean} is the mean curve, u_i(t) is the subject's own deviation from it, and e is noise.",
         f"The f_g are smooth functions of groups among {in_words([schema.time, *searched])}." * bool(searched),
-        f"The covariates x, {in_words(varying)}, have effects β(t) that vary with time." * bool(varying),
-        f"We adjusted for {in_words(adjusters)} (a), with constant coefficients γ." * bool(adjusters),
+        f"The vector x holds {in_words(varying)}, whose effects β(t) vary with time." * bool(varying),
+        f"The vector a holds {in_words(adjusters)}, with constant coefficients γ." * bool(adjusters),
         f"Subjects in cluster j of {in_words(clusters)} share the random curve c_j(t)." * bool(clusters),
         curves,
         f"Values {in_words(limits)} were treated as censored." * bool(limits),
@@ -120,6 +126,11 @@ def equation_sentences(model: Any, mean: str = "m(t)") -> list[str]:
     ]
 
 # %% ../../nbs/models/describe.ipynb #1c4364b0
+def is_mmrm(model: Any) -> bool:
+    plain = not model._settings().automatic and not model._settings().low_rank and not model._robust
+    return model.basis == "visits" and plain and not any(family.latent for family in model._fit.schema.families)
+
+
 def covariance_sentences(model: Any) -> list[str]:
     "For a model with a likelihood."
     curves, schema = model._fit.curves, model._fit.schema
@@ -128,10 +139,16 @@ def covariance_sentences(model: Any) -> list[str]:
     if model._settings().low_rank or rank < curves.basis.size:
         form = f"a covariance of rank {rank} (James, Hastie and Sugar 2000)"
     strata = [] if dispersion is None else [schema.covariates[j].name for j in dispersion.columns]
-    follows = ["time"] * bool(curves.parameters.drift.any()) + ["the level"] * bool(
+    follows = ["time"] * bool(curves.parameters.drift.any()) + ["the expected value of z"] * bool(
         dispersion and dispersion.slope.any()
     )
     noise = "normal" if curves.noise_shares is None else "a heavy-tailed scale mixture of normals"
+    if is_mmrm(model):
+        return [
+            "Together, u_i and e are normal with an unstructured covariance between visits.",
+            f"Its scale differs by {in_words(strata)}." * bool(strata),
+        ]
+    probit = any(family.labels for family in schema.families)
     return [
         f"The coefficients of u_i are normal random effects with {form}."
         if rank
@@ -139,6 +156,7 @@ def covariance_sentences(model: Any) -> list[str]:
         f"The noise is independent and {noise}"
         + f", and its log variance is linear in {in_words(follows)}" * bool(follows)
         + ".",
+        "For the probit link, its variance is set to 1 in the middle of the time range." * probit,
         f"Both variances differ by {in_words(strata)}." * bool(strata),
     ]
 
@@ -153,10 +171,10 @@ def tuning_sentences(model: Any) -> list[str]:
     tuned |= {"the penalty": not model._likelihood and model.penalty is None}
     if any(tuned.values()):
         chosen.append(f"{in_words(name for name, was in tuned.items() if was)}, by cross-validation")
-    chosen += ["the smoothing, by REML"] * (settings.smoothing is None)
+    chosen += ["the smoothing, by REML"] * (settings.smoothing is None and fit.curves.basis.size > 2)
     chosen += ["the scale of the outcome, by leave-one-out likelihood"] * bool({"auto", "power"} & set(asked))
     tested = model._likelihood and settings.automatic and fit.curves.dispersion is not None and model.spread_by is None
-    chosen += ["the unequal variances, by score tests"] * tested
+    chosen += ["what the variances depend on, by score tests"] * tested
     return [f"From the data we chose {'; '.join(chosen)}." if chosen else "Nothing was chosen from the data."]
 
 
@@ -172,12 +190,15 @@ def estimation_sentences(model: Any) -> list[str]:
         f"We fitted it by {criterion} with the EM algorithm"
         + ", approximating the likelihood by expectation propagation (Minka 2001)" * inexact
         + ".",
-        "The mean curves had a penalty on their curvature." * (settings.smoothing != 0),
-        f"The covariance was shrunk towards a parametric one, by a prior worth {weight:g} subjects." * bool(weight),
+        "The mean curves had a penalty on their curvature." * (settings.smoothing != 0 and fit.curves.basis.size > 2),
+        f"A prior worth {weight:g} subjects shrank the covariance towards a fitted blend of parametric ones: a random "
+        "intercept and slope with exponential, Brownian or smooth serial correlation." * bool(weight),
     ]
 
 # %% ../../nbs/models/describe.ipynb #f4c74bfd
-AT_RANDOM = "Missing visits were not imputed, and are assumed to be missing at random (Rubin 1976)."
+AT_RANDOM = (
+    "Missing visits were not imputed, and the main analysis assumes that they are missing at random (Rubin 1976)."
+)
 
 
 def interval_sentences(model: Any) -> list[str]:
@@ -187,16 +208,26 @@ def interval_sentences(model: Any) -> list[str]:
     units = "subjects" if schema.cluster is None else "clusters"
     method = {
         "sandwich": f"a bias-reduced (CR2) sandwich covariance over {units}, with Bell-McCaffrey degrees of freedom "
-        "(Bell and McCaffrey 2002), for a less smoothed fit of the mean",
+        "(Bell and McCaffrey 2002)",
         "satterthwaite": "the model's covariance, with Satterthwaite's degrees of freedom (Satterthwaite 1946)",
         "normal": "the model's covariance, with normal quantiles",
     }[fit.inference.method]
+    rougher = (
+        f"a penalty {UNDERSMOOTHING:g} times smaller" if fit.inference.nodes is None else "a free value at each visit"
+    )
     corrected = fit.inference.method == "sandwich" and any(family.latent for family in schema.families)
     return [
-        f"Estimated marginal means are {scale_name(schema)}, averaged over the subjects' covariates"
+        f"We report the population's {scale_name(schema)} (estimated marginal means), averaged over the covariates"
         + " and random effects, and corrected by generalised estimating equations (Liang and Zeger 1986)" * corrected
         + f"; the default contrast is the {scale_name(schema, read_scales(schema, model.family))}.",
-        f"Intervals and tests use {method}.",
+        "That is the shift in the log odds of being above every threshold which gives the two mean grades; under "
+        "proportional odds it is the common odds ratio." * any(family.cuts for family in schema.families),
+        f"For these the mean was refitted with {rougher}."
+        * (fit.inference.method == "sandwich" and model.smoothing is None),
+        f"Intervals use {method}.",
+        "A covariate's overall test is a Wald F test of its contrasts over time"
+        + f", in up to {MOST_SHAPES} orthogonal polynomials" * (fit.inference.method == "sandwich")
+        + ".",
         "They do not allow for the choices made from the data." * model._settings().automatic,
     ]
 
@@ -231,7 +262,11 @@ def modal_sentences(model: Any) -> list[str]:
 
 
 def describe_mixed(model: Any) -> str:
-    kind = "a robust mixed model" if model._robust else "a mixed model"
+    kind = (
+        "a robust mixed model"
+        if model._robust
+        else "a mixed model" + " for repeated measures, or MMRM" * is_mmrm(model)
+    )
     return paragraph(
         [
             opening(model._fit, f"{kind} (Laird and Ware 1982)"),
@@ -240,7 +275,7 @@ def describe_mixed(model: Any) -> str:
             *estimation_sentences(model),
             *modal_sentences(model),
             *tuning_sentences(model),
-            "Subjects' curves are empirical Bayes predictions (BLUPs).",
+            "Subjects' curves are empirical Bayes predictions (BLUPs)." * (not is_mmrm(model)),
             *interval_sentences(model),
             *missing_sentences(model._fit),
         ]
@@ -341,8 +376,6 @@ def describe_classes(mixture: Any) -> str:
             mixture.evidence_note_,
             *tuning_sentences(model),
             "Wald intervals come from the empirical information, given the number of classes.",
-            "Predictors of class use the two-step estimator (Bakk and Kuha 2018), and other variables are compared by "
-            "the BCH method (Bolck, Croon and Hagenaars 2004); both correct for misclassification." * (count > 1),
             *missing_sentences(model._fit),
         ]
     )

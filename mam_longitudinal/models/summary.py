@@ -16,6 +16,7 @@ import pandas as pd
 from ..core.families import Ordinal
 from ..inference.grades import NOT_PROPORTIONAL
 from .answers import read_scales, scale_name
+from .describe import is_mmrm
 from ..tables.checks import as_names
 from ..tables.fits import TrajectoryFit
 from ..tables.schema import mean_levels
@@ -171,16 +172,21 @@ def trajectory_summary(model: Any) -> Summary:
     each = zip(schema.outcomes, np.atleast_1d(model.noise_sd_), schema.scales.families, strict=True)
     noise = ", ".join(f"{y} {sd:.3g}" for y, sd, family in each if family.has_spread and not family.cuts)
     shares = ", ".join(f"{share:.1%}" for share in model.variance_explained_.iloc[:4])
+    some = " at some of the times" * (fit.schedule is None or len(times) < len(fit.schedule))
+    basis = f"{model.n_basis_} {model.basis} basis functions, {model._tuning_text()}." + f" Noise SD: {noise}." * bool(
+        noise
+    )
     held = f"The first components hold {shares} of the variation between subjects."
     parts: list[str | pd.DataFrame] = [
         f"{model.n_visits_:,} visits of {model.n_subjects_:,} subjects.{left_out}",
-        f"{model.n_basis_} {model.basis} basis functions, {model._tuning_text()}."
-        + f" Noise SD: {noise}." * bool(noise),
+        f"An MMRM with an unstructured covariance, log-likelihood {model.log_likelihood_:.1f}."
+        if model._likelihood and is_mmrm(model)
+        else basis,
         *observation_notes(fit),
         *design_notes(fit),
         *inference_notes(fit),
         held if shares else "Subjects do not differ beyond noise.",
-        f"The population's {scale_name(schema)}, in the column `mean`:",
+        f"The population's {scale_name(schema)}{some}:",
         mean_table(model, times),
         *covariate_findings(model, times),
         *odds_notes(fit),

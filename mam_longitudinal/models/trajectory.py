@@ -465,7 +465,8 @@ class TrajectoryModel(Model):
         Returns
         -------
         DataFrame
-            A row for each horizon, or for those up to it: the number `n` of later visits, the forecasts' mean absolute
+            A row for each horizon or, if there are many, for all since the row before: the number `n` of visits,
+            the forecasts' mean absolute
             error `mae`, the same for the subject's last value as `last_value_mae`, and the bands' `coverage`.
             Horizons are in the units of time, or in days. Several outcomes get rows each.
 
@@ -968,7 +969,8 @@ class TrajectoryModel(Model):
     ) -> pd.DataFrame:
         """Find how much worse or better those who left must have done to change a contrast's conclusion.
 
-        This is a sensitivity analysis for missing not at random, by delta adjustment.
+        This is a sensitivity analysis for missing not at random, by delta adjustment. A shift also widens the
+        interval, since who left is a matter of chance. Subjects with no outcome at all are not counted.
 
         Parameters
         ----------

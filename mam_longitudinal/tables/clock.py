@@ -32,7 +32,7 @@ def read_times(column: pd.Series) -> tuple[np.ndarray, str, str | None]:
         return days.to_numpy(float), "date" if zone is None else "date with a time zone", zone
     if held in ("timedelta64", "timedelta"):
         return (pd.to_timedelta(column) / DAY).to_numpy(float), "duration", None
-    fix = "Correct those values or, if they are dates, convert them with pd.to_datetime."
+    fix = "Correct those values. Map labels such as 'V3' to numbers, and convert dates with pd.to_datetime."
     return numbers(column, fix), "number", None
 
 # %% ../../nbs/tables/clock.ipynb #d2541b0f
