@@ -45,7 +45,7 @@ MODELS = {
     "yes_or_no": ml.SplineMixedModel("id", "wave", "high", family="binary", covariates="arm"),
     "joint": ml.JointModel(ml.SplineMixedModel(**COLUMNS, outcome="y"), "until", "ended", covariates="arm"),
     "grades": ml.SplineMixedModel(**COLUMNS, outcome="grade", family="ordinal", covariates="arm"),
-    "classes": ml.LatentClassModel(ml.SplineMixedModel(**COLUMNS, outcome="spoilt"), 2),
+    "classes": ml.LatentClassModel(ml.ModalTrajectoryModel(**COLUMNS, outcome="parted")),
     "regression_fixed": ml.SoftLongitudinalRegression(**ON_DATES, outcome="z", predictors=["y", "dose"], penalty=0.1),
 }
 ROWS = pd.DataFrame(
@@ -67,6 +67,7 @@ def visits():
     table = table.assign(
         events=np.exp(y / 2).round(), site=table["id"] % 5, high=y > 2, grade=np.digitize(y, [0, 1.5, 3])
     )
+    table = table.assign(parted=spoilt + 6 * table["time"] * (table["id"] % 2))
     table = table.assign(until=table.groupby("id")["time"].transform("max") + 0.05, ended=table["id"] % 5 > 0)
     return with_clocks(table.assign(id=table["id"].astype(str).str.zfill(3), arm=arm, y=y, z=z, spoilt=spoilt))
 

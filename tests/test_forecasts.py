@@ -121,7 +121,7 @@ def test_a_crossing_can_be_forecast_and_a_contrast_cannot():
     assert_allclose(model.predict(pd.DataFrame({"id": late.index, "month": late})), 1.0, atol=0.05)
     with pytest.warns(DataWarning) as caught:
         assert model.contrast("arm", at=18)["estimate"].isna().all()
-    assert "No visit tells about them" in str(caught[0].message)
+    assert "There are no visits there" in str(caught[0].message)
 
 
 def test_several_outcomes_and_a_regression_on_scores():

@@ -134,7 +134,7 @@ def test_a_long_tail_of_counts_makes_no_false_terms(sd):
 def test_one_mistyped_count_is_pointed_out_and_bends_nothing():
     X, _, eta = table("count", 600)
     y = np.r_[999, np.random.default_rng(0).poisson(np.exp(eta + 2))[1:]]
-    with pytest.warns(DataWarning, match="rows 0 is far from"):
+    with pytest.warns(DataWarning, match="rows 0 is an outlier"):
         model = ModalAdditiveRegressor(family="count").fit(X, y)
     assert model.terms_ == [("a",), ("b",)] and np.ptp(np.log(model.predict(X)) - eta) < 0.7
 

@@ -531,7 +531,7 @@ class LatentClassModel(Model):
         ]
         if count > 1:
             parts += [
-                f"Each class's share, after a longer last fit. The entropy is {self.entropy_:.2f}, where 1 is certainty:"
+                f"Each class's share, from the last fit. The entropy is {self.entropy_:.2f}, where 1 is certainty:"
             ]
             parts += [self.class_sizes()]
         parts += ["Mean curves, with 95% bands that take the number of classes as known:", means]

@@ -8,7 +8,7 @@ __all__ = ['sweep', 'positions', 'tick_levels', 'group_values', 'contribution_na
 
 # %% ../../nbs/plots/structure.ipynb #e6e4c660
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -55,7 +55,7 @@ def group_values(model: Any, table: pd.DataFrame, name: str, settings: dict) -> 
 
 # %% ../../nbs/plots/structure.ipynb #d10ff635
 def contribution_name(model: Any) -> str:
-    family = model._fit.family if isinstance(model, ModalAdditiveRegressor) else model._fit.schema.scales.families[0]
+    family = model._fit.family if is_regressor(model) else model._fit.schema.scales.families[0]
     return "contribution" + event_text(family)
 
 
@@ -167,18 +167,18 @@ def plot_group(
     >>> from mam_longitudinal.plots import plot_group
     >>> axes = plot_group(model, ("x2", "x3"), X, y)
     """
-    wanted = as_names(group)
+    wanted, fit = as_names(group), cast(Any, model._fit)
     if not (matches := [g for g in model.groups_ if wanted and set(wanted) <= set(g)]):
         raise ValueError(f"No group holds {first_few(wanted, 6)}. The groups are {model.groups_}.")
-    if isinstance(model, ModalAdditiveRegressor):
+    if is_regressor(model):
         if X is None or y is None:
             raise ValueError("Pass the data as X and y: the regressor does not keep them.")
-        table, family = as_table(X), model._fit.family
+        table, family = as_table(X), fit.family
         fitted = model.intercept_ + model.contributions(X).sum(axis=1).to_numpy()
         residual = 0 * fitted if family.latent else family.transform(np.ravel(y).astype(float)) - fitted
     else:
         table = model.visits_ if X is None else as_frame(X).dropna(subset=[model.outcome])
-        seen, schema = model._subjects(None if X is None else table), model._fit.schema
+        seen, schema = model._subjects(None if X is None else table), fit.schema
         working = (seen.visits.y * schema.scale + schema.centre)[np.argsort(seen.rows)]
         residual = working - model.intercept_ - model.contributions(table).sum(axis=1).to_numpy()
         table = spread_baselines(table, model.subject, [column.name for column in schema.covariates])

@@ -97,7 +97,7 @@ def plot_waterfall(
     if len(row := as_table(row)) != 1:
         raise ValueError(f"row must be a table of one row, such as X.iloc[[0]], and has {len(row)}.")
     (names, ends), scale = running_totals(model, row, by, most), ""
-    if isinstance(model, ModalAdditiveRegressor):
+    if is_regressor(model):
         names, ends = in_outcome_units(model, row, names, ends)
         scale = event_text(model._fit.family)
     elif not FAMILIES[model.family_].identity:
