@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from scipy.spatial import KDTree
+from sklearn.base import is_regressor
 
 from ..core.docstrings import documented
 from ..core.robust import gaussian, robust_sd

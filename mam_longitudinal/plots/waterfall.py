@@ -7,11 +7,12 @@ __all__ = ['row_label', 'running_totals', 'in_outcome_units', 'plot_waterfall']
 
 # %% ../../nbs/plots/waterfall.ipynb #70bcdcf0
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from sklearn.base import is_regressor
 
 from ..core.docstrings import documented
 from ..core.families import FAMILIES
@@ -99,7 +100,7 @@ def plot_waterfall(
     (names, ends), scale = running_totals(model, row, by, most), ""
     if is_regressor(model):
         names, ends = in_outcome_units(model, row, names, ends)
-        scale = event_text(model._fit.family)
+        scale = event_text(cast(Any, model._fit).family)
     elif not FAMILIES[model.family_].identity:
         scale = f", on the {model.family_} scale"
     (ax,), values = panels(ax), np.diff(ends)
