@@ -73,6 +73,6 @@ def test_the_reference_is_up_to_date():
 
 
 def test_help_leaves_out_metadata_routing():
-    page = pydoc.render_doc(ml.SplineMixedModel)
+    page = pydoc.render_doc(ml.SplineMixedModel, renderer=pydoc.plaintext)
     assert not re.search(r"set_\w+_request", page) and "lower_limit : float or str" in page
     assert callable(ml.SplineMixedModel("id", "time", "y").set_score_request)

@@ -41,7 +41,11 @@ def fitted():
 
 
 def test_the_cuts_are_recovered_in_sds_of_the_noise():
-    model = ordinal().fit(trial(1500))
+    """The arms are far apart, so the grades' overall shares would give other cuts."""
+    visits = trial(1500)
+    model = ordinal().fit(
+        visits.assign(y=np.digitize(visits["hidden"] + np.where(visits["arm"] == "drug", 3, -2), CUTS))
+    )
     assert_allclose(np.diff(model.cuts_), np.diff(CUTS), rtol=0.07)
     assert model.noise_sd_ == pytest.approx(1)
 

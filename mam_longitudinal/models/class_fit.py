@@ -68,9 +68,9 @@ class Search:
         "What takes the log-likelihoods to the outcomes' own units."
         return log_jacobian(self.tried[0].cohort.visits, self.base.schema.scales)
 
-    def bic(self, fit: ClassState | None = None) -> float:
-        "In the outcomes' own units. By default the winner's, which may be the skewed rival."
-        return bic(fit or (self.is_skewed and self.skewed) or self.best) - 2 * self.log_jacobian()
+    def bic(self) -> float:
+        "The winner's, which may be the skewed rival, in the outcomes' own units."
+        return min(bic(fit) for fit in (best_mixture(self.tried), self.skewed) if fit) - 2 * self.log_jacobian()
 
 # %% ../../nbs/models/class_fit.ipynb #16eb98dd
 GROSS_VALUE = 200  # robust SDs from the median. The wrapped fit, and so the start, is then spoilt
@@ -81,11 +81,8 @@ def warn_of_gross_values(base: TrajectoryFit) -> None:
     for k, name in enumerate(base.schema.outcomes if base.bad is None else ()):
         own = (seen.visits.outcome == k) & (seen.visits.column("record")[:, 0] == EXACT)
         y, rows = seen.visits.y[own], seen.table.index[seen.rows[own]]
-        if (
-            len(y)
-            and (spread := iqr(y, rng=(10, 90), scale=2.56))
-            and (far := abs(y - np.median(y)) > GROSS_VALUE * spread).any()
-        ):
+        spread = iqr(y, rng=(10, 90), scale=2.56) if len(y) else 0
+        if spread and (far := abs(y - np.median(y)) > GROSS_VALUE * spread).any():
             warn(
                 f"Column {name!r} is hundreds of SDs from its other values in rows {first_few(rows[far])}, which can "
                 "hide classes. Correct those rows, leave any missing-value code empty, or wrap ModalTrajectoryModel."
@@ -106,10 +103,10 @@ def search_classes(model: Any, table: pd.DataFrame, asked: int | None) -> Search
         cohort = dispersed(cohort, curves.parameters, dispersion)
     start = search_start(cohort, curves.parameters, base.shrinkage)
     tried = try_numbers(start, asked, model.smoothing)
-    contested = len((best := best_mixture(tried)).shares) > 1 and curves.parameters.rank > 0
-    return Search(
-        base, cohort, free, dispersion, tried, skewed_rival(best, start.cohort, model.smoothing) if contested else None
-    )
+    best, skewed = best_mixture(tried), None
+    if len(best.shares) > 1 and curves.parameters.rank > 0:
+        skewed = skewed_rival(best, start.cohort, model.smoothing)
+    return Search(base, cohort, free, dispersion, tried, skewed)
 
 # %% ../../nbs/models/class_fit.ipynb #246be3aa
 def second_scale(model: Any, table: pd.DataFrame, found: Search, asked: int | None) -> tuple[Search | None, bool]:
@@ -143,9 +140,10 @@ def chosen_mixture(model: Any, table: pd.DataFrame, asked: int | None) -> tuple[
     "The search, the best mixture in it, and a note on the rivals."
     found = search_classes(model, table, asked)
     other, scale_is_open = second_scale(model, table, found, asked)
-    if other is None or other.bic() >= found.bic() or scale_is_open:
-        found = other if other is not None and other.bic() < found.bic() else found
+    if other is None or other.bic() >= found.bic():
         return found, found.best, skew_note(found)
+    if scale_is_open:
+        return other, other.best, skew_note(other)
     count, scales = len(other.best.shares), ", ".join(str(family) for family in other.base.schema.families)
     if count == len(found.best.shares):
         return found, found.best, skew_note(found)
