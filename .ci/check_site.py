@@ -1,4 +1,4 @@
-"""Fail if the built site has a broken link, a missing figure or page, fetches from another host, or lacks the top-level configuration."""
+"""Fail if the built site has a broken link, lacks a figure, a page or its footer, or fetches from another host."""
 
 import json
 import re

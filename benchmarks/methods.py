@@ -31,7 +31,7 @@ def random_slope(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
 
 
 def last_value(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
-    return train.sort_values("time").groupby("id")["y"].last()[test["id"]].to_numpy()
+    return train.sort_values("time").groupby("id")["y"].last()[test["id"]].to_numpy(float)
 
 
 def modal(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:

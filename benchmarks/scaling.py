@@ -74,7 +74,8 @@ def measure(case: str, size: int) -> str:
     warnings.simplefilter("ignore", ml.TuningWarning)
     fit, start = CASES[case][0](size), time.process_time()
     fit()
-    return f"{case},{size},{time.process_time() - start:.2f},{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f}"
+    seconds, kib = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return f"{case},{size},{seconds:.2f},{kib / 1024:.0f}"
 
 
 if __name__ == "__main__":

@@ -228,7 +228,7 @@ def interval_sentences(model: Any) -> list[str]:
         "A covariate's overall test is a Wald F test of its contrasts over time"
         + f", in up to {MOST_SHAPES} orthogonal polynomials" * (fit.inference.method == "sandwich")
         + ".",
-        "They do not allow for the choices made from the data." * model._settings().automatic,
+        "Intervals and tests do not allow for the choices made from the data." * model._settings().automatic,
     ]
 
 
@@ -340,11 +340,11 @@ def describe_joint(joint: Any) -> str:
             opening(model._fit, "a shared-parameter joint model of a marker and an event (Wulfsohn and Tsiatis 1997)"),
             *equation_sentences(model),
             *covariance_sentences(model),
-            f"The hazard of {events} is log h_i(t) = {' + '.join(terms)}, where log h_0 is a penalised spline"
+            f"The hazard of {events} follows log h_i(t) = {' + '.join(terms)}, where log h_0 is a penalised spline"
             + f", w holds {in_words(names)}" * bool(names)
             + ", and s_i is the subject's true curve, z less its noise.",
             "The slope is taken across a window of time, and α_2 is shrunk towards zero." * ("slope" in parts),
-            f"Subjects were at risk from {joint.entry or 'their first visit'} until {joint.event_time}.",
+            f"Subjects were at risk from {joint.entry or 'their first visit'} to the time in {joint.event_time!r}.",
             "Both parts were fitted together by penalised maximum likelihood, with a Gaussian variational "
             "approximation to the random effects' posterior (Opper and Archambeau 2009).",
             *modal_sentences(model),
@@ -411,7 +411,7 @@ def describe_table(model: Any) -> str:
             f"We fitted a modal additive model (Gong, Xu and Chen 2020) to {len(model.weights_):,} rows and "
             f"{model.n_features_in_} predictors, taking rows as independent.",
             f"It has {left} equal to a + Σ_g f_g(x_g), where each f_g is a function of one group of predictors, built "
-            "from random basis functions with a ridge penalty.",
+            "from basis functions with a ridge penalty.",
             estimation,
             f"{search}. They are: {groups}.",
             "The scale of the outcome was chosen by its likelihood." * (model.family in ("auto", "power")),
