@@ -18,7 +18,7 @@ website:
       - text: Benchmarks
         href: guide/benchmarks.ipynb
 
-# MathML, its bundled font and the default theme need nothing from a CDN, so the site works offline. nbs/offline.py
+# MathML, its bundled font and the default theme need nothing from a CDN, so the site works offline. .ci/offline.py
 # removes the scripts that Quarto adds.
 format:
   html:

@@ -1,5 +1,5 @@
 project:
   type: website
-  post-render: offline.py
+  post-render: ../.ci/offline.py
 
 metadata-files: [nbdev.yml, sidebar.yml, ../_quarto.yml]
