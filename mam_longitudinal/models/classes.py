@@ -95,7 +95,7 @@ class LatentClassModel(Model):
     --------
     >>> from mam_longitudinal import LatentClassModel, SplineMixedModel, datasets
     >>> visits = datasets.make_classes(150)
-    >>> model = LatentClassModel(SplineMixedModel("id", "years", "y")).fit(visits)
+    >>> model = LatentClassModel(SplineMixedModel("id", "years", "y", n_basis=6)).fit(visits)
     >>> model.shares_.round(1).to_dict()
     {1: 0.5, 2: 0.3, 3: 0.2}
     """

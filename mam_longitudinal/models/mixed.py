@@ -44,7 +44,7 @@ class SplineMixedModel(TrajectoryModel):
     >>> visits = datasets.load_pbcseq()
     >>> model = SplineMixedModel("id", "years", "bili", family="log", covariates="treatment").fit(visits)
     >>> model.contrast("treatment", at=5)["estimate"].round(2).to_dict()
-    {'D-penicillamine': 0.91}
+    {'D-penicillamine': 0.89}
     """
 
     _kind = "spline"

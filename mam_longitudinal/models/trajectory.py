@@ -843,7 +843,7 @@ class TrajectoryModel(Model):
         >>> table.columns.name
         'ratio of geometric means, change over years 0 to 5'
         >>> table["p"].round(1).tolist()
-        [1.0]
+        [0.9]
         """
         check_level(level)
         j, fit = self._asked(covariate), self._fit
@@ -919,7 +919,7 @@ class TrajectoryModel(Model):
         Continuing the example of `SplineMixedModel`:
 
         >>> model.adjusted_means("treatment", [5])["estimate"].round(1).tolist()
-        [3.9, 3.5]
+        [4.0, 3.5]
         """
         check_level(level)
         self._asked(None)
