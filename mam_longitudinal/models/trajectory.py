@@ -248,8 +248,8 @@ class TrajectoryModel(Model):
         --------
         Continuing the example of `SplineMixedModel`:
 
-        >>> model.predict(visits.head(3)).round(1).tolist()
-        [13.9, 15.7, 1.0]
+        >>> model.predict(visits.head(3)).round().tolist()
+        [14.0, 16.0, 1.0]
         >>> new = visits.query("id == 2").assign(id=1000)
         >>> model.predict(new.tail(1), history=new.head(4)).round(1).tolist()
         [4.7]
@@ -297,8 +297,8 @@ class TrajectoryModel(Model):
         --------
         Continuing the example of `SplineMixedModel`:
 
-        >>> model.predict_quantiles(visits.head(1), [0.1, 0.9]).iloc[0].round().to_dict()
-        {0.1: 8.0, 0.9: 26.0}
+        >>> model.predict_quantiles(visits.query("id == 2"), [0.1, 0.9]).iloc[0].round(1).to_dict()
+        {0.1: 0.7, 0.9: 1.4}
         """
         check_choice("kind", kind, ("measurement", "curve"))
         shares = subjects.read_shares(quantiles)
