@@ -1322,6 +1322,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                    'mam_longitudinal/mixed/parametric.py'),
                                                    'mam_longitudinal.mixed.parametric.form_gradients': ( 'mixed/parametric.html#form_gradients',
                                                                                                          'mam_longitudinal/mixed/parametric.py'),
+                                                   'mam_longitudinal.mixed.parametric.projection_nodes': ( 'mixed/parametric.html#projection_nodes',
+                                                                                                           'mam_longitudinal/mixed/parametric.py'),
                                                    'mam_longitudinal.mixed.parametric.projector': ( 'mixed/parametric.html#projector',
                                                                                                     'mam_longitudinal/mixed/parametric.py')},
             'mam_longitudinal.mixed.posterior': { 'mam_longitudinal.mixed.posterior.Parameters': ( 'mixed/posterior.html#parameters',

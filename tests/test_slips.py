@@ -91,6 +91,12 @@ def test_history_under_an_id_of_another_type(model):
         model(**COLUMNS).fit(VISITS).predict(own, history=own.assign(id="3"))
 
 
+def test_labels_are_not_read_as_numpy_type_codes(recwarn):
+    visits = VISITS.assign(arm=np.where(VISITS["id"] % 2, "a", "b"))
+    SplineMixedModel(**COLUMNS, covariates="arm").fit(visits)
+    assert not recwarn.list
+
+
 @pytest.mark.parametrize("twin", ["drug ", "Drug", "drug\u00a0"])
 def test_one_label_in_two_spellings(twin):
     visits = VISITS.assign(arm=VISITS["arm"].mask(VISITS["id"] % 10 == 1, twin))

@@ -116,6 +116,18 @@ def test_soft_impute_options(options):
     assert rmse(fit.predict(visits), visits["curve"]) < (0.35 if "fourier" in options.values() else 0.18)
 
 
+@every_mixed_model
+@pytest.mark.parametrize(("basis", "count"), [("fourier", 4), ("fourier", 11), ("polynomial", 29)])
+def test_as_many_functions_as_evenly_spaced_times(model, basis, count):
+    """Those times do not determine a Fourier basis, whose ends are one point, and barely determine a polynomial."""
+    rng = np.random.default_rng(0)
+    visits = pd.DataFrame({"id": np.repeat(range(40), count), "time": np.tile(np.linspace(0, 1, count), 40)})
+    curve = 3 * np.sin(2 * np.pi * visits["time"]) + rng.normal(size=40)[visits["id"]]
+    visits["y"] = curve + rng.normal(0, 0.2, len(visits))
+    fit = model(**COLUMNS, basis=basis, n_basis=count).fit(visits)
+    assert rmse(fit.predict(visits), curve) < 0.15
+
+
 def test_the_rank_is_found():
     assert LowRankMixedModel(**COLUMNS).fit(cohort(400, rank=2)).rank_ == 2
 

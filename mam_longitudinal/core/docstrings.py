@@ -63,6 +63,7 @@ rank : int, optional
     The number of principal components in which subjects differ. By default it is chosen from the data.
 basis : str, default "bspline"
     The functions of time: "bspline" (cubic), "fourier", "polynomial", or "visits" for one at each distinct time.
+    A Fourier basis has the range of times as its period, so every curve ends where it began.
     With "visits", ``smoothing=0``, ``shrinkage=0`` and ``method="reml"``, the model is the usual MMRM.
 n_basis : int, optional
     The number of basis functions, at most the number of distinct times. By default it is cross-validated.

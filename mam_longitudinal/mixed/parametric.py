@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['PRIORS', 'OPENING', 'SHARED', 'SLOPE', 'SMOOTH', 'FORMS', 'UNSEEN_WEIGHT', 'FORM_GRADIENT', 'FORM_EVALUATIONS',
-           'FAR_MOVE', 'covariance_between', 'projector', 'Form', 'form_gradients', 'fit_form']
+           'FAR_MOVE', 'covariance_between', 'projection_nodes', 'projector', 'Form', 'form_gradients', 'fit_form']
 
 # %% ../../nbs/mixed/parametric.ipynb #0a239e10
 from collections.abc import Mapping, Sequence
@@ -65,16 +65,21 @@ def covariance_between(names: Sequence[str], theta: np.ndarray, u: np.ndarray, k
     return total * opening * opening.swapaxes(1, 2)
 
 # %% ../../nbs/mixed/parametric.ipynb #f2033b0a
-UNSEEN_WEIGHT = 0.03  # of the evenly spaced times in the projection, so that times with visits count the most
+UNSEEN_WEIGHT = 0.03  # of the nodes in the projection, so that times with visits count the most
+
+
+def projection_nodes(basis: Basis) -> np.ndarray:
+    if basis.kind == "fourier":
+        return (np.arange(basis.size) + 0.5) / basis.size
+    even = np.linspace(0, 1, basis.size)
+    return (1 - np.cos(np.pi * even)) / 2 if basis.kind == "polynomial" else even
 
 
 def projector(basis: Basis, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     "Some times, and the matrix that fits the basis to a curve's values there. Times with visits count the most."
     seen = np.unique(np.quantile(np.unique(time), np.linspace(0, 1, 2 * basis.size), method="nearest"))
-    u, weight = (
-        np.r_[seen, np.linspace(0, 1, basis.size)],
-        np.r_[np.ones(len(seen)), np.full(basis.size, UNSEEN_WEIGHT)],
-    )
+    u = np.r_[seen, projection_nodes(basis)]
+    weight = np.r_[np.ones(len(seen)), np.full(basis.size, UNSEEN_WEIGHT)]
     return u, np.linalg.pinv(basis(u) * weight[:, None]) * weight
 
 # %% ../../nbs/mixed/parametric.ipynb #e0061a47

@@ -29,9 +29,9 @@ def check_ids(column: pd.Series) -> None:
 
 # %% ../../nbs/tables/mistakes.ipynb #9a40d805
 def check_spelling(name: Any, levels: Iterable) -> None:
-    if types.is_numeric_dtype(levels):
-        return
     distinct = pd.Series([level for level in levels if isinstance(level, str)], dtype=object)
+    if len(distinct) < 2:
+        return
     bare = distinct.map(lambda level: " ".join(unicodedata.normalize("NFKC", level).casefold().split())).astype(str)
     alike = bare.str.replace(r"^['*]+|[.*]+$|</?\w+>|(?<=\d)\.0$|^0+(?=\d+$)", "", regex=True)
     if len(twins := distinct[alike.duplicated(keep=False)].groupby(alike).agg(list)):
