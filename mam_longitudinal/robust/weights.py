@@ -49,7 +49,7 @@ def reweight_visits(batch: Batch, parameters: Parameters, weight: np.ndarray, ba
     return weight
 
 # %% ../../nbs/robust/weights.ipynb #d7da2629
-# ŵ'ŵ counts as at most the first, or the second over the sound visits, since matching errors are unlikely
+# ŵ'ŵ counts in full up to the first, or the second over the sound visits, since matching errors are unlikely
 SCORE_CAPS = (20, 80)
 WARY_SHARE = 0.1  # the least share of bad records that is assumed when visits are compared with the population
 
@@ -59,19 +59,21 @@ def log_probability(batch: Batch, parameters: Parameters, kept: np.ndarray, bad:
     post = Posterior(replace(batch, weight=np.maximum(kept, NO_WEIGHT) * batch.real), parameters)
     count = kept.sum(axis=1)
     size = np.sum(post.scores**2, axis=1)
-    waived = (count > 1) * np.maximum(size - np.maximum(SCORE_CAPS[0], SCORE_CAPS[1] / count.clip(1)), 0) / 2
+    cap = np.maximum(SCORE_CAPS[0], SCORE_CAPS[1] / count.clip(1))
+    counted = cap + (count - 2) * np.log(np.maximum(size / cap, 1))
+    waived = (count > 1) * np.maximum(size - counted, 0) / 2
     prior = np.where(kept, np.log(1 - bad.share), bad.log_bad(post.left_out().residual))
     return post.log_likelihoods + waived + np.sum(prior * batch.real, axis=1)
 
 # %% ../../nbs/robust/weights.ipynb #a2aaec5f
 def visit_weights(cohort: Cohort, parameters: Parameters, bad: Contaminated) -> np.ndarray:
-    "Every visit's weight. Each subject gets the better of two starts: all visits, or those near the population."
+    "Every visit's weight. Each subject gets the better of two starts: those near the population, or all."
     result, wary = np.empty(len(cohort.visits)), Contaminated(max(bad.share, WARY_SHARE))
     for batch in cohort:
         noise = parameters.noise_at(batch.time, batch.outcome) * batch.scale + batch.extra
         variance = np.sum((batch.basis @ parameters.loadings) ** 2, axis=2) + noise
         near = np.where(wary.odds(batch.y - batch.design @ parameters.mean, variance) > 0, 1.0, NO_WEIGHT)
-        ends = [reweight_visits(batch, parameters, start * batch.real, bad) for start in (1.0, near)]
+        ends = [reweight_visits(batch, parameters, start * batch.real, bad) for start in (near, 1.0)]
         best = np.argmax([log_probability(batch, parameters, weight > 0.5, bad) for weight in ends], axis=0)
         result[batch.rows[batch.real]] = np.choose(best[:, None], ends)[batch.real]
     return result
