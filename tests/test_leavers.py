@@ -33,6 +33,7 @@ def test_estimates_and_errors_match_rbmi():
         assert_allclose(ours["se"], theirs["se"], rtol=0.03)
 
 
+@pytest.mark.slow
 def test_standard_errors_are_the_spread_over_trials():
     rows = []
     for seed in range(200):

@@ -21,11 +21,21 @@ def cells(notebook, kind):
     return ["".join(cell["source"]) for cell in every if cell["cell_type"] == kind]
 
 
-@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.relative_to(ROOT / "nbs").as_posix())
+def runs():
+    """Each notebook without its slow cells, and whole if it has any."""
+    for notebook in NOTEBOOKS:
+        name, every = notebook.relative_to(ROOT / "nbs").as_posix(), cells(notebook, "code")
+        quick = [cell for cell in every if not cell.startswith("#| slow")]
+        yield pytest.param(notebook, quick, id=name)
+        if quick != every:
+            yield pytest.param(notebook, every, id=f"{name}, whole", marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize(("notebook", "code"), list(runs()))
 @pytest.mark.filterwarnings("always")  # several show a warning on purpose
-def test_a_notebook_runs(notebook, tmp_path, monkeypatch):
+def test_a_notebook_runs(notebook, code, tmp_path, monkeypatch):
     """The cells are plain Python, so they run without a kernel, each notebook in a fresh namespace."""
-    (script := tmp_path / "cells.py").write_text("\n\n".join(cells(notebook, "code")), encoding="utf-8")
+    (script := tmp_path / "cells.py").write_text("\n\n".join(code), encoding="utf-8")
     monkeypatch.chdir(notebook.parent)
     try:
         runpy.run_path(str(script), run_name="__main__")
