@@ -112,6 +112,7 @@ def test_a_covariate_explains_what_would_be_classes():
 
 
 @pytest.mark.parametrize("model", [ml.SplineMixedModel, ml.ModalTrajectoryModel])
+@pytest.mark.slow
 def test_gross_errors_make_heavy_tails_and_no_class(model):
     visits = VISITS.assign(y=VISITS["y"] + 30 * (np.arange(len(VISITS)) % 40 == 0))
     with ml.tables.checks.silenced():
@@ -202,6 +203,7 @@ def test_the_command(tmp_path, monkeypatch):
     assert_allclose(pd.read_csv("new/predicted.csv")["predicted"], fitted().predict(VISITS), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_skewed_continuum_is_one_class():
     visits = make_classes(300, (1,))
     visits["y"] -= 0.3 * np.random.default_rng(1).exponential(size=301)[visits["id"]] * visits["years"]

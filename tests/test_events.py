@@ -166,7 +166,9 @@ def test_clone_and_nested_arguments():
         joint(ml.SoftLongitudinalImpute(*KEYS)).fit(VISITS)
 
 
-@pytest.mark.parametrize("labels", [None, ["alive", "dead"], [1, 2]])
+@pytest.mark.parametrize(
+    "labels", [["alive", "dead"], *(pytest.param(codes, marks=pytest.mark.slow) for codes in (None, [1, 2]))]
+)
 def test_the_job_gives_the_packages_risks(tmp_path, monkeypatch, labels):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(jobs, "save_figure", lambda axes, path: jobs.plt.close("all"))

@@ -203,6 +203,7 @@ def test_weights_are_precisions(model):
 
 @every_mixed_model
 @pytest.mark.parametrize("options", [{"covariates": "arm"}, {"spread_by": "arm"}])
+@pytest.mark.slow
 def test_a_noisy_arm(model, options):
     visits = cohort(240, rank=1, noise=0).assign(arm=lambda v: np.where(v["id"] % 4, "calm", "loud"))
     sd = np.where(visits["arm"] == "loud", 0.8, 0.2)
@@ -260,6 +261,7 @@ def test_a_floor_and_a_rare_answer_are_not_bad_records():
 
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("place", [0, 2, 4])
+@pytest.mark.slow
 def test_two_bad_visits_in_a_row_in_a_small_cohort(seed, place):
     rng, visits = np.random.default_rng(seed), pd.DataFrame({"id": np.arange(90) // 6, "time": np.arange(90) % 6})
     visits["y"] = 4.8 + rng.normal(0, 0.4, 15)[visits["id"]] + rng.normal(0, 0.2, 90)

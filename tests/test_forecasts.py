@@ -107,6 +107,7 @@ def test_a_history_beyond_the_range_counts_at_its_own_times(name):
 
 
 @pytest.mark.parametrize("name", ["spline", "clusters"])
+@pytest.mark.slow
 def test_draws_agree_with_the_band(name):
     model, rows = fitted(name), one_subject([18])
     draws, (lower, upper) = model.simulate(rows, 150, kind="curve"), model.predict_interval(rows, kind="curve").iloc[0]

@@ -5,6 +5,7 @@ import sys
 
 import joblib
 import pandas as pd
+import pytest
 from common import COLUMNS, ROOT, cohort
 from distributed import Client, LocalCluster
 
@@ -13,6 +14,7 @@ from mam_longitudinal.core.progress import progress
 from mam_longitudinal.datasets import make_table
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_serial_results(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     from paper_study import study

@@ -57,6 +57,7 @@ def test_rates_hold_with_exposure_clusters_and_irregular_visits():
 
 
 @pytest.mark.parametrize("family", ["count", "binary"])
+@pytest.mark.slow
 def test_leaving_after_an_event_does_not_bias_the_means(family):
     visits, rng = never(family, 2000)
     leaves = (visits["y"] >= (5 if family == "count" else 1)) & (rng.random(len(visits)) < 0.3)
@@ -92,6 +93,7 @@ def test_sites_without_events_leave_the_other_answers_alone(family):
 
 @every_mixed_model
 @pytest.mark.parametrize("late", [[3, 5, 7] * 5, np.linspace(2.5, 7.5, 15), [30] * 3, [13, 14, 15, 16, 17, 18]])
+@pytest.mark.slow
 def test_a_few_stray_visits_change_nothing_much(model, late):
     visits, rng = trial()
     moved = visits.copy()
@@ -176,6 +178,7 @@ def test_arms_coded_as_numbers_have_adjusted_means(codes):
 
 @every_mixed_model
 @pytest.mark.parametrize("options", [{"family": "count"}, {"family": "binary", "cluster": "site"}])
+@pytest.mark.slow
 def test_converged_is_true_of_the_fit_returned(model, options):
     visits, _ = never(options["family"], 60)
     with pytest.warns(ConvergenceWarning, match="max_iter=3"):
@@ -190,6 +193,7 @@ def test_a_fit_converges_when_the_noise_rises_steeply_with_the_level():
     assert fit.converged_ and fit.n_iter_ < 100
 
 
+@pytest.mark.slow
 def test_the_low_rank_model_follows_growth_whose_noise_grows():
     visits = data("nlme", "Soybean")
     inner = visits["Time"].between(20, 72).to_numpy()

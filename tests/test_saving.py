@@ -75,9 +75,10 @@ def test_released_files_say_all_that_they_said_also_when_saved_again(path, tmp_p
     expected = json.loads((path.parent / "everything.json").read_text())[path.stem]
     (model := load(path)).save(tmp_path / "again")
     expected = {name: said for name, said in expected.items() if name not in corrected(path)}
-    assert_same(everything(model), expected, path.stem)
-    assert everything(load(tmp_path / "again")).keys() == everything(model).keys()
-    assert_same(everything(load(tmp_path / "again")), expected, path.stem)
+    first, again = everything(model), everything(load(tmp_path / "again"))
+    assert_same(first, expected, path.stem)
+    assert_same(again, expected, path.stem)
+    assert again.keys() == first.keys()
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,7 @@ def test_the_band_of_an_overdispersed_count_holds():
 
 
 @pytest.mark.parametrize("family", ["binary", "count"])
+@pytest.mark.slow
 def test_effect_bands_hold_and_noise_columns_stay_out(family):
     held, false = [], []
     for seed in range(20):

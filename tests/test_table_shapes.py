@@ -38,6 +38,7 @@ def test_sharp_features_among_outliers(shape, tmp_path):
     assert_allclose(model.intercept_ + model.contributions(fresh, by="term").sum(axis=1), model.predict(fresh))
 
 
+@pytest.mark.slow
 def test_outliers_alone_make_no_spike():
     for seed in range(15):
         X, rng = table(400, seed)

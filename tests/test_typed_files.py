@@ -13,8 +13,8 @@ import pytest
 from common import cohort
 from numpy.testing import assert_allclose
 
-from mam_longitudinal import jobs, load
-from mam_longitudinal.cli import main
+from mam_longitudinal import SplineMixedModel, jobs, load
+from mam_longitudinal.cli import MODELS, main
 
 VISITS = cohort(25)[["id", "time", "y"]].round(4).assign(arm=lambda v: np.where(v["id"] % 2, "drug", "NA drug"))
 DATED = VISITS.assign(time=pd.Timestamp("2020-01-01") + pd.to_timedelta((300 * VISITS["time"]).round(), "D"))
@@ -36,6 +36,7 @@ WRITERS = {
 def curves(tmp_path, monkeypatch, capsys):
     """Run the job, and give all that it prints. Each figure's axis labels are added to that."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(MODELS, "spline", partial(SplineMixedModel, n_basis=4))  # reading is tested here, not tuning
 
     def labels_only(axes, path):
         print(*(f"[{panel.get_xlabel()} | {panel.get_ylabel()}]" for panel in np.ravel(axes)))
@@ -62,17 +63,18 @@ def fitted():
 
 
 @pytest.mark.parametrize("table", [VISITS, DATED], ids=["numbers", "dates"])
-@pytest.mark.parametrize("name", WRITERS)
-def test_every_format_gives_what_the_csv_does(curves, name, table):
+def test_every_format_gives_what_the_csv_does(curves, table):
     table = table.assign(y=table["y"].mask(table.index == 3))
     table.to_csv("in.csv", index=False)
     curves("in.csv")
     expected = fitted()
-    WRITERS[name](table, name)
-    assert "error:" not in curves(name)
-    assert_allclose(fitted()["fitted"], expected["fitted"], rtol=1e-6)
-    if name != "in.por":  # whose numbers are in base 30
-        assert fitted().iloc[:, :2].equals(expected.iloc[:, :2])
+    for name, write in WRITERS.items():
+        Path("results/fitted.csv").unlink()
+        write(table, name)
+        assert "error:" not in curves(name), name
+        assert_allclose(fitted()["fitted"], expected["fitted"], rtol=1e-6, err_msg=name)
+        if name != "in.por":  # whose numbers are in base 30
+            assert fitted().iloc[:, :2].equals(expected.iloc[:, :2]), name
 
 
 @pytest.mark.parametrize("name", WRITERS)

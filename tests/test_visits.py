@@ -177,6 +177,7 @@ def test_an_enormous_grid_is_refused():
         SoftLongitudinalImpute(**COLUMNS, n_grid=10**12).fit(cohort())
 
 
+@pytest.mark.slow
 @every_model
 @pytest.mark.parametrize(
     ("rank", "noise", "allowed"), [(0, 0.25, 0.1), (0, 0, 0.02), (1, 0, 0.03), (1, 0.25, 0.16), (3, 0, 0.06)]
@@ -256,6 +257,7 @@ def test_a_wide_table():
         visits_from_wide(wide, "who")
 
 
+@pytest.mark.slow
 @every_model
 @pytest.mark.parametrize("counts", [[3000] * 20, [10_000] + [3] * 300])
 def test_long_series_need_memory_in_proportion(model, counts):
