@@ -13,8 +13,8 @@ import pytest
 from common import cohort
 from numpy.testing import assert_allclose
 
-from mam_longitudinal import SplineMixedModel, jobs, load
-from mam_longitudinal.cli import MODELS, main
+from mam_longitudinal import jobs, load
+from mam_longitudinal.cli import main
 
 VISITS = cohort(25)[["id", "time", "y"]].round(4).assign(arm=lambda v: np.where(v["id"] % 2, "drug", "NA drug"))
 DATED = VISITS.assign(time=pd.Timestamp("2020-01-01") + pd.to_timedelta((300 * VISITS["time"]).round(), "D"))
@@ -36,7 +36,6 @@ WRITERS = {
 def curves(tmp_path, monkeypatch, capsys):
     """Run the job, and give all that it prints. Each figure's axis labels are added to that."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(MODELS, "spline", partial(SplineMixedModel, n_basis=4))  # reading is tested here, not tuning
 
     def labels_only(axes, path):
         print(*(f"[{panel.get_xlabel()} | {panel.get_ylabel()}]" for panel in np.ravel(axes)))
