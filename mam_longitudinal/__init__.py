@@ -2,7 +2,6 @@
 
 __version__ = "0.1.0"
 
-from .aliases import install_aliases
 from .core.progress import set_progress
 from .models.classes import LatentClassModel
 from .models.compare import compare
@@ -16,8 +15,6 @@ from .models.soft_impute import SoftLongitudinalImpute
 from .models.splits import VisitSplit
 from .tables.checks import DataWarning, TuningWarning
 from .tables.wide import visits_from_wide
-
-install_aliases(globals())
 
 __all__ = [
     "DataWarning",

@@ -176,6 +176,7 @@ website:
               - section: Reading tables
                 contents:
                   - tables/checks.ipynb
+                  - tables/labels.ipynb
                   - tables/clock.ipynb
                   - tables/outcomes.ipynb
                   - tables/mistakes.ipynb
@@ -191,14 +192,17 @@ website:
                   - tables/effects.ipynb
                   - tables/summary.ipynb
                   - tables/files.ipynb
+                  - tables/workbooks.ipynb
                   - tables/file_columns.ipynb
                   - tables/output.ipynb
+                  - tables/folder.ipynb
               - section: The saved format
                 contents:
                   - storage/values.ipynb
                   - storage/records.ipynb
                   - storage/version1.ipynb
                   - storage/version2.ipynb
+                  - storage/version3.ipynb
                   - storage/archive.ipynb
               - section: The estimators
                 contents:
@@ -240,4 +244,3 @@ website:
                   - jobs.ipynb
                   - cli.ipynb
                   - manual.ipynb
-                  - aliases.ipynb

@@ -3,6 +3,7 @@
 from functools import cache
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
@@ -28,3 +29,9 @@ def fitted(model):
 
 def rmse(a, b):
     return float(np.sqrt(np.mean((np.asarray(a) - np.asarray(b)) ** 2)))
+
+
+def no_figure(axes):
+    """Stands in for drawing a figure, which is most of a command's time."""
+    plt.close("all")
+    return b""

@@ -131,8 +131,7 @@ def everything(model):
 if __name__ == "__main__":
     (folder := FOLDER / sys.argv[1]).mkdir()
     for name in sys.argv[2:] or MODELS:
-        (model := fit(name)).save(folder / f"{name}.mam")
-        if hasattr(model, "subject") or hasattr(model, "model"):
-            model.save(folder / f"{name}_alone.mam", subjects=False)
+        (model := fit(name)).save(folder / f"{name}.mam", subjects=True)
+        model.save(folder / f"{name}_alone.mam")
     said = {path.stem: everything(ml.load(path)) for path in sorted(folder.glob("*.mam"))}
     (folder / "everything.json").write_text(json.dumps(said) + "\n")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from common import cohort
+from common import cohort, no_figure
 from numpy.testing import assert_allclose
 
 from mam_longitudinal import SplineMixedModel, jobs, load
@@ -20,7 +20,7 @@ CURVES = ["--subject", "id", "--time", "time", "--outcome", "y"]
 def run(tmp_path, capsys, monkeypatch):
     """Run a command on a file's content, without drawing figures. Gives the status and stderr."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(jobs, "save_figure", lambda axes, path: jobs.plt.close("all"))
+    monkeypatch.setattr(jobs, "figure_bytes", no_figure)
 
     def call(content, *flags, command="curves"):
         (tmp_path / "in.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -63,7 +63,7 @@ def test_a_variant_is_read_right_or_names_its_flag(run, tmp_path, content, flags
         assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
     assert run(content, *flags)[0] == 0
     assert_allclose(
-        load("results/model.mam").predict(VISITS),
+        load("results/model.mam").predict(VISITS, history=VISITS),
         SplineMixedModel("id", "time", "y").fit(VISITS).predict(VISITS),
         atol=1e-6,
     )

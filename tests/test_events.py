@@ -5,6 +5,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 import pytest
+from common import no_figure
 from numpy.testing import assert_allclose
 from scipy.special import ndtr
 from sklearn.base import clone
@@ -171,7 +172,7 @@ def test_clone_and_nested_arguments():
 )
 def test_the_job_gives_the_packages_risks(tmp_path, monkeypatch, labels):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(jobs, "save_figure", lambda axes, path: jobs.plt.close("all"))
+    monkeypatch.setattr(jobs, "figure_bytes", no_figure)
     VISITS.assign(event=np.array(labels or [0, 1])[VISITS["event"]]).to_csv("in.csv", index=False)
     flags = "--subject id --time years --outcome y --event-time until --event event --covariates arm"
     when, coding = ["--at", "2", "--within", "2"], ["--censored", str(labels[0])] if labels else []

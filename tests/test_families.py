@@ -87,7 +87,7 @@ def test_every_method_works_in_the_outcomes_units(model, family, tmp_path):
     fit.save(tmp_path / "model", subjects=False)
     assert_allclose((shared := load(tmp_path / "model")).predict(visits, history=visits), predicted)
     assert_allclose(shared.effect("arm"), fit.effect("arm"))
-    fit.save(tmp_path / "model")
+    fit.save(tmp_path / "model", subjects=True)
     assert str(load(tmp_path / "model").summary()) == str(fit.summary())
     assert_allclose(fit.predict(visits[7:8]), predicted[7])
 

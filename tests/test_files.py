@@ -95,7 +95,7 @@ def test_an_interrupt_leaves_nothing(monkeypatch, capsys):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(jobs, "save_figure", interrupt)
+    monkeypatch.setattr(jobs, "figure_bytes", interrupt)
     VISITS.to_csv("in.csv")
     assert main(["curves", "in.csv", *CURVES]) == 130
     assert capsys.readouterr().err.count("\n") == 1
@@ -104,7 +104,7 @@ def test_an_interrupt_leaves_nothing(monkeypatch, capsys):
 
 
 def test_predicting_visits():
-    (model := SplineMixedModel("id", "time", "y").fit(VISITS)).save("model.mam")
+    (model := SplineMixedModel("id", "time", "y").fit(VISITS)).save("model.mam", subjects=True)
     VISITS[["id", "time"]].to_csv("rows.csv", index=False)
     (history := VISITS.assign(y=VISITS["y"] + 1)).to_excel("history.xlsx", index=False)
     for flags, given in [([], None), (["--history", "history.xlsx"], history)]:

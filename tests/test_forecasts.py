@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from common import ROOT, rmse
+from common import ROOT, no_figure, rmse
 from numpy.testing import assert_allclose
 from scipy.special import ndtr
 
@@ -195,7 +195,7 @@ def test_labels_survive_refits():
 
 def test_the_command_line_and_the_fan_with_dates(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(jobs, "save_figure", lambda axes, path: plt.close("all"))
+    monkeypatch.setattr(jobs, "figure_bytes", no_figure)
     table = cohort().query("month <= 12 and id < 30")
     table = table.assign(month=pd.Timestamp("2024-01-01") + pd.to_timedelta(30 * table["month"], "D"))
     table.to_csv("in.csv", index=False)

@@ -148,7 +148,7 @@ def test_whatever_fit_accepts_is_saved(kind, tmp_path):
     visits = visits.assign(
         id=LABELS[kind](codes), site=LABELS[kind]([k % 5 for k in codes]), a=visits["id"] % 2, b=visits["id"] % 3
     )
-    (fit := spline(visits, covariates=names(["a", "b"]), cluster="site")).save(tmp_path / "model")
+    (fit := spline(visits, covariates=names(["a", "b"]), cluster="site")).save(tmp_path / "model", True)
     loaded = ml.load(tmp_path / "model")
     assert_allclose(loaded.predict(visits), fit.predict(visits))
     assert list(loaded.scores().index) == list(fit.scores().index)

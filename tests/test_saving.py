@@ -31,14 +31,14 @@ def rewritten(path, change, source=SPLINE):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_loaded_model_is_identical(name, tmp_path):
-    (model := fit(name)).save(tmp_path / "model")
+    (model := fit(name)).save(tmp_path / "model", subjects=True)
     loaded = load(tmp_path / "model")
     assert answers(loaded) == answers(model)
     assert str(loaded.summary()) == str(model.summary())
     assert clone(loaded).get_params() | {"model": None} == model.get_params() | {"model": None}  # its own are listed
     if isinstance(model, ModalAdditiveRegressor):
         return
-    model.save(tmp_path / "model", subjects=False)
+    model.save(tmp_path / "model")
     with zipfile.ZipFile(tmp_path / "model") as archive:
         assert b'"007"' not in archive.read("model.json")
         lengths = {size for member in archive.namelist()[:-1] for size in np.load(archive.open(member)).shape}
@@ -73,7 +73,7 @@ def assert_same(found, expected, name):
 )
 def test_released_files_say_all_that_they_said_also_when_saved_again(path, tmp_path):
     expected = json.loads((path.parent / "everything.json").read_text())[path.stem]
-    (model := load(path)).save(tmp_path / "again")
+    (model := load(path)).save(tmp_path / "again", subjects=True)
     expected = {name: said for name, said in expected.items() if name not in corrected(path)}
     first, again = everything(model), everything(load(tmp_path / "again"))
     assert_same(first, expected, path.stem)
@@ -129,7 +129,7 @@ def test_released_files_still_open(path):
 )
 def test_ids_and_times_keep_their_types(change, tmp_path):
     table = change(cohort(20))
-    (model := SplineMixedModel(**COLUMNS, n_basis=4).fit(table)).save(tmp_path / "model")
+    (model := SplineMixedModel(**COLUMNS, n_basis=4).fit(table)).save(tmp_path / "model", subjects=True)
     pd.testing.assert_frame_equal(load(tmp_path / "model").residuals(), model.residuals())
     assert (load(tmp_path / "model").predict(table) == model.predict(table)).all()
 

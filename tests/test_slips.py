@@ -54,7 +54,7 @@ def test_the_alphabet_chooses_with_a_warning_and_the_user_without(no, yes):
 
 def test_every_table_and_plot_names_the_event(tmp_path):
     visits = answers("no", "yes")
-    SplineMixedModel(**COLUMNS, family="binary", covariates="arm").fit(visits).save(tmp_path / "model.mam")
+    SplineMixedModel(**COLUMNS, family="binary", covariates="arm").fit(visits).save(tmp_path / "model.mam", True)
     model = ml.load(tmp_path / "model.mam")
     tables = [method("arm") for method in (model.contrast, model.adjusted_means, model.effect, model.effect_interval)]
     tables += [model.mean_curve(), model.mean_interval(), model.residuals(), model.predict_interval(visits)]

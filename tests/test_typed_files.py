@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pyreadstat
 import pytest
-from common import cohort
+from common import cohort, no_figure
 from numpy.testing import assert_allclose
 
 from mam_longitudinal import jobs, load
@@ -37,11 +37,11 @@ def curves(tmp_path, monkeypatch, capsys):
     """Run the job, and give all that it prints. Each figure's axis labels are added to that."""
     monkeypatch.chdir(tmp_path)
 
-    def labels_only(axes, path):
+    def labels_only(axes):
         print(*(f"[{panel.get_xlabel()} | {panel.get_ylabel()}]" for panel in np.ravel(axes)))
-        jobs.plt.close("all")
+        return no_figure(axes)
 
-    monkeypatch.setattr(jobs, "save_figure", labels_only)
+    monkeypatch.setattr(jobs, "figure_bytes", labels_only)
 
     def call(name, *flags):
         case = str.upper if name.endswith(".por") else str

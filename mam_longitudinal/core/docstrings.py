@@ -71,7 +71,7 @@ smoothing : float, optional
     The penalty on the mean curves' curvature, or 0 for none. By default each curve's is chosen by REML.
 shrinkage : float, optional
     How many subjects a parametric prior for the covariance is worth, or 0 for none. By default it is
-    cross-validated. With ``smoothing=0`` too, nothing is automatic, and intervals are the model's own.
+    cross-validated. With ``smoothing=0`` too, nothing is automatic, and a Gaussian model's intervals are its own.
 method : {"ml", "reml"}, optional
     By default REML if there are clusters, and otherwise maximum likelihood.
 tol : float, optional
@@ -128,8 +128,9 @@ n_jobs : int, optional
     How many refits run at once. -1 uses every core.
 path : str or Path
     The file, which by convention ends in ``.mam``.
-subjects : bool, default True
-    With False, the file holds no id, visit or event, and the loaded model predicts from `history` alone.
+subjects : bool, default False
+    Whether to save the fitted data too: ids, visits and events, or a table's residuals and outliers. Without them
+    the file holds nothing about an individual, and a model of visits predicts from `history` alone.
 X : DataFrame or array
     The predictors, with the columns that were fitted.
 ax : Axes or list of Axes, optional
@@ -146,7 +147,7 @@ ATTRIBUTES["(of every trajectory model)"] = """
 n_subjects_, n_visits_, n_missing_ : int
     Subjects and rows used, and rows left out for having no outcome.
 n_duplicates_ : int
-    Rows that repeat an earlier one. They are kept.
+    Copies of an earlier record, which were left out so that each record counts once.
 n_gaps_ : Series
     If there are any: the subjects, or a table's rows, with a gap in each column.
 family_, power_, family_note_ : str, float, str

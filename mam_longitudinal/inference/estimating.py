@@ -22,7 +22,7 @@ from ..core.linalg import inverse
 from .estimate import Influence, model_based
 from .sandwich import Units, sandwich
 from .satterthwaite import satterthwaite
-from .schedule import MOST_TIMES, scheduled_times, straight_lines
+from .schedule import MOST_TIMES, impersonal, scheduled_times, straight_lines
 from ..longitudinal.basis import Basis
 from ..mixed.batches import Cohort, Visits, flat, padded_rows
 from ..mixed.blend import parametric_covariance
@@ -58,18 +58,21 @@ class Inference:
     nodes: np.ndarray | None = None  # on a schedule, the times at which the correction is free
     categories: tuple[int, ...] = ()  # the columns of x whose levels may differ in variance more than was fitted
     working: WorkingCovariance | None = None  # if an outcome is discrete
+    restricted: bool = True  # for Satterthwaite's degrees of freedom: whether the fit was by REML
 
 
 def free_times(visits: Visits, size: int) -> np.ndarray | None:
     "The scheduled times and the two ends, if there are at most `size` main ones."
     scheduled, main = scheduled_times(visits)
-    return np.unique(np.r_[scheduled, visits.time.min(), visits.time.max()]) if 0 < len(main) <= size else None
+    if not 0 < len(main) <= size:
+        return None
+    return np.unique(np.r_[impersonal(visits, scheduled), visits.time.min(), visits.time.max()])
 
 
 def plan_inference(fit: Fit, settings: Settings, gaussian: bool, categories: Sequence[int]) -> Inference:
     "`gaussian` says that no visit has a weight, working outcome or variance that was itself estimated."
-    if not settings.automatic and (gaussian or settings.method != "reml"):
-        return Inference("satterthwaite" if settings.method == "reml" else "normal", fit.penalty())
+    if gaussian and not settings.automatic:
+        return Inference("satterthwaite", fit.penalty(), restricted=settings.restricted(fit.clusters is not None))
     if settings.smoothing is not None:
         return Inference("sandwich", fit.penalty(), None, tuple(categories))
     smoothing = cast(Smoothing, fit.smoothing)
@@ -237,9 +240,8 @@ def correction(
     if plan is None or plan.method == "normal":
         return no_correction(curves)
     if plan.method == "satterthwaite":
-        return no_correction(
-            curves, satterthwaite(curves.cohort(visits), curves.parameters, curves.clusters, plan.penalty)
-        )
+        df = satterthwaite(curves.cohort(visits), curves.parameters, curves.clusters, plan.penalty, plan.restricted)
+        return no_correction(curves, df)
     basis = curves.basis if plan.nodes is None else straight_lines(plan.nodes)
     start, penalty, flat_part = curves.parameters.mean, plan.penalty, flat_prior(curves, basis)
     if plan.nodes is not None:

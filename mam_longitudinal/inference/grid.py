@@ -30,7 +30,7 @@ from mam_longitudinal.inference.estimating import (
 )
 from .people import People
 from .sandwich import summing
-from .schedule import FEW, covered_period, straight_lines, usual_times
+from .schedule import FEW, covered_period, default_times, straight_lines
 from ..longitudinal.basis import Basis, quadrature
 from ..mixed.covariates import seen_range
 from ..mixed.curves import Curves
@@ -181,7 +181,7 @@ class ReferenceGrid:
 
     @cached_property
     def times(self) -> np.ndarray:
-        return usual_times(self.people.visits)
+        return default_times(self.people.visits)
 
     @cached_property
     def signed_sums(self) -> Any:

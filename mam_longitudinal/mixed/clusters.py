@@ -85,6 +85,12 @@ class Clusters:
         "L."
         return symmetric_root(self.covariance[-1])
 
+    def forgetting(self, clusters: np.ndarray) -> "Clusters":
+        "With the clusters that are marked as if they were new."
+        place = np.arange(len(self.mean))
+        place[np.flatnonzero(clusters)] = -1
+        return Clusters(self.column, self.mean[place], self.covariance[place], self.sensitivity[place])
+
     def sd(self, n_outcomes: int) -> np.ndarray:
         "The root mean square of clusters' curves over the fitted range. A Legendre polynomial's is 1/√(2k + 1)."
         variances = np.diag(self.covariance[-1]).reshape(n_outcomes, -1)

@@ -115,7 +115,8 @@ MARGIN = 0.1  # of the time range, allowed beyond a level's first and last visit
 def seen_range(visits: Visits, rows: np.ndarray) -> np.ndarray:
     "For each outcome, the first and last times that these rows support."
     times = (visits.time[rows & (visits.outcome == k)] for k in range(visits.n_outcomes))
-    return np.array([[t.min(initial=np.inf) - MARGIN, t.max(initial=-np.inf) + MARGIN] for t in times])
+    ends = np.array([[t.min(initial=np.inf), t.max(initial=-np.inf)] for t in times])
+    return np.round(ends, 2) + [-MARGIN, MARGIN]  # rounded, so that a saved model dates nobody's visit
 
 
 def supported(ranges: np.ndarray, time: np.ndarray) -> np.ndarray:

@@ -65,6 +65,10 @@ class Settings:
         "With no smoothing and no shrinkage, nothing else is chosen from the data either."
         return not self.smoothing == self.shrinkage == 0
 
+    def restricted(self, clustered: bool) -> bool:
+        "Whether to fit by REML, which is the default if there are clusters."
+        return self.method == "reml" or (self.method is None and clustered)
+
     def tolerance(self, fit: Fit) -> float:
         "The user's `tol`, or else the default for a fit with or without shrinkage."
         return self.tol or (SHRUNK_TOL if fit.shrinkage else UNSHRUNK_TOL)
@@ -209,10 +213,9 @@ def retuned(fit: Fit, settings: Settings, rng: np.random.Generator) -> Fit:
 
 # %% ../../nbs/mixed/fit.ipynb #0ea0c2be
 def mean_step(fit: Fit, settings: Settings, cluster: int | None) -> Step:
-    "REML is the default if there are clusters, unless nothing is automatic."
     if cluster is None and settings.method != "reml":
         return update_mean
-    restricted = settings.method == "reml" or (settings.method is None and settings.automatic)
+    restricted = settings.restricted(cluster is not None)
     size = 0 if cluster is None else fit.cohort.n_outcomes * min(CLUSTER_SIZE, fit.cohort.basis.size)
     return partial(update_clusters, restricted=restricted, column=cluster, first_root=0.2 * np.eye(size))
 

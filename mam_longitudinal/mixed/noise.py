@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import fdtrc
 
-from .batches import Cohort
+from .batches import Cohort, Visits
 from .heavy_tails import with_heavy_tails
 from .posterior import Parameters, leave_one_out, posteriors
 from .propagation import propagate
@@ -164,13 +164,15 @@ def needed_dispersion(
     return Dispersion(np.array(columns, int), counts, ones, ones, 0 * ones[0], np.transpose(limits)), follows
 
 # %% ../../nbs/mixed/noise.ipynb #0e48250e
-FEWEST_TIES = 5  # equal values at one time, for it to be taken as fixed
+FEWEST_TIES = 5  # subjects with equal values at one time, for it to be taken as fixed
 TIES_BY_CHANCE = -10  # the log probability of those ties by chance must be below this
 
 
-def fixed_time(time: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
+def fixed_time(visits: Visits) -> tuple[float, float, float]:
     "The time at which one outcome is fixed, or infinity; the distance to the nearest other; and its value there."
-    times, first, which, counts = np.unique(time, return_index=True, return_inverse=True, return_counts=True)
+    y = visits.y
+    times, first, which = np.unique(visits.time, return_index=True, return_inverse=True)
+    counts = np.bincount(np.unique(visits.subject * len(times) + which) % len(times))  # of subjects at each time
     tied = np.flatnonzero((np.bincount(which, y != y[first][which]) == 0) & (counts >= FEWEST_TIES) & (len(times) > 2))
     for k in tied[np.argsort(-counts[tied], kind="stable")[:1]]:
         if counts[k] * np.log(np.mean(y[which != k] == y[first[k]]) + 1e-300) < TIES_BY_CHANCE:

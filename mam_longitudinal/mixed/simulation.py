@@ -17,7 +17,7 @@ from .batches import Visits
 from .curves import Curves, curve_rows, score_places, subject_scores
 from .driver import refit_covariance
 from .em import Shrinkage
-from .predictive import Rows, Scales
+from .predictive import Rows, Scales, unseen_level_variance
 from .reml import square_roots
 
 # %% ../../nbs/mixed/simulation.ipynb #3d8f1173
@@ -56,6 +56,9 @@ def draw_rows(
 ) -> np.ndarray:
     "One draw in the outcome's units: of the curve, or of a measurement as it would be recorded."
     value = draw_curves(curves, visits, rows.subject, rows.time, rows.x, rng)
+    if (unseen := unseen_level_variance(curves, visits, rows)).any():
+        subjects, who = np.unique(rows.subject, return_inverse=True)
+        value += np.sqrt(unseen) * rng.normal(size=(len(subjects), 1))[who]
     noise = curves.noise(rows.time, rows.x, value) * curves.calibration / rows.precision
     if kind == "curve":
         return scales.expected(value, noise, rows.offset)

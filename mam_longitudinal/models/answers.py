@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['When', 'unit_times', 'read_period', 'period_text', 'read_question', 'read_scales', 'scale_name', 'with_events',
            'outcome_position', 'labelled_outcome', 'category_position', 'curves_within', 'warn_untested',
-           'warn_unknown', 'answer_table', 'assumed_outcomes', 'assumption_text', 'warn_of_default_reference',
-           'mean_columns', 'contrast_columns', 'forecast_band', 'population_table', 'contrast_table', 'level_index',
-           'means_table', 'shares_table', 'tests_table', 'tipping_table', 'contrast_names', 'effect_table', 'flagged']
+           'warn_unknown', 'answer_table', 'assumed_outcomes', 'assumption_text', 'require_reference', 'mean_columns',
+           'contrast_columns', 'forecast_band', 'population_table', 'contrast_table', 'level_index', 'means_table',
+           'shares_table', 'tests_table', 'tipping_table', 'contrast_names', 'effect_table', 'flagged']
 
 # %% ../../nbs/models/answers.ipynb #9c8b1c49
 from collections.abc import Mapping, Sequence
@@ -25,8 +25,9 @@ from ..inference.dropout import MISSING, assuming, find_leavers, tipping_row
 from ..inference.grid import FEW_VALUES, LevelCurves
 from ..inference.schedule import scheduled_times
 from ..mixed.forecast import End, shared_sd
-from ..tables.checks import Column, check_choice, first_few, require_columns, warn
+from ..tables.checks import check_choice, first_few, require_columns, warn
 from ..tables.fits import TrajectoryFit
+from ..tables.labels import Column
 from ..tables.outcomes import event_text, per_outcome
 from ..tables.schema import Schema
 from ..tables.summary import short_time
@@ -195,15 +196,15 @@ def assumption_text(column: Column, missing: str) -> str:
     return "" if missing == "at random" else f", {missing} ({(column.levels or ())[0]})"
 
 
-def warn_of_default_reference(fit: TrajectoryFit, j: int | None, reference: Any, missing: str) -> None:
+def require_reference(fit: TrajectoryFit, j: int | None, reference: Any, missing: str) -> None:
     if missing == "at random" or j is None or fit.seen is None or not (column := fit.schema.covariates[j]).levels:
         return
     first, ordered = column.levels[0], isinstance(fit.seen.table[column.name].dtype, pd.CategoricalDtype)
     chosen = ordered or not isinstance(first, str) or column.name in (reference or {})
     if not chosen and first.lower() not in ("placebo", "control"):
-        warn(
-            f"The reference arm is {first!r}, only because it comes first in the alphabet. "
-            f"Confirm or change that by fitting with reference={{{column.name!r}: ...}}."
+        raise ValueError(
+            f"missing={missing!r} needs the reference arm of {column.name!r}, and {first!r} only comes first in the "
+            f"alphabet. Name the arm by fitting with reference={{{column.name!r}: ...}}."
         )
 
 

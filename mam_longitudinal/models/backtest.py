@@ -26,6 +26,7 @@ def carried_errors(past: pd.DataFrame, later: pd.DataFrame, subject: Any, time: 
     "Each later row less its subject's last value in `past`, with a column per outcome. NaN if it has none."
     last = (
         past.iloc[np.argsort(read_times(past[time])[0], kind="stable")]
+        .reset_index(drop=True)
         .groupby(subject, observed=True)[list(outcomes)]
         .last()
     )

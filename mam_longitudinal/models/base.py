@@ -11,14 +11,17 @@ import inspect
 import os
 from abc import ABCMeta
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, cast
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
 from ..core.progress import waiting
-from ..storage.archive import write_archive
+from ..storage.archive import archive_bytes
+from ..tables.output import write_file
 from ..tables.summary import Summary
 
 # %% ../../nbs/models/base.ipynb #cd8b5b78
@@ -87,8 +90,13 @@ class Model(BaseEstimator, metaclass=WithoutRouting):
             given["model"] = {"kind": given["model"]._kind, "arguments": given["model"]._arguments()}
         return given
 
-    def _write(self, path: str | os.PathLike, subjects: bool = True) -> None:
+    def _write(self, path: str | os.PathLike, subjects: bool) -> None:
+        write_file(Path(path), self._file(subjects))
+
+    def _file(self, subjects: bool) -> bytes:
         check_is_fitted(self)
+        if not isinstance(subjects, bool | np.bool_):
+            raise TypeError(f"subjects must be True or False, not {subjects!r}.")
         forecasts = getattr(getattr(self, "model", self), "extrapolate", False)
         fit = self._fit.with_ends() if forecasts else self._fit
-        write_archive(path, self._kind, self._arguments(), fit if subjects else fit.without_subjects())
+        return archive_bytes(self._kind, self._arguments(), fit if subjects else fit.without_subjects())

@@ -20,18 +20,10 @@ from ..classes.outside import class_averages, class_regression
 from ..classes.search import FEWEST_MEMBERS
 from ..core.progress import run_all
 from ..mixed.batches import flat
-from mam_longitudinal.tables.checks import (
-    Column,
-    as_frame,
-    check_number,
-    describe_column,
-    first_few,
-    generator,
-    silenced,
-    warn,
-)
+from ..tables.checks import as_frame, check_number, first_few, generator, silenced, warn
 from ..tables.events import by_subject
 from ..tables.fits import ClassFit
+from ..tables.labels import Column, describe_column
 from ..tables.schema import Schema
 
 # %% ../../nbs/models/class_tables.ipynb #0fd13036
@@ -149,7 +141,7 @@ def stability_table(model: Any, table: pd.DataFrame, n_resamples: int, n_jobs: i
     with silenced():
         memberships = model.memberships(table)
     rng, tasks = generator(model.model.random_state), []
-    own_rows = table.groupby(model.model.subject, observed=True).indices
+    own_rows = table.reset_index(drop=True).groupby(model.model.subject, observed=True).indices
     subjects = [own_rows[name] for name in memberships.index]
     for _ in range(n_resamples):
         drawn = [subjects[i] for i in rng.integers(len(subjects), size=len(subjects))]

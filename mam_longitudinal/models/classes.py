@@ -148,7 +148,7 @@ class LatentClassModel(Model):
             )
         return self._adopt(fit_classes(self.model, as_frame(visits), self.n_classes))
 
-    def save(self, path: str | os.PathLike, subjects: bool = True) -> None:
+    def save(self, path: str | os.PathLike, subjects: bool = False) -> None:
         """Write the fitted model to one file, which `mam_longitudinal.load` opens in this and every later release.
 
         Examples

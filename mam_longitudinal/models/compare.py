@@ -128,6 +128,8 @@ def compare(
             table, model.subject, [c.name for c in learn_schema(table, **as_recorded(model).get_params()).covariates]
         )
     table = table[table[outcomes].notna().any(axis=1)].reset_index(drop=True)
+    if all(schema.once):  # or a held-out visit would be predicted from its copy
+        table = table.drop_duplicates(schema.columns, ignore_index=True)
     folds = [
         (k, *fold) for k in as_names(hold_out) for fold in VisitSplit(*keys, k, n_splits, random_state).split(table)
     ]

@@ -180,9 +180,7 @@ def tuning_sentences(model: Any) -> list[str]:
 
 def estimation_sentences(model: Any) -> list[str]:
     fit, settings = model._fit, model._settings()
-    restricted = settings.method == "reml" or (
-        settings.method is None and settings.automatic and fit.schema.cluster is not None
-    )
+    restricted = settings.restricted(fit.schema.cluster is not None)
     criterion = "restricted maximum likelihood (REML)" if restricted else "maximum likelihood"
     inexact = any(family.latent for family in fit.schema.families) or bool(fit.schema.lower or fit.schema.upper)
     weight = fit.shrinkage.subjects if fit.shrinkage else 0
@@ -392,7 +390,7 @@ def table_sentences(model: Any) -> tuple[str, str]:
         return f"the mean of {scale}", "The functions were fitted by penalised least squares."
     return f"the mode of {scale}", (
         f"The functions maximise a penalised kernel estimate of the residuals' density at zero ({model.kernel} kernel, "
-        f"bandwidth {model.bandwidth_:.3g}), by half-quadratic optimisation, which set {len(model.outliers_):,} rows "
+        f"bandwidth {model.bandwidth_:.3g}), by half-quadratic optimisation, which set {model.n_outliers_:,} rows "
         "aside as outliers."
     )
 
@@ -408,7 +406,7 @@ def describe_table(model: Any) -> str:
     groups, gaps = "; ".join(map(in_words, model.groups_)) or "none", results.get("n_gaps", pd.Series())
     return paragraph(
         [
-            f"We fitted a modal additive model (Gong, Xu and Chen 2020) to {len(model.weights_):,} rows and "
+            f"We fitted a modal additive model (Gong, Xu and Chen 2020) to {model.n_rows_:,} rows and "
             f"{model.n_features_in_} predictors, taking rows as independent.",
             f"It has {left} equal to a + Σ_g f_g(x_g), where each f_g is a function of one group of predictors, built "
             "from basis functions with a ridge penalty.",

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['MAX_BASIS', 'MAX_MEAN_CURVES', 'MAX_COEFFICIENTS', 'Solver', 'checked_design', 'basis_size', 'variance_options',
-           'gap_counts', 'refuse_all_at_limits', 'warn_of_aliases', 'outcome_score', 'settle_family', 'settle_schema',
-           'compared_scales', 'advise', 'by_outcome', 'tuning_table', 'curve_results', 'visit_schedule',
-           'grade_results', 'spread_results', 'likelihood_fit', 'fit_visits']
+           'record_counts', 'gap_counts', 'refuse_all_at_limits', 'warn_of_aliases', 'outcome_score', 'settle_family',
+           'settle_schema', 'compared_scales', 'advise', 'by_outcome', 'tuning_table', 'curve_results', 'grade_results',
+           'spread_results', 'likelihood_fit', 'fit_visits']
 
 # %% ../../nbs/models/fitting.ipynb #b8b8bc1d
 import math
@@ -25,7 +25,7 @@ from ..core.observation import LeftOut
 from ..inference.estimating import plan_inference
 from ..inference.grades import proportional_odds_p
 from ..inference.grid import mean_curves
-from ..inference.schedule import scheduled_times, usual_times
+from ..inference.schedule import scheduled_times
 from ..mixed.batches import Visits
 from ..mixed.covariates import VaryingDesign, aliased_covariates, varying_design
 from ..mixed.curves import Curves, principal_components
@@ -47,10 +47,9 @@ from .subjects import observed, side_table
 from ..robust.noise import sound_on_some_scale
 from ..tables.checks import as_names, first_few, warn, warn_at_edges, warn_unless_converged
 from ..tables.fits import TrajectoryFit
-from ..tables.mistakes import count_copies
 from ..tables.outcomes import per_outcome
 from ..tables.schema import Schema, learn_schema, mean_levels
-from ..tables.visits import Subjects, in_family, read_records, refuse_gaps
+from ..tables.visits import Subjects, in_family, read_records, refuse_gaps, visit_schedule
 
 # %% ../../nbs/models/fitting.ipynb #0df31093
 MAX_BASIS, MAX_MEAN_CURVES, MAX_COEFFICIENTS = 60, 120, 2000
@@ -108,6 +107,16 @@ def variance_options(schema: Schema, visits: Visits, spread_by: Any, automatic: 
     )
 
 # %% ../../nbs/models/fitting.ipynb #34c83a28
+def record_counts(schema: Schema, table: pd.DataFrame, seen: Subjects) -> dict[str, int]:
+    recorded = table[list(schema.outcomes)].notna()
+    return {
+        "n_subjects": len(seen.ids),
+        "n_visits": len(seen.table),
+        "n_missing": int(np.sum(~recorded.any(axis=1))),
+        "n_duplicates": int(recorded.to_numpy().sum()) - len(seen.visits),
+    }
+
+
 def gap_counts(schema: Schema, seen: Subjects) -> dict[str, Any]:
     "How many subjects lack each covariate, with a warning for an adjuster. None may lack a cluster."
     v, names = seen.visits, [column.name for column in schema.covariates]
@@ -150,7 +159,7 @@ def warn_of_aliases(fit: TrajectoryFit, visits: Visits) -> None:
 # %% ../../nbs/models/fitting.ipynb #b71c542b
 def outcome_score(schema: Schema, raw: Visits, k: int, robust: bool) -> Score:
     own = raw.take(raw.outcome == k)
-    own = replace(own, outcome=0 * own.outcome).take(own.time != fixed_time(own.time, own.y)[0])
+    own = replace(own, outcome=0 * own.outcome).take(own.time != fixed_time(own)[0])
     sample, levels = tuning_sample(own, CHOICE_SUBJECTS, np.random.default_rng(0)), mean_levels(schema)
     sample = sample.take(sound_on_some_scale(sample)) if robust else sample
     few = sum(count or 1 for count in levels) <= 12
@@ -176,7 +185,7 @@ def settle_schema(schema: Schema, raw: Visits, given: Mapping[str, Any]) -> tupl
         own, record = raw.outcome == k, raw.column("record", raw.outcome == k)
         centre, scale = family.standard_scale(raw.y[own], record[:, 2], given["robust"])
         plain = family.latent or record[:, 0].any() or not given["automatic"]
-        time, gap, value = (np.inf, 1.0, 0.0) if plain else fixed_time(raw.time[own], raw.y[own])
+        time, gap, value = (np.inf, 1.0, 0.0) if plain else fixed_time(raw.take(own))
         rows.append((family, centre if time == np.inf else float(family.transform(np.array(value))), scale, time, gap))
         if asked[k] != "gaussian":
             notes.append(f"The family of {name} is {family}{reason and ', as ' + reason}.")
@@ -242,13 +251,6 @@ def curve_results(schema: Schema, curves: Curves) -> dict[str, Any]:
         "noise_sd": by_outcome(schema, noise, "noise_sd"),
     }
 
-
-def visit_schedule(schema: Schema, seen: Subjects) -> pd.Index:
-    "The usual times, as the user wrote them."
-    times, first = np.unique(seen.visits.time, return_index=True)
-    chosen = first[np.searchsorted(times, usual_times(seen.visits))]
-    return pd.Index(seen.table[schema.time].iloc[seen.rows[chosen]].infer_objects())
-
 # %% ../../nbs/models/fitting.ipynb #ef3aaf57
 def grade_results(fit: TrajectoryFit) -> dict[str, Any]:
     "For ordinal outcomes: the cuts, and the p-value of proportional odds for each covariate that has a curve."
@@ -312,7 +314,7 @@ def fit_visits(table: pd.DataFrame, given: Mapping[str, Any], solve: Solver, rng
     records = read_records(schema, table, [])
     if not given["likelihood"] and any(family.latent for family in schema.families):
         raise ValueError(f"{given['name']} takes no counts, yes-or-no outcomes or grades. Use a mixed model for those.")
-    counts = gap_counts(schema, records) | {"n_duplicates": count_copies(records.table, schema.outcomes)}
+    counts = gap_counts(schema, records) | record_counts(schema, table, records)
     if schema.lower or schema.upper:
         refuse_all_at_limits(schema, records.visits)
         counts["n_at_limits"] = int(np.count_nonzero(records.visits.column("record")[:, 0]))
@@ -326,7 +328,6 @@ def fit_visits(table: pd.DataFrame, given: Mapping[str, Any], solve: Solver, rng
     warn_of_aliases(fit, seen.visits)
     if given["automatic"]:
         advise(schema, records.visits, fit.curves, given)
-    results |= {"n_subjects": len(seen.ids), "n_visits": len(seen.table), "n_missing": len(table) - len(seen.table)}
     results |= counts | fit.results | curve_results(fit.schema, fit.curves)
     results |= grade_results(fit) | {"scheduled": bool(len(scheduled_times(seen.visits)[1]))}
     fit = replace(fit, inference=fit.grid.whole_plan())

@@ -127,7 +127,7 @@ class JointModel(Model):
             check_choice("association", name, ASSOCIATIONS)
         return self._adopt(fit_with_events(self.model, as_frame(visits), self.get_params(deep=False)))
 
-    def save(self, path: str | os.PathLike, subjects: bool = True) -> None:
+    def save(self, path: str | os.PathLike, subjects: bool = False) -> None:
         """Write the fitted model to one file, which `mam_longitudinal.load` opens in this and every later release.
 
         Examples
@@ -192,7 +192,8 @@ class JointModel(Model):
         Returns
         -------
         Series or DataFrame
-            The `risk` by subject and, with `level`, `lower` and `upper`.
+            The `risk` by subject and, with `level`, `lower` and `upper`. It is NaN for a subject whose event, in
+            `history`, had already happened.
 
         Examples
         --------

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['ASSOCIATIONS', 'joined_marker', 'fit_with_events', 'hazard_table', 'landmark_times', 'landmark_visits',
-           'landmark_follow_up', 'cause_positions', 'warn_of_ended', 'risk_curves', 'survivor_table', 'fitted_table',
+           'landmark_follow_up', 'cause_positions', 'have_ended', 'risk_curves', 'survivor_table', 'fitted_table',
            'followed_at', 'usual_landmarks', 'fold_risks', 'held_out_risks', 'accuracy_table']
 
 # %% ../../nbs/models/joint_fit.ipynb #ab694fed
@@ -44,7 +44,8 @@ from mam_longitudinal.tables.checks import (
 )
 from ..tables.clock import read_times
 from ..tables.events import by_subject, learn_events, read_follow_up, refuse_missing, warn_of_few_events
-from ..tables.fits import JointFit, TrajectoryFit
+from ..tables.fits import JointFit, TrajectoryFit, lacks_subjects
+from ..tables.labels import level_positions
 from ..tables.schema import Schema, read_ids
 from ..tables.summary import short_time
 from ..tables.visits import Subjects, read_covariates, spread_baselines
@@ -190,17 +191,17 @@ def cause_positions(fit: JointFit, cause: Any) -> list[int]:
     return [k for k, name in enumerate(fit.columns.causes) if cause is None or name == cause]
 
 
-def warn_of_ended(fit: JointFit, table: pd.DataFrame, at: float) -> None:
+def have_ended(fit: JointFit, table: pd.DataFrame, ids: pd.Index, at: float) -> np.ndarray:
+    "Which subjects had an event by the landmark, if `table` says."
     schema, names = fit.marker.schema, [fit.columns.time, fit.columns.event]
     if not set(names) <= set(table):
-        return
-    events = table[table[names[1]].isin(fit.columns.causes) & table[names[0]].notna()]
-    if len(events) and (ended := schema.clock.unit(events[names[0]], forecast=True) <= at).any():
-        ids = events[schema.subject][ended].unique()
-        warn(
-            f"{schema.subject} {first_few(ids)} ({len(ids)} in all) had already had an event by then. Their risks are "
-            "as if they had not: leave them out."
-        )
+        return np.zeros(len(ids), bool)
+    known = by_subject(table, schema.subject, names)
+    events = known[level_positions(fit.columns.causes, known[names[1]]) >= 0].dropna()
+    ended = ids.isin(events.index[schema.clock.unit(events[names[0]], forecast=True) <= at])
+    if ended.any():
+        warn(f"{schema.subject} {first_few(ids[ended])} ({ended.sum()} in all) had an event by then, and have no risk.")
+    return ended
 
 
 def risk_curves(
@@ -209,7 +210,7 @@ def risk_curves(
     "The subjects, and their `risk` at each of some even steps to the horizon; with a `level`, `lower` and `upper` too."
     (ids, visits), causes = landmark_visits(marker, table, period[0]), cause_positions(fit, cause)
     hazard = replace(fit.hazard, follow=landmark_follow_up(fit, table, ids, visits, period[0]))
-    warn_of_ended(fit, table, period[0])
+    ended = have_ended(fit, table, ids, period[0])
     if period[1] > hazard.limits[1] + 1e-6:
         last = short_time(fit.marker.schema.clock.restore(np.array(hazard.limits[1:]))[0])
         warn(f"Nobody was followed beyond {last}. After that the baseline hazard is taken to stay as it was.")
@@ -223,7 +224,7 @@ def risk_curves(
             found["lower"][who], found["upper"][who] = np.quantile(
                 draws[causes].sum(axis=0), [0.5 - level / 2, 0.5 + level / 2], axis=2
             )
-    return ids, found
+    return ids, {name: np.where(ended[:, None], np.nan, values) for name, values in found.items()}
 
 # %% ../../nbs/models/joint_fit.ipynb #f7bae375
 def survivor_table(fit: JointFit, visits: Visits, times: Any, by: Any) -> pd.DataFrame:
@@ -244,8 +245,8 @@ def survivor_table(fit: JointFit, visits: Visits, times: Any, by: Any) -> pd.Dat
 def fitted_table(fit: JointFit) -> pd.DataFrame:
     "The fitted visits, with their subjects' events."
     if fit.subjects is None:
-        raise ValueError("This model was saved without its subjects. It gives risks only for a history that you pass.")
-    table, subject = cast(Subjects, fit.marker.seen).table, fit.marker.schema.subject
+        raise ValueError(lacks_subjects("Without a history=, this"))
+    table, subject = cast(Subjects, fit.marker.seen).table.reset_index(drop=True), fit.marker.schema.subject
     return table.drop(columns=fit.subjects.columns, errors="ignore").join(fit.subjects, on=subject)
 
 

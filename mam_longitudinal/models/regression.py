@@ -27,7 +27,7 @@ from .base import Model, fitting
 from .describe import describe_regression
 from .fitting import MAX_BASIS, tuning_table
 from .soft_impute import SoftLongitudinalImpute
-from .subjects import mean_square
+from .subjects import mean_square, score_table
 from mam_longitudinal.tables.checks import (
     as_frame,
     as_names,
@@ -40,17 +40,21 @@ from mam_longitudinal.tables.checks import (
     warn_at_edges,
 )
 from ..tables.fits import RegressionFit
-from ..tables.mistakes import count_copies
+from ..tables.labels import refuse_near_ids
 from ..tables.schema import learn_schema, read_ids
 from ..tables.summary import Summary
-from ..tables.visits import read_subjects
+from ..tables.visits import read_subjects, require_visits
 
 # %% ../../nbs/models/regression.ipynb #2a388377
 def predictor_scores(model: SoftLongitudinalImpute, ids: pd.Index, history: Any = None) -> np.ndarray:
     "These subjects' scores on the leading components, and a column of zeros in case there are none."
+    known = model._known(history)
+    require_visits(known)
+    for subjects in known:
+        refuse_near_ids(ids, subjects.ids)
     scores = np.full((len(ids), len(model.variance_explained_)), np.nan)
-    for source in ([] if history is None else [history]) + ([None] if hasattr(model, "visits_") else []):
-        scores = np.where(np.isnan(scores), model.scores(source).reindex(ids).to_numpy(), scores)
+    for subjects in known:
+        scores = np.where(np.isnan(scores), score_table(model._fit, subjects).reindex(ids).to_numpy(), scores)
     if (unknown := np.isnan(scores).any(axis=1)).any():
         warn(
             f"No predictor is known for {model.subject} {first_few(ids[unknown])} ({unknown.sum()} in all), so "
@@ -151,7 +155,6 @@ class SoftLongitudinalRegression(Model):
         measured = table[predictors].notna().any(axis=1)
         model = self._completer().fit(table[measured])
         seen = read_subjects(schema, table[table[self.outcome].notna()], [])
-        count_copies(seen.table, schema.outcomes)
         if lost := int(np.sum(~measured & table[self.outcome].isna())):
             warn(f"Left out {lost} of {len(table)} rows, in which the outcome and every predictor are missing.")
         basis = make_basis("bspline", basis_sizes(seen.visits, self.n_basis, [8])[0], seen.visits.time)
@@ -224,7 +227,7 @@ class SoftLongitudinalRegression(Model):
         errors = numbers(table[self.outcome]) - self.predict(table, table[new] if new.any() else None)
         return -mean_square(errors, sample_weight)
 
-    def save(self, path: str | os.PathLike, subjects: bool = True) -> None:
+    def save(self, path: str | os.PathLike, subjects: bool = False) -> None:
         """Write the fitted model to one file, which `mam_longitudinal.load` opens in this and every later release.
 
         Examples

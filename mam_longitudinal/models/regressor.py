@@ -46,7 +46,7 @@ from mam_longitudinal.tables.effects import (
     variable_grid,
 )
 from ..tables.findings import by_column, by_term, label
-from ..tables.fits import RegressorFit
+from ..tables.fits import ROW_RESULTS, RegressorFit, lacks_subjects
 from ..tables.predictors import read_predictors
 from ..tables.rows import as_column, as_table, read_vector
 from ..tables.summary import Summary
@@ -113,6 +113,10 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         For counts: the variance of the noise in the log rate, which is close to a negative binomial's α.
     n_branches_, n_gaps_ : int, Series
         How many modes the outcome has, and the gaps in each column.
+    outcome_name_ : str
+        The name of `y`.
+    n_rows_, n_outliers_ : int
+        The rows of the table, and how many were set aside.
     weights_, residuals_ : array
         Each row's kernel weight and leave-one-out residual.
     outliers_ : DataFrame
@@ -226,6 +230,12 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
                 self._need_terms()
             warn(f"Column {first_few(new)} had no gaps in fitting. Rows with one get the column's average effect.")
         return read_predictors(fit.columns, fit.variables, frame), frame.index
+
+    def __getattr__(self, name: str) -> Any:
+        "Called only for an attribute that is absent."
+        if "_fit" in vars(self) and name in [f"{result}_" for result in ROW_RESULTS]:
+            raise AttributeError(lacks_subjects(name))
+        return object.__getattribute__(self, name)
 
     def _need_terms(self) -> None:
         check_is_fitted(self)
@@ -502,7 +512,7 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         check_is_fitted(self)
         return describe_table(self)
 
-    def save(self, path: str | os.PathLike) -> None:
+    def save(self, path: str | os.PathLike, subjects: bool = False) -> None:
         """Write the fitted model to one file, which `mam_longitudinal.load` opens in this and every later release.
 
         Examples
@@ -511,7 +521,7 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
 
         >>> model.save("table.mam")
         """
-        self._write(path)
+        self._write(path, subjects)
 
     def summary(self) -> Summary:
         """Report the terms found, how much each matters, and what was set aside.
@@ -529,9 +539,9 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         True
         """
         check_is_fitted(self)
-        loss = f"Bandwidth {self.bandwidth_:.3g}; {len(self.outliers_):,} rows were treated as outliers."
+        loss = f"Bandwidth {self.bandwidth_:.3g}; {self.n_outliers_:,} rows were treated as outliers."
         columns = f"{self.n_features_in_} column" + "s" * (self.n_features_in_ != 1)
-        size = f"{len(self.weights_):,} rows and {columns}. Intercept {self.intercept_:.4g}."
+        size = f"{self.n_rows_:,} rows and {columns}. Intercept {self.intercept_:.4g}."
         first = size if self._fit.family.latent else f"{size} {'Squared loss.' if self.loss == 'squared' else loss}"
         table = folded(self.term_importance_ if self._fit.surface.terms else self.importance_)
         parts = [first, *reading_notes(self._fit), *structure_notes(self._fit), *[table] * bool(len(table))]

@@ -70,6 +70,7 @@ def held_out_errors(model: Any, fit: TrajectoryFit, visits: Any) -> np.ndarray:
     if (~fitted & measured).any():
         new = model.residuals(table[~fitted])
         outcome = [schema.outcomes.index(name) for name in new["outcome"]] if schema.several else 0
+        errors[~fitted] = np.nan  # a copy has no error of its own
         errors[new.index, outcome] = new["recorded"] - new["expected"]
     return errors
 

@@ -57,7 +57,9 @@ def design_notes(fit: TrajectoryFit) -> list[str]:
     if moving := [str(schema.covariates[j].name) for j in schema.in_role("adjust") if not schema.baseline[j]]:
         notes.append(f"{', '.join(moving)} changes within subjects: adjusting for it can remove a treatment's effect.")
     if copies := fit.results.get("n_duplicates"):
-        notes.append(f"Rows that duplicate an earlier one, and were kept: {copies:,}.")
+        notes.append(
+            f"Records that duplicate an earlier one, and {'count once' if schema.once else 'were kept'}: {copies:,}."
+        )
     if len(gaps := fit.results.get("n_gaps", [])):
         notes.append(f"Subjects with a gap were kept: {', '.join(f'{n:,} in {name}' for name, n in gaps.items())}.")
     if schema.cluster is not None:
@@ -72,9 +74,10 @@ def inference_notes(fit: TrajectoryFit) -> list[str]:
     if (plan := fit.inference) is None:
         return []
     units = "subjects" if fit.schema.cluster is None else "clusters"
+    criterion = "REML" if plan.restricted else "maximum likelihood"
     method = {
         "sandwich": f"a CR2 sandwich over {units}, with Bell-McCaffrey degrees of freedom",
-        "satterthwaite": "the REML fit, with Satterthwaite's degrees of freedom",
+        "satterthwaite": f"the {criterion} fit, with Satterthwaite's degrees of freedom",
         "normal": "the maximum likelihood fit, with normal quantiles",
     }[plan.method]
     floor = ", and are no narrower than the model's own" * fit.answers.influence.floored

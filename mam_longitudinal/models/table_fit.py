@@ -33,7 +33,6 @@ from ..structure.rules import Rules
 from ..structure.scale import choose_scale
 from ..structure.solve import Solved, Task, solve_branches, solve_discrete, solve_surface
 from mam_longitudinal.tables.checks import (
-    Column,
     as_names,
     check_choice,
     check_number,
@@ -54,6 +53,7 @@ from mam_longitudinal.tables.findings import (
     weighted_sd,
 )
 from ..tables.fits import RegressorFit
+from ..tables.labels import Column
 from ..tables.mistakes import totals
 from ..tables.outcomes import binary_labels
 from ..tables.predictors import CYCLES, Variable, learn_variables, read_predictors, variable_inputs
@@ -315,5 +315,7 @@ def fit_table(frame: pd.DataFrame, y: Any, sample_weight: Any, given: Mapping[st
     results = fit.results | fitted_rows(fit, pd.DataFrame(np.c_[x, y], frame.index), rows, solved, member, task)
     results |= found_results(fit, solved, task, table.head(MOST_ROWS), x[rows[:MOST_ROWS]])
     results |= solver_results(fit, solved, task)
+    results["outcome_name"] = outcome.name
     results["n_gaps"] = frame.isna().sum().loc[lambda gaps: gaps > 0].rename("rows")
+    fit = replace(fit, level_rows=tuple(column.counts(x[rows, j]) for j, column in enumerate(columns)))
     return replace(fit, results=results | ({} if sample_weight is None else {"weight_kind": reading}))

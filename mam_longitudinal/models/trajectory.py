@@ -59,7 +59,7 @@ from mam_longitudinal.tables.checks import (
     warn,
 )
 from ..tables.clock import Time
-from ..tables.fits import TrajectoryFit
+from ..tables.fits import TrajectoryFit, lacks_subjects
 from ..tables.schema import Schema, mean_levels
 from ..tables.summary import Summary
 from ..tables.visits import Subjects, locate, read_subjects
@@ -134,14 +134,14 @@ class TrajectoryModel(Model):
         given |= {"robust": self._robust, "likelihood": self._likelihood}
         return self._adopt(fit_visits(as_frame(visits), given, self._solve, generator(self.random_state)))
 
-    def save(self, path: str | os.PathLike, subjects: bool = True) -> None:
+    def save(self, path: str | os.PathLike, subjects: bool = False) -> None:
         """Write the fitted model to one file, which `mam_longitudinal.load` opens in this and every later release.
 
         Examples
         --------
         Continuing the example of `SplineMixedModel`:
 
-        >>> model.save("bilirubin.mam", subjects=False)
+        >>> model.save("bilirubin.mam")
         """
         self._write(path, subjects)
 
@@ -210,14 +210,14 @@ class TrajectoryModel(Model):
 
     def _subjects(self, history: Any = None, forecast: bool = False) -> Subjects:
         if not (known := self._known(history, forecast)):
-            raise ValueError("This model was saved without its subjects' visits. Pass history=, or use the full model.")
+            raise ValueError(lacks_subjects("Without a history=, this"))
         return known[0]
 
     @property
     def visits_(self) -> pd.DataFrame:
         "The rows and columns that were fitted."
         if not (known := self._known()):
-            raise AttributeError("This model was saved without its subjects' visits, so it has no visits_.")
+            raise AttributeError(lacks_subjects("visits_"))
         return known[0].table
 
     def _shaped(self, values: np.ndarray) -> np.ndarray:
@@ -381,7 +381,7 @@ class TrajectoryModel(Model):
         reached, scales, visits, asked = self._locate(rows, history)
         fit = self._fit
         if fit.seen is None:
-            raise ValueError("simulate resamples the fitted subjects, which this file lacks. Use the full model.")
+            raise ValueError(lacks_subjects("simulate"))
         rng, draws = generator(self.random_state if random_state is None else random_state), []
         for _ in progress(range(n_draws), "Simulating", n_draws):
             curves = draw_parameters(fit.curves, fit.seen.visits, fit.shrinkage, rng)
@@ -697,7 +697,7 @@ class TrajectoryModel(Model):
         time, index = self._times(times)
         scales, parts = answers.read_scales(fit.schema, self.family), []
         for outcome, scale in zip(fit.outcomes(), scales, strict=True):
-            found = outcome.contrasts(fit.answers.level_curves(j), Question(time.clip(0, 1)), scale)
+            found = outcome.contrasts(fit.answers.level_curves(j), Question(time), scale)
             parts.append(found.reported(ratio_link(scale)))
         if np.isnan(parts).any():
             answers.warn_unknown(covariate)
@@ -726,7 +726,7 @@ class TrajectoryModel(Model):
         time, index = self._times(times)
         scales, curves = answers.read_scales(fit.schema, self.family), fit.answers.level_curves(j)
         parts = answers.contrast_columns(
-            fit.outcomes(), curves, Question(time.clip(0, 1)), scales, level, simultaneous=simultaneous
+            fit.outcomes(), curves, Question(time), scales, level, simultaneous=simultaneous
         )
         if np.isnan([part["se"] for part in parts]).any():
             answers.warn_unknown(covariate)
@@ -852,7 +852,7 @@ class TrajectoryModel(Model):
             answers.assumed_outcomes(fit, j, k, missing)
             return answers.flagged(answers.population_table(fit, (at, over, of), scales, level), fit.schema.outcomes[0])
         table = answers.contrast_table(fit, j, k, (at, over, of), scales, level, pairs, missing)
-        answers.warn_of_default_reference(fit, j, self.reference, missing)
+        answers.require_reference(fit, j, self.reference, missing)
         return answers.flagged(table, covariate, self._searched(j, k))
 
     @available_if(has_likelihood)
@@ -925,7 +925,7 @@ class TrajectoryModel(Model):
         self._asked(None)
         j = self._covariate(covariate)
         table = answers.means_table(self._fit, j, times, level, missing)
-        answers.warn_of_default_reference(self._fit, j, self.reference, missing)
+        answers.require_reference(self._fit, j, self.reference, missing)
         return answers.flagged(table, covariate, self._searched(j))
 
     @available_if(has_likelihood)

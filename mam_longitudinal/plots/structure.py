@@ -12,6 +12,7 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from ..tables.labels import describe_column
 from matplotlib.axes import Axes
 from scipy.spatial import KDTree
 from sklearn.base import is_regressor
@@ -22,7 +23,7 @@ from ..models.modal_trajectory import ModalTrajectoryModel
 from ..models.regressor import ModalAdditiveRegressor
 from .style import BLUE, GREEN, GREY, ORANGE, drawable, name_axes, panels, plain
 from .terms import name_levels
-from ..tables.checks import as_frame, as_names, describe_column, first_few
+from ..tables.checks import as_frame, as_names, first_few
 from ..tables.clock import read_times
 from ..tables.findings import label
 from ..tables.outcomes import event_text

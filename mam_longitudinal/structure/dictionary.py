@@ -17,7 +17,7 @@ from ..modal.groups import Group
 from .candidates import Candidate, score_candidate
 from .evidence import Ridge
 from .metric import MOST_TILTED, refine
-from .radial import RadialUnits, spread_out
+from .radial import RadialUnits, among_neighbours, spread_out
 
 # %% ../../nbs/structure/dictionary.ipynb #b9a3cbb3
 ADDED_SCALE = 0.35  # the scale of a variable added to a term: wide enough to leave the term's fit nearly as it was
@@ -43,7 +43,8 @@ class Dictionary:
     def placed(self, units: RadialUnits, count: int) -> RadialUnits:
         "The same units, with `count` centres spread out in their own metric."
         points = self.pool[: max(POOL_ROWS, 3 * count) if len(units.variables) > 1 else None, units.columns]
-        return replace(units, centres=points[spread_out(points @ units.metric, count)])
+        rows = points[spread_out(points @ units.metric, count)]
+        return replace(units, centres=among_neighbours(rows, points, units.metric))
 
     def fresh(self, variables: Group, scale: float) -> RadialUnits:
         if (variables, 1) not in self._made:
@@ -65,6 +66,7 @@ def adapted(dictionary: Dictionary, units: RadialUnits, variables: Iterable[int]
         return replace(new, metric=metric, shape=units.shape)
     pool = dictionary.pool[:2500]
     centres = pool[np.ix_(squared_distances(units.centres, pool[:, units.columns]).argmin(axis=1), new.columns)]
+    centres = among_neighbours(centres, pool[:, new.columns], metric)
     centres[:, ours] = units.centres[:, theirs]
     return replace(new, centres=np.unique(centres, axis=0), metric=metric, shape=units.shape)
 

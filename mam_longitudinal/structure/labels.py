@@ -53,6 +53,12 @@ class Labels:
         codes, t = self.codes(x), self.t(inputs, x)
         return self.effects[codes] * t - self.offset, self.variances[codes] * t**2
 
+    def forgetting(self, levels: np.ndarray) -> "Labels":
+        "With the levels that are marked as if they were new."
+        place = np.arange(len(self.effects))
+        place[np.flatnonzero(levels)] = -1
+        return replace(self, effects=self.effects[place], variances=self.variances[place])
+
     def codes(self, x: np.ndarray) -> np.ndarray:
         return np.where(x[:, self.variable] < len(self.effects), x[:, self.variable], -1).astype(int)
 

@@ -66,9 +66,19 @@ class Clock:
             )
         return snap(time)
 
+    def round_times(self, time: np.ndarray) -> pd.Index:
+        "In the user's units and type, with those inside the range at round numbers no further apart than 1% of it."
+        decimals = int(np.ceil(-np.log10(self.span / 100)))
+        rounded = np.round(self.start + self.span * time, decimals)
+        rounded = np.where(time % 1 == 0, self.start + self.span * time, rounded)
+        return self.labels(np.unique(rounded.clip(self.start, self.start + self.span)))
+
     def restore(self, time: np.ndarray) -> pd.Index:
         "Back to the user's units and type."
-        values = self.start + self.span * time
+        return self.labels(self.start + self.span * time)
+
+    def labels(self, values: np.ndarray) -> pd.Index:
+        "The inverse of `read_times`."
         if self.kind == "number":
             return pd.Index(values)
         elapsed = pd.Index(np.round(values * 86_400e6).astype("m8[us]"))  # nanoseconds reach back only to 1677

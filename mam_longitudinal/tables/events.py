@@ -7,17 +7,28 @@ __all__ = ['MOST_CAUSES', 'EVENTS_A_COEFFICIENT', 'LONG_FOLLOW_UP', 'refuse_subj
            'read_causes', 'EventColumns', 'learn_events', 'read_follow_up', 'warn_of_few_events']
 
 # %% ../../nbs/tables/events.ipynb #35d26d86
+import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from mam_longitudinal.tables.labels import (
+    Column,
+    check_ids,
+    check_spelling,
+    describe_column,
+    level_counts,
+    level_positions,
+    plain_spelling,
+    spelt_alike,
+)
 
 from ..events.hazard import FollowUp
 from ..inference.schedule import follow_up
 from ..mixed.batches import Visits
-from .checks import Column, as_names, describe_column, first_few, require_columns, warn
+from .checks import as_names, first_few, require_columns, warn
 from .schema import Schema, read_ids
 
 # %% ../../nbs/tables/events.ipynb #26423bd9
@@ -33,7 +44,9 @@ def by_subject(table: pd.DataFrame, subject: Any, names: Sequence) -> pd.DataFra
     "A row for each subject. A value may be missing."
     require_columns(table.columns, [subject, *names])
     read_ids(table[subject])
-    groups = table.groupby(subject, sort=False, observed=True)[list(names)]
+    check_ids(table[subject])
+    columns = pd.DataFrame({name: spelt_alike(table[name]).array for name in names}, pd.RangeIndex(len(table)))
+    groups = columns.groupby(table[subject].reset_index(drop=True), sort=False, observed=True)
     for name, counts in groups.nunique().items():
         refuse_subjects(
             name,
@@ -55,18 +68,23 @@ MOST_CAUSES = 6
 
 
 def read_causes(event: pd.Series, censored: Any) -> tuple:
-    values = event.astype("category").cat.remove_unused_categories().cat.categories.tolist()
+    values = level_counts(event).index.tolist()
     if censored is None and not set(values) <= {0, 1}:
         raise ValueError(
             f"Column {event.name!r} holds {first_few(values, 8)}, and not just 0 and 1. Say which value means that "
             f"there was no event, as in censored={values[0]!r}. Each other value is then a cause."
         )
     none = [0] if censored is None else as_names(censored)
-    spelt = {str(value).removesuffix(".0") for value in none}
-    causes = tuple(value for value in values if value not in none and str(value).removesuffix(".0") not in spelt)
-    if len(causes) == len(values) > 1:
-        raise ValueError(f"censored is {censored!r}, and column {event.name!r} holds {first_few(values, 8)}.")
-    if censored is not None and len(values) - len(causes) < len(none) and len(values) > 1:
+    spellings = {value: plain_spelling(str(value)).removesuffix(".0") for value in [*values, *none]}
+    causes = tuple(value for value in values if value not in none and spellings[value] not in map(spellings.get, none))
+    absent = set(map(spellings.get, none)) - set(map(spellings.get, values))
+    misspelt = any(difflib.get_close_matches(str(word), [spellings[cause] for cause in causes]) for word in absent)
+    if len(causes) == len(values) > 1 or (censored is not None and misspelt):
+        raise ValueError(
+            f"censored is {censored!r}, and column {event.name!r} holds {first_few(values, 8)}. List just those of "
+            "its values that mean no event."
+        )
+    if censored is not None and absent and len(values) > 1:
         warn(f"Not all of censored={censored!r} is in column {event.name!r}. The causes are {first_few(causes, 8)}.")
     if not causes:
         raise ValueError(f"Column {event.name!r} has no events, so no hazard can be fitted. Fit the marker alone.")
@@ -108,6 +126,8 @@ class EventColumns:
 
 def learn_events(subjects: pd.DataFrame, given: Mapping[str, Any]) -> EventColumns:
     covariates = tuple(describe_column(subjects[name]) for name in as_names(given["covariates"]))
+    for name in [given["event"], *as_names(given["covariates"])]:
+        check_spelling(subjects[name])
     causes = read_causes(subjects[given["event"]], given["censored"])
     columns = EventColumns(
         given["event_time"], given["event"], given["entry"], causes, covariates, np.zeros(1), np.ones(1)
@@ -137,7 +157,7 @@ def read_follow_up(columns: EventColumns, schema: Schema, subjects: pd.DataFrame
     entry = first if columns.entry is None else schema.clock.unit(subjects[columns.entry], forecast=True)
     fault, fix = f"is after {columns.time!r}", "It is the time from which the subject was at risk."
     refuse_subjects(columns.entry, pd.Series(entry > until + 1e-7, subjects.index), fault, fix)
-    cause = 1 + pd.Index(columns.causes, dtype=object).get_indexer(subjects[columns.event].astype(object))
+    cause = 1 + level_positions(columns.causes, subjects[columns.event]).astype(int)
     if np.all(until - entry < 1e-7):
         raise ValueError(f"Column {columns.time!r} is the time of entry for every subject, so nobody was ever at risk.")
     if (spans := np.median(until)) > LONG_FOLLOW_UP:

@@ -14,6 +14,7 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from .labels import level_counts, level_positions, plain_spelling
 from pandas.api import types
 
 from ..core.families import Family, Ordinal
@@ -50,7 +51,9 @@ def is_no_and_yes(first: Any, second: Any) -> bool:
 def with_event(column: pd.Series, labels: tuple, event: Any) -> tuple:
     "The two labels, with the event second."
     if event is not None:
-        named = [label for label in labels if label == event or str(label) == str(event)]
+        named = [
+            label for label in labels if label == event or plain_spelling(str(label)) == plain_spelling(str(event))
+        ]
         if not named:
             raise ValueError(f"event_label is {event!r}, and column {column.name!r} holds {first_few(labels)}.")
         return labels if named[0] == labels[1] else labels[::-1]
@@ -67,7 +70,7 @@ def two_labels(column: pd.Series, family: str) -> tuple | None:
     "In order, if this outcome is to be read as yes or no."
     if family not in ("binary", "auto") or not len(present := column.dropna()):
         return None
-    counts = present.astype("category").cat.remove_unused_categories().value_counts(sort=False)
+    counts = level_counts(present)
     if family == "auto" and len(counts) != 2:
         return None
     if set(counts.index) <= {0, 1}:
@@ -97,9 +100,8 @@ def event_text(family: Family) -> str:
 def outcome_values(column: pd.Series, family: Family) -> np.ndarray:
     "Floats, with NaN where it is missing. A value that the family cannot hold is refused."
     if family.labels is not None and not (isinstance(family, Ordinal) and family.numbered):
-        matches = [column.astype(object).isin([label]) for label in family.labels]
-        codes = np.select(matches, list(np.arange(len(matches), dtype=float)), np.nan)
-        third = np.isnan(codes) & column.notna().to_numpy()
+        codes = level_positions(family.labels, column)
+        third = codes < 0
         fault = f"has a value other than {first_few(family.labels, 12)} ({first_few(column[third].unique())})"
         kind = "An ordinal outcome takes the fitted grades" if family.cuts else "A binary outcome takes two"
         refuse_rows(column, third, fault, f"{kind}: correct those rows, or leave them empty.")
@@ -115,7 +117,8 @@ MOST_GRADES = 40  # each has a cut to fit
 def grade_labels(column: pd.Series) -> tuple:
     "From the lowest."
     if getattr(column.dtype, "ordered", False):
-        return tuple(column.cat.categories.tolist())
+        spellings = set(column.dropna()) - set(level_counts(column).index)
+        return tuple(label for label in column.cat.categories.tolist() if label not in spellings)
     distinct = pd.Series(column.dropna().unique(), dtype=object)
     if len(distinct) and pd.to_numeric(distinct, errors="coerce").isna().all():
         raise ValueError(
@@ -133,10 +136,9 @@ def ordinal_family(column: pd.Series) -> Ordinal:
         raise ValueError(f"An ordinal outcome has 2 to {MOST_GRADES} grades, and {column.name!r} has {count}. {fix}")
     if has_long_step(family.codes):
         after = family.codes[np.diff(family.codes).argmax() + 1]
-        warn(
+        raise ValueError(
             f"Column {column.name!r} has a long step up to the grade {after:g}. If that is a code for a missing value, "
-            "leave those cells empty. Otherwise the step counts by its length in mean grades and odds ratios; for "
-            "equal steps, use an ordered category of text labels."
+            "leave those cells empty. If it is a grade, number the grades 0, 1, 2 and so on."
         )
     y = outcome_values(column, family)
     return family.started(y[~np.isnan(y)])

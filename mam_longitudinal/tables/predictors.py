@@ -13,24 +13,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from .labels import MAX_LEVELS, Column, check_spelling, describe_column
 from pandas.api import types
 
 from ..modal.inputs import Inputs, fit_inputs
 from ..structure.labels import MANY_LEVELS
 from mam_longitudinal.tables.checks import (
-    MAX_LEVELS,
-    Column,
     as_names,
     check_choice,
     check_number,
-    describe_column,
     first_few,
     require_columns,
     warn,
     zone_name,
 )
 from .clock import read_times
-from .mistakes import check_spelling
 from .outcomes import positive_column
 
 # %% ../../nbs/tables/predictors.ipynb #76bd4a86
@@ -93,17 +90,18 @@ def read_variable(j: int, values: pd.Series, period: float, indicators: bool) ->
         zone = kind == "date" and not isinstance(known.dtype, pd.PeriodDtype) and pd.to_datetime(known).dt.tz
         return Column(values.name, None), Variable(j, kind, 24.0 * (kind == "clock"), zone_name(zone) if zone else None)
     column = describe_column(values, MAX_LEVELS if indicators else np.inf)
-    check_spelling(values.name, column.levels or ())
     if not column.levels:
         return Column(values.name, None), Variable(j, "number", period)
-    if getattr(values.dtype, "ordered", False) and column.n_levels > 2:
-        return column, Variable(j, "ordered")
-    if column.n_levels > max(0.9 * len(known), 12):
+    ordered = getattr(values.dtype, "ordered", False) and column.n_levels > 2
+    if not ordered and column.n_levels > max(0.9 * len(known), 12):
         warn(
             f"Column {values.name!r} has a level for nearly every row, so it is taken as an identifier and left out. "
             "If it holds dates or numbers as text, convert it with pd.to_datetime or pd.to_numeric."
         )
         return Column(values.name, None), Variable(j, "identifier")
+    check_spelling(values)
+    if ordered:
+        return column, Variable(j, "ordered")
     many = column.n_levels > MANY_LEVELS and not indicators
     return column, Variable(j, "labels" if many else "category", gap=many and values.hasnans)
 

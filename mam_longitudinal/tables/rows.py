@@ -94,4 +94,5 @@ def row_results(data: pd.DataFrame, rows: np.ndarray, expected: np.ndarray, u: n
     expected, weights = np.where(twin < 0, expected, expected[rows][twin]), np.where(twin < 0, 0.0, weight[twin])
     far = (twin >= 0) & ((weight < 0.25) & (abs(u) > 3 * robust_sd(u)))[twin]
     table = pd.DataFrame({"recorded": y[far], "expected": expected[far], "weight": weights[far]}, data.index[far])
-    return {"residuals": y - expected, "weights": weights, "outliers": table.sort_values("weight", kind="stable")}
+    rows_own = {"residuals": y - expected, "weights": weights, "outliers": table.sort_values("weight", kind="stable")}
+    return rows_own | {"n_rows": len(y), "n_outliers": len(table)}

@@ -23,25 +23,22 @@ from ..core.robust import centre_and_scale
 from ..mixed.batches import Visits
 from ..mixed.predictive import Scales
 from mam_longitudinal.tables.checks import (
-    Column,
     as_names,
     check_choice,
-    describe_column,
     first_few,
     refuse_empty,
     refuse_rows,
     require_columns,
-    warn,
 )
 from .clock import Clock, read_times
+from .labels import Column, check_ids, check_spelling, describe_column, level_positions
 from mam_longitudinal.tables.mistakes import (
-    check_ids,
     check_restarts,
     check_size,
-    check_spelling,
     check_swap,
     check_times,
-    total_row,
+    check_visit_totals,
+    ties_are_copies,
 )
 from .outcomes import binary_labels, ordinal_family, outcome_values, per_outcome, positive_column
 
@@ -92,6 +89,7 @@ class Schema:
     roles: tuple[str, ...] = ()  # of the covariates; by default each has an effect that varies with time
     interactions: tuple[tuple[int, int], ...] = ()
     gaps: bool = False  # whether the varying covariates may have them, as in the modal model
+    once: tuple[bool, ...] = ()  # for each outcome, whether a record's copies count once; by default they all count
 
     @property
     def scales(self) -> Scales:
@@ -156,8 +154,11 @@ def read_covariate(
     "How a covariate is read, and whether it is baseline. Strata and clusters are categories whatever their type."
     values = table[name].astype("category") if role in ("spread", "cluster") else table[name]
     describe = partial(describe_column, most=np.inf) if role == "cluster" else describe_column
-    fixed = is_baseline(codes, read := describe(values).read(values))
+    read = describe(values).read(values)
+    fixed = is_baseline(codes, read)
     column = describe(values[relevant(codes, used, fixed)])
+    if column.levels:
+        check_spelling(values[relevant(codes, used, fixed)])
     if role == "adjust" and np.isnan(read).all():
         raise ValueError(f"Column {name!r} is missing in every row. Check it, or take it out of adjust.")
     if role == "cluster":
@@ -179,10 +180,12 @@ def with_references(columns: Sequence[Column], reference: Any) -> tuple[Column, 
     found = {column.name: column for column in columns}
     require_columns(list(found), reference)
     for name, level in reference.items():
-        if level not in (levels := found[name].levels or ()):
+        levels = found[name].levels or ()
+        if not (position := level_positions(levels, pd.Series([level], dtype=object))[0]) >= 0:
             known = f"Its levels are {first_few(levels, 12)}." if levels else "It holds numbers: make it a category."
             raise ValueError(f"Column {name!r} has no level {level!r} to be the reference. {known}")
-        found[name] = Column(name, (levels[levels.index(level)], *(other for other in levels if other != level)))
+        first = int(position)
+        found[name] = Column(name, (levels[first], *levels[:first], *levels[first + 1 :]))
     return tuple(found.values())
 
 
@@ -226,7 +229,7 @@ def first_families(table: pd.DataFrame, outcomes: list, given: Mapping[str, Any]
     return found
 
 # %% ../../nbs/tables/schema.ipynb #dab39b36
-def read_limits(outcomes: list, families: Sequence[Family], given: Mapping[str, Any]) -> dict[str, tuple]:
+def read_limits(outcomes: list, families: Sequence[Family], given: Mapping[str, Any]) -> dict[str, Any]:
     limits = {end: per_outcome(f"{end}_limit", given.get(f"{end}_limit"), outcomes) for end in ("lower", "upper")}
     for end, (name, family, limit) in (
         (e, row) for e in limits for row in zip(outcomes, families, limits[e], strict=True)
@@ -240,37 +243,51 @@ def learn_schema(
     table: pd.DataFrame, subject: Any, time: Any, outcome: Any, covariates: Any = None, **given: Any
 ) -> Schema:
     "`given` holds an estimator's other arguments. The outcomes' centres and scales are those of the raw values."
-    outcomes, (roles, pairs) = as_names(outcome), read_roles(table.columns, covariates, given)
-    check_roles(table, [subject, time], outcomes, names := [name for name, _ in roles])
-    codes, (times, kind, zone) = read_ids(table[subject])[0], read_times(table[time])
+    outcomes = as_names(outcome)
+    roles, pairs = read_roles(table.columns, covariates, given)
+    names = [name for name, _ in roles]
+    check_roles(table, [subject, time], outcomes, names)
+    codes = read_ids(table[subject])[0]
+    check_ids(table[subject])
+    times, kind, zone = read_times(table[time])
     families = first_families(table, outcomes, given)
     values = np.array([outcome_values(table[name], family) for name, family in zip(outcomes, families, strict=True)])
-    check_outcomes(outcomes, subject, codes, ~np.isnan(values))
-    used = ~np.isnan(values).all(axis=0)
-    if np.ptp(times := times[used]) == 0:
+    seen = ~np.isnan(values)
+    check_outcomes(outcomes, subject, codes, seen)
+    used = seen.any(axis=0)
+    if np.ptp(times[used]) == 0:
         raise ValueError(f"Column {time!r} has one distinct time, and a curve needs two. Is it the time of each visit?")
-    check_restarts(table, subject, time, outcomes, [name for name, role in roles if role in ("varying", "forced")])
-    read = [read_covariate(table, name, role, codes, used) for name, role in roles]
-    centre, scale = np.array([centre_and_scale(y[~np.isnan(y)], given.get("robust", False)) for y in values]).T
-    check_ids(table[subject])
-    check_spelling(subject, table[subject].unique())
-    for column, _ in read:
-        check_spelling(column.name, column.levels or ())
-    check_times(table[time][used], times)
-    check_swap(table[subject][used], table[time][used], values[0, used])
+
+    robust = given.get("robust", False)
+    centre, scale = np.array([centre_and_scale(y[~np.isnan(y)], robust) for y in values]).T
     for name, y, size in zip(outcomes, values, scale, strict=True):
         check_size(table[name], y, size)
-        if (total := total_row(np.nan_to_num(y))) is not None:
-            warn(f"Row {table.index[total]} of column {name!r} is the sum of the others. If it is a total, drop it.")
-    clock, weight = Clock(float(times.min()), float(np.ptp(times)), kind, zone), given.get("weight")
-    more: dict = read_limits(outcomes, families, given) | {"families": families, "roles": tuple(dict(roles).values())}
-    more["interactions"] = tuple((names.index(a), names.index(b)) for a, b in pairs)
-    more |= {"weight": weight, "exposure": given.get("exposure"), "gaps": given.get("robust", False)}
-    more["weight_unit"] = float(np.median(positive_column(table, weight, "weight", used)[used]))
-    columns, baseline = (
-        with_references([column for column, _ in read], given.get("reference")),
-        tuple(f for _, f in read),
-    )
+        check_visit_totals(table[subject], table[name], y)
+    check_times(table[time][used], codes[used], times[used], kind.startswith("date"))
+    check_swap(table[subject][used], table[time][used], values[0, used])
+    fullest = values[seen.sum(axis=1).argmax()]
+    check_restarts(table.drop(columns=[subject, time, *outcomes]), table[subject], times, fullest, names)
+
+    read = [read_covariate(table, name, role, codes, used) for name, role in roles]
+    each_outcome = zip(values, seen, families, strict=True)
+    weights = positive_column(table, given.get("weight"), "weight", used)
     return Schema(
-        subject, time, tuple(outcomes), columns, baseline, clock, centre, scale, types.is_list_like(outcome), **more
+        subject,
+        time,
+        tuple(outcomes),
+        covariates=with_references([column for column, _ in read], given.get("reference")),
+        baseline=tuple(fixed for _, fixed in read),
+        clock=Clock(float(times[used].min()), float(np.ptp(times[used])), kind, zone),
+        centre=centre,
+        scale=scale,
+        several=types.is_list_like(outcome),
+        families=families,
+        weight=given.get("weight"),
+        weight_unit=float(np.median(weights[used])),
+        exposure=given.get("exposure"),
+        roles=tuple(role for _, role in roles),
+        interactions=tuple((names.index(a), names.index(b)) for a, b in pairs),
+        gaps=robust,
+        once=tuple(ties_are_copies(codes[own], times[own], y[own], family.latent) for y, own, family in each_outcome),
+        **read_limits(outcomes, families, given),
     )
