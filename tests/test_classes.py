@@ -199,7 +199,7 @@ def test_the_command(tmp_path, monkeypatch):
     assert main(["classes", "in.csv", *flags, "--predictors", "age", "--compare", "age,old"]) == 0
     assert_allclose(pd.read_csv("results/memberships.csv")["class_1"], fitted().memberships()[1], atol=1e-4)
     assert len(pd.read_csv("results/comparisons.csv")) == 6 and len(pd.read_csv("results/stability.csv")) == 2
-    assert main(["predict", "results/model.mam", "in.csv", "--out", "new"]) == 0
+    assert main(["predict", "results/model.mam", "in.csv", "--history", "in.csv", "--out", "new"]) == 0
     assert_allclose(pd.read_csv("new/predicted.csv")["predicted"], fitted().predict(VISITS), atol=1e-4)
 
 
@@ -213,10 +213,9 @@ def test_a_skewed_continuum_is_one_class():
     assert "skewed continuum" in str(model.summary()).replace("\n", " ")
 
 
-def test_a_value_that_would_hide_the_classes_is_named():
-    with pytest.warns(ml.DataWarning) as caught:
+def test_a_value_that_would_hide_the_classes_is_refused():
+    with pytest.warns(ml.DataWarning), pytest.raises(ValueError, match="in rows 7, which can hide classes"):
         classes().fit(VISITS.assign(y=VISITS["y"].mask(VISITS.index == 7, 99999)))
-    assert any("in rows 7, which can hide classes" in str(warning.message) for warning in caught)
 
 
 def test_an_expected_value_is_the_prediction_without_that_visit():

@@ -129,7 +129,7 @@ def test_groups(run):
         ("", [], "no rows"),
         ("id,time,y\n", [], "empty"),
         (TEXT.replace("id,", "ID,"), [], "Did you mean 'ID'"),
-        (TEXT.replace("y\n", "y,y\n", 1), [], "2 columns named 'y'"),
+        (TEXT.replace("\n", ",y\n"), [], "2 columns named 'y'"),
         (TEXT + "Total,,5\n", [], "'time' is missing"),
         (TEXT, ["--out", "in.csv"], "is a file"),
         (TEXT, ["--model", "gam"], "must be one of"),
@@ -155,7 +155,7 @@ def test_codes_marks_and_short_rows_are_not_misread(run):
     assert (
         "not a number ('0.125'" in run("id;time;y\n1;0;0.125\n", "--sep", ";", "--decimal", ",", "--thousands", ".")[1]
     )
-    assert "kept apart" in run(TEXT + "É1.,0.5,2000\n")[1]
+    assert "one id written in two ways" in run(TEXT + "É1.,0.5,2000\n")[1]
 
 
 def test_a_trial_gets_its_contrasts(run, tmp_path):
@@ -174,7 +174,7 @@ def test_a_trial_gets_its_contrasts(run, tmp_path):
 
 def test_bands_are_labels_and_each_gets_its_means(run, tmp_path):
     visits = cohort(60, rank=1).assign(age=lambda v: np.array(["< 20 yrs", "20-64", "65+"])[v["id"] % 3])
-    assert run(visits.to_csv(index=False), "--covariates", "age")[0] == 0
+    assert run(visits.to_csv(index=False), "--covariates", "age", "--subjects")[0] == 0
     means, model = pd.read_csv(tmp_path / "results/means.csv"), load(tmp_path / "results/model.mam")
     times, columns = model._fit.schedule, ["estimate", "lower", "upper"]
     assert_allclose(means.query("level == 'mean'")[columns], model.contrast(at=times)[columns], rtol=1e-4)

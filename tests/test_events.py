@@ -189,8 +189,10 @@ def test_slips_are_remarked():
         joint().fit(VISITS.assign(until=365 * VISITS["until"]))
     with pytest.warns(DataWarning, match="Not all of censored"):
         joint(censored=[0, 9]).fit(VISITS)
-    with pytest.warns(DataWarning, match="had already had an event"):
-        fitted().predict_risk(VISITS, **WHEN)
+    with pytest.warns(DataWarning, match="had an event by then"):
+        risks = fitted().predict_risk(VISITS, **WHEN)
+    ended = VISITS.query("event == 1 and until <= @WHEN['at']")["id"]
+    assert set(risks.index[risks.isna()]) == set(ended)
     with pytest.raises(ValueError, match="a number in the units of 'years'"):
         fitted().predict_risk(at=2, within=pd.Timedelta(days=7))
     model = joint(Spline(covariates="arm", adjust="dose")).fit(VISITS.assign(dose=np.cos(VISITS.index)))

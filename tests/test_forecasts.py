@@ -200,7 +200,7 @@ def test_the_command_line_and_the_fan_with_dates(tmp_path, monkeypatch):
     table = table.assign(month=pd.Timestamp("2024-01-01") + pd.to_timedelta(30 * table["month"], "D"))
     table.to_csv("in.csv", index=False)
     flags = ["--subject", "id", "--time", "month", "--outcome", "y", "--forecast", "2025-03-01,2025-05-01"]
-    assert main(["curves", "in.csv", *flags, "--covariates", "arm"]) == 0
+    assert main(["curves", "in.csv", *flags, "--covariates", "arm", "--subjects"]) == 0
     model, rows = (
         ml.load("results/model.mam"),
         pd.read_csv("results/forecast.csv", dtype={"id": str}, parse_dates=["month"]),

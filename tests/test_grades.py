@@ -179,8 +179,8 @@ def test_the_command_reads_grades_as_text(tmp_path, capsys, monkeypatch):
     assert_allclose(pd.read_csv("new/predicted.csv")["chance of y None"], fitted().predict_proba(trial())[0], rtol=1e-4)
 
 
-def test_a_code_for_a_missing_value_is_questioned():
-    with pytest.warns(ml.DataWarning, match="long step up to the grade 99"):
+def test_a_code_for_a_missing_value_is_refused():
+    with pytest.raises(ValueError, match="long step up to the grade 99"):
         ordinal().fit(trial().assign(y=lambda v: v["y"].mask(v.index % 60 == 4, 99)))
 
 

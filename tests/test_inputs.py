@@ -32,7 +32,7 @@ def spline(table, **options):
 
 @every_model
 def test_ids_as_numbers_and_as_text(model):
-    with pytest.raises(ValueError, match="'id' has the same id as a number and as text"):
+    with pytest.raises(ValueError, match="'id' has one id written in two ways"):
         model(**COLUMNS).fit(
             pd.concat([cohort().query("time < 0.5"), cohort().query("time >= 0.5").astype({"id": str})])
         )
@@ -40,14 +40,8 @@ def test_ids_as_numbers_and_as_text(model):
 
 @every_model
 def test_every_row_twice(model):
-    with pytest.raises(ValueError, match="duplicate"):
-        model(**COLUMNS).fit(pd.concat([cohort()] * 2))
-
-
-def test_a_few_copies_are_counted():
-    assert "were kept: 3." in str(spline(pd.concat([cohort(), cohort().head(3)])).summary())
-    with pytest.warns(ml.DataWarning, match="40 of .* duplicate"):
-        spline(pd.concat([cohort(), cohort().head(40)]))
+    with pytest.warns(ml.DataWarning, match="duplicate"):
+        assert model(**COLUMNS).fit(pd.concat([cohort()] * 2)).n_visits_ == len(cohort())
 
 
 def dated(start="2020-01-01"):
@@ -59,12 +53,12 @@ def dated(start="2020-01-01"):
 @pytest.mark.parametrize("far", ["1900-01-01", "9999-12-31"])
 def test_a_placeholder_date(far):
     (visits := dated()).loc[[7, 9], "time"] = np.datetime64(far)
-    with pytest.warns(ml.DataWarning, match=f"'time' has {far}.* rows 7, 9"):
+    with pytest.raises(ValueError, match=f"'time' has {far}.*rows 7, 9"):
         spline(visits)
 
 
 def test_a_far_off_number():
-    with pytest.warns(ml.DataWarning, match="'time' has 99.0 in rows 5"):
+    with pytest.raises(ValueError, match="'time' has 99.0.*row 5"):
         spline(cohort().assign(time=lambda v: v["time"].mask(v.index == 5, 99)))
 
 
@@ -82,7 +76,7 @@ def scheduled():
 
 
 def test_subject_and_time_swapped():
-    with pytest.warns(ml.DataWarning, match="swapped"):
+    with pytest.raises(ValueError, match="swapped"):
         spline(scheduled(), subject="time", time="id")
     with pytest.raises(ValueError, match="swapped"):
         spline(cohort(), subject="time", time="id")

@@ -72,7 +72,7 @@ def test_what_cannot_be_assumed_is_refused():
 
 def test_a_reference_or_leavers_that_nobody_chose_are_remarked():
     visits = trial(0).replace({"control": "placebo"})
-    with pytest.warns(DataWarning, match="arm is 'drug', only because"):
+    with pytest.raises(ValueError, match="'drug' only comes first in the alphabet"):
         SplineMixedModel(*KEYS, covariates="arm").fit(visits).contrast("arm", at=3, missing="jump to reference")
     visits["time"] += np.random.default_rng(0).uniform(0, 0.99, len(visits))
     model = SplineMixedModel(*KEYS, covariates="arm", reference={"arm": "placebo"}).fit(visits)

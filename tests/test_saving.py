@@ -50,10 +50,13 @@ def test_a_loaded_model_is_identical(name, tmp_path):
 
 
 def corrected(path):
-    """The answers of a format 2 file that take today's route, as the page on saving lists them."""
+    """The answers of an older file that take today's route, as the changelog lists them."""
     effects = [f"{name} of arm" for name in ("effect", "effect_interval")]
-    listed = {"clustered_counts": ["mean_interval", *effects], "forced_with_a_limit": ["mean_interval"]}
-    return listed.get(path.stem, []) if path.parent.name.startswith("v2") else []
+    listed = {
+        "v2": {"clustered_counts": ["mean_interval", *effects], "forced_with_a_limit": ["mean_interval"]},
+        "v3": dict.fromkeys(["clustered_counts", "grades"], ["mean_interval", *effects]),
+    }
+    return listed.get(path.parent.name[:2], {}).get(path.stem, [])
 
 
 def assert_same(found, expected, name):
@@ -83,7 +86,7 @@ def test_released_files_say_all_that_they_said_also_when_saved_again(path, tmp_p
 
 @pytest.mark.parametrize(
     "path",
-    [path for path in sorted(FOLDER.glob("v2*/*.mam")) if corrected(path)],
+    [path for path in sorted(FOLDER.glob("v[23]*/*.mam")) if corrected(path)],
     ids=lambda path: f"{path.parent.name}-{path.stem}",
 )
 def test_an_older_files_corrected_answers_are_those_of_a_refit(path):
@@ -92,7 +95,7 @@ def test_an_older_files_corrected_answers_are_those_of_a_refit(path):
         assert_allclose(found[name]["numbers"], refitted[name]["numbers"], rtol=0.05, equal_nan=False, err_msg=name)
 
 
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("v[23]/*.mam")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("v[2-9]/*.mam")), ids=lambda path: path.stem)
 def test_a_file_names_no_class(path):
     with zipfile.ZipFile(path) as archive:
         text = archive.read("model.json").decode()

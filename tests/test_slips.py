@@ -39,7 +39,7 @@ def test_a_limit_beyond_every_value(model, limit):
         model(**COLUMNS, **limit).fit(VISITS)
 
 
-@pytest.mark.parametrize(("no", "yes"), [("not improved", "improved"), ("no", "Yes"), ("well", "ill")])
+@pytest.mark.parametrize(("no", "yes"), [("worse", "better"), ("well", "ill")])
 def test_the_alphabet_chooses_with_a_warning_and_the_user_without(no, yes):
     model = SplineMixedModel(**COLUMNS, family="binary", covariates="arm")
     with pytest.warns(DataWarning, match=f"{no!r} is taken as the event.*event_label"):
@@ -50,6 +50,12 @@ def test_the_alphabet_chooses_with_a_warning_and_the_user_without(no, yes):
     assert chosen["estimate"].item() > 1
     with pytest.raises(ValueError, match="event_label is 'cured', and column 'y' holds"):
         model.set_params(event_label="cured").fit(answers(no, yes))
+
+
+@pytest.mark.parametrize(("no", "yes"), [("not improved", "improved"), ("no", "Yes")])
+def test_a_known_pair_is_read_by_its_words(no, yes):
+    contrast = SplineMixedModel(**COLUMNS, family="binary", covariates="arm").fit(answers(no, yes)).contrast("arm")
+    assert repr(yes) in contrast.columns.name and contrast["estimate"].item() > 1
 
 
 def test_every_table_and_plot_names_the_event(tmp_path):
@@ -80,14 +86,14 @@ def test_the_regressors_event():
 @pytest.mark.parametrize(("name", "schedule"), [("ward", True), ("Site", False)])
 def test_ids_that_restart_at_each_site(model, name, schedule):
     time = VISITS.groupby("id").cumcount() if schedule else VISITS["time"]
-    with pytest.warns(DataWarning, match=f"'{name}' changes within the 10 subjects.*60 people"):
+    with pytest.raises(ValueError, match=f"'{name}' takes several values within id .*10 in all.*ids restart"):
         model(**COLUMNS).fit(VISITS.assign(**{name: (VISITS["id"] - 1) // 10}, id=VISITS["id"] % 10, time=time))
 
 
 @EVERY
 def test_history_under_an_id_of_another_type(model):
     own = VISITS[VISITS["id"] == 3]
-    with pytest.raises(ValueError, match="'id' has the same id as a number and as text"):
+    with pytest.raises(ValueError, match="'id' has one id written in two ways"):
         model(**COLUMNS).fit(VISITS).predict(own, history=own.assign(id="3"))
 
 
@@ -100,10 +106,64 @@ def test_labels_are_not_read_as_numpy_type_codes(recwarn):
 @pytest.mark.parametrize("twin", ["drug ", "Drug", "drug\u00a0"])
 def test_one_label_in_two_spellings(twin):
     visits = VISITS.assign(arm=VISITS["arm"].mask(VISITS["id"] % 10 == 1, twin))
-    with pytest.warns(DataWarning, match="'arm' has .* kept apart"):
-        SplineMixedModel(**COLUMNS, covariates="arm").fit(visits)
-    with pytest.warns(DataWarning, match="'arm' has .* kept apart"):
-        ModalAdditiveRegressor().fit(visits[["arm"]], visits["y"])
+    clean = SplineMixedModel(**COLUMNS, covariates="arm").fit(VISITS)
+    with pytest.warns(DataWarning, match="'arm' has .* one level"):
+        model = SplineMixedModel(**COLUMNS, covariates="arm").fit(visits)
+    pd.testing.assert_frame_equal(model.contrast("arm"), clean.contrast("arm"))
+    assert_allclose(clean.predict(visits), clean.predict(VISITS))
+    y = VISITS["y"] + 5 * (VISITS["arm"] == "drug")
+    with pytest.warns(DataWarning, match="'arm' has .* one level"):
+        regressor = ModalAdditiveRegressor().fit(visits[["arm"]], y)
+    assert len(np.unique(regressor.predict(visits[["arm"]]))) == 2
+
+
+def test_an_unknown_level_has_a_band_that_holds_the_known_ones():
+    model = SplineMixedModel(**COLUMNS, covariates="arm").fit(VISITS.assign(y=VISITS["y"] + 20 * (VISITS["id"] % 2)))
+    rows = pd.DataFrame({"id": [901, 902, 903], "time": 0.5, "arm": ["drug", "placebo", "other"]})
+    with pytest.warns(DataWarning):
+        band, known = model.predict_interval(rows).iloc[2], model.predict(rows)[:2]
+    assert band["lower"] < known.min() and known.max() < band["upper"]
+
+
+@EVERY
+def test_copies_count_once(model):
+    copied = pd.concat([VISITS, VISITS.sample(8, random_state=0), VISITS.iloc[[5] * 10]], ignore_index=True)
+    with pytest.warns(DataWarning, match="duplicate .*18 in all"):
+        fit = model(**COLUMNS).fit(copied)
+    assert_allclose(fit.predict(VISITS), model(**COLUMNS).fit(VISITS).predict(VISITS))
+    assert "count once: 18" in str(fit.summary())
+
+
+def test_replicates_that_tie_by_chance_all_count():
+    twice = pd.concat([VISITS, VISITS], ignore_index=True)
+    twice["y"] = (twice["y"] + np.random.default_rng(0).normal(0, 0.5, len(twice))).round()
+    assert twice.duplicated().sum() > 50
+    assert SplineMixedModel(**COLUMNS, family="gaussian").fit(twice).n_visits_ == len(twice)
+
+
+@EVERY
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ({"id": "Total", "y": 1.0}, "'id' is 'Total'.*row of totals"),
+        ({"y": (VISITS["y"] + 5).sum()}, "'y' is the sum of its other values"),
+        ({"id": "7 "}, "'id' has one id written in two ways"),
+        ({"time": 9999.0}, "'time' has 9999.*far from all its other times"),
+    ],
+)
+def test_a_slip_in_one_row_is_refused(model, last, message):
+    visits = VISITS.assign(id=VISITS["id"].astype(str), y=VISITS["y"] + 5)
+    visits.loc[len(visits)] = {"id": "99", "time": 0.5, "y": 5.0, "arm": "drug"} | last
+    with pytest.raises(ValueError, match=message):
+        model(**COLUMNS).fit(visits)
+
+
+@pytest.mark.parametrize("method", [None, "ml"])
+def test_six_sites_give_few_degrees_of_freedom_without_smoothing(method):
+    site = VISITS["id"] % 6
+    visits = VISITS.assign(site=site, y=VISITS["y"] + 2 * np.sin(2.0 * site))
+    model = SplineMixedModel(**COLUMNS, covariates="arm", cluster="site", n_basis=2, smoothing=0, shrinkage=0)
+    assert 3 < model.set_params(method=method).fit(visits).contrast("arm")["df"].item() < 7
 
 
 def test_a_row_of_totals():

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import polars as pl
 import pyreadstat
@@ -15,6 +16,7 @@ from numpy.testing import assert_allclose
 
 from mam_longitudinal import jobs, load
 from mam_longitudinal.cli import main
+from mam_longitudinal.tables.files import Dialect, read_file
 
 VISITS = cohort(25)[["id", "time", "y"]].round(4).assign(arm=lambda v: np.where(v["id"] % 2, "drug", "NA drug"))
 DATED = VISITS.assign(time=pd.Timestamp("2020-01-01") + pd.to_timedelta((300 * VISITS["time"]).round(), "D"))
@@ -116,9 +118,9 @@ def test_each_role_takes_codes_or_labels(curves, name):
     table = table.assign(arm=table["id"] % 2, y=table["y"].mask(table.index % 20 == 0, -99))
     labels = {"time": {0: "Baseline", 4: "End"}, "y": {1: "None", 7: "Worst", -99: "Refused"}}
     labelled(table, name, labels | {"arm": {0: "Placebo", 1: "Active"}}, column_labels={"time": "Week", "y": "Pain, $"})
-    assert "has -99 = Refused, fitted as a number" in curves(name)
+    assert "error: Column 'y' has -99 = Refused" in curves(name)
     for missing in ("--missing=-99", "--missing=Refused"):
-        text = curves(name, "--covariates", "arm", missing)
+        text = curves(name, "--covariates", "arm", "--subjects", missing)
         assert "against Placebo" in text and "Refused" not in text and r"[Week | Pain, \$]" in text
         assert fitted()["recorded"].tolist() == table["y"][table["y"] > 0].tolist()
     assert main(["predict", "results/model.mam", name, "--out", "new"]) == 0
@@ -164,7 +166,7 @@ def test_a_category_with_one_unlabelled_code(curves):
 def test_a_duration_does_not_wrap_at_a_day(curves):
     seconds = (VISITS["time"] * 46).round() * 3600
     pyreadstat.write_sav(VISITS.assign(time=seconds), "in.sav", variable_format={"time": "TIME8"})
-    curves("in.sav")
+    curves("in.sav", "--subjects")
     assert load("results/model.mam").visits_["time"].dt.total_seconds().tolist() == seconds.tolist()
 
 
@@ -188,7 +190,7 @@ def test_parquets_own_types(curves):
         time=pl.Series([datetime.timedelta(days=t) for t in VISITS["time"]]), more=pl.struct("id")
     )
     pl.concat([table, table.clear(1)]).write_parquet("in.parquet")
-    assert "of 25 subjects" in curves("in.parquet")
+    assert "of 25 subjects" in curves("in.parquet", "--subjects")
     assert fitted()["id"].tolist() == table["id"].cast(str).to_list()
     assert main(["predict", "results/model.mam", "in.parquet"]) == 0
     assert_allclose(pd.read_csv("results/predicted.csv")["predicted"], fitted()["fitted"])
@@ -203,7 +205,7 @@ def test_a_workbook_mixes_stored_and_typed_cells_on_its_second_sheet(curves):
     with pd.ExcelWriter("in.xlsx") as book:
         pd.DataFrame(["Trial 12"]).to_excel(book, sheet_name="Cover", index=False)
         mixed.to_excel(book, sheet_name="Visits", index=False, startrow=2, startcol=1)
-    assert "Only 'Visits' was read" in curves("in.xlsx", "--date-format", "%d/%m/%Y", "--decimal", ",")
+    assert "of 25 subjects" in curves("in.xlsx", "--date-format", "%d/%m/%Y", "--decimal", ",")
     assert_allclose(pd.read_csv("results/fitted.csv", decimal=",")["fitted"], expected)
     assert "That is sheet 'Cover'" in curves("in.xlsx", "--sheet", "Cover")
     assert "'Cover', 'Visits'" in curves("in.xlsx", "--sheet", "visit")
@@ -219,3 +221,68 @@ def test_a_row_of_totals_is_left_out_and_negative_numbers_come_back_as_typed(cur
     assert "Row 41 of column 'y' is the sum of the others. It was left out" in capsys.readouterr().err
     assert fitted()["y"].tolist() == typed.tolist()
     assert_allclose(fitted()["predicted"], np.r_[table["y"][:-1], np.nan], rtol=0.01)
+
+
+def edited_workbook(table, edit):
+    table.to_excel("in.xlsx", index=False)
+    book = openpyxl.load_workbook("in.xlsx")
+    edit(book)
+    book.save("in.xlsx")
+    return Path("in.xlsx")
+
+
+TOWNS = pd.DataFrame({"town": list("aaabbb"), "price": np.arange(6.0)})
+
+
+def test_cells_merged_down_a_column_are_filled_and_across_are_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = edited_workbook(TOWNS, lambda book: book.active.merge_cells("A2:A4"))
+    assert read_file(path, Dialect(), []).cells["town"].tolist() == list("aaabbb")
+    with pytest.raises(ValueError, match="row 3 has cells merged across"):
+        read_file(edited_workbook(TOWNS, lambda book: book.active.merge_cells("A3:B3")), Dialect(), [])
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "=1+1"])
+def test_an_error_cell_or_a_formula_with_no_result_is_refused(cell, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    edited_workbook(TOWNS, lambda book: book.active.cell(3, 1, cell))
+    assert main(["groups", "in.xlsx", "--outcome", "price"]) == 1
+    assert "'town' has a spreadsheet's error" in capsys.readouterr().err
+
+
+def test_a_hidden_sheet_is_passed_over_and_two_visible_ones_are_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def newer_copy(book):
+        book.copy_worksheet(book.active)["B2"] = 99
+
+    def hide_the_first(book):
+        newer_copy(book)
+        book.worksheets[0].sheet_state, book.active = "hidden", 1
+
+    assert read_file(edited_workbook(TOWNS, hide_the_first), Dialect(), ["price"]).cells["price"].iloc[0] == 99
+    with pytest.raises(ValueError, match="Choose one with --sheet"):
+        read_file(edited_workbook(TOWNS, newer_copy), Dialect(), ["price"])
+
+
+@pytest.mark.parametrize("kind", ["xport", "dta", "sav"])
+@pytest.mark.parametrize("lost", [13, 80, 803])
+def test_a_file_that_is_cut_off_is_refused(kind, lost, tmp_path):
+    path = tmp_path / f"in.{kind.replace('xport', 'xpt')}"
+    getattr(pyreadstat, f"write_{kind}")(cohort(30)[["id", "time", "y"]], path)
+    path.write_bytes(path.read_bytes()[: -lost - 160])
+    with pytest.raises(ValueError, match="cut off|Save it again|save it again"):
+        read_file(path, Dialect(), [])
+
+
+@pytest.mark.parametrize(("kind", "display"), [("dta", "%tdDD/NN/CCYY"), ("dta", "%tdMon_dd"), ("xport", "DDMMYYP10.")])
+def test_a_date_is_a_date_in_any_display_format(kind, display, tmp_path):
+    path = tmp_path / f"in.{kind.replace('xport', 'xpt')}"
+    days = pd.DataFrame({"seen": [23011.0, 23012.0]})
+    getattr(pyreadstat, f"write_{kind}")(days, path, variable_format={"seen": display})
+    assert str(read_file(path, Dialect(), []).cells["seen"].iloc[0]).startswith("2023-01-01")
+
+
+def test_a_format_that_is_not_read_is_named(tmp_path):
+    with pytest.raises(ValueError, match=r"is a \.rds file, which is not read"):
+        read_file(tmp_path / "in.rds", Dialect(), [])

@@ -92,9 +92,9 @@ def test_two_visits_in_one_cell_both_count(n_grid):
         history = pd.DataFrame({"id": 0, "time": 0.5, "y": values})
         return fit.predict(history.head(1), history=history)[0]
 
-    assert curve(1.0, 2.0) == pytest.approx(curve(1.5, 1.5))
-    assert curve(1.0, 1.0) < curve(1.0, 2.0) < curve(2.0, 2.0)
-    assert curve(2.0) < curve(2.0, 2.0)
+    assert curve(1.0, 2.0) == pytest.approx(curve(1.4, 1.6))
+    assert curve(0.9, 1.1) < curve(1.0, 2.0) < curve(1.9, 2.1)
+    assert curve(2.0) < curve(1.9, 2.1)
 
 
 @every_mixed_model

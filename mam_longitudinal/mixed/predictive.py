@@ -96,10 +96,11 @@ def unseen_level_variance(curves: Curves, visits: Visits, rows: Rows) -> np.ndar
 def hidden_values(curves: Curves, visits: Visits, rows: Rows, uncertainty: bool = True) -> tuple[np.ndarray, ...]:
     "m, v and s², standardised."
     mean, variance = predict_curves(curves, visits, rows.subject, rows.time, rows.x, uncertainty)
+    variance *= curves.calibration
     if uncertainty:
-        variance += unseen_level_variance(curves, visits, rows) / curves.calibration
+        variance += unseen_level_variance(curves, visits, rows)
     noise = curves.noise(rows.time, rows.x, mean) / rows.precision
-    return mean, variance * curves.calibration, noise * curves.calibration
+    return mean, variance, noise * curves.calibration
 
 # %% ../../nbs/mixed/predictive.ipynb #836f1a75
 def hidden_moments(curves: Curves, scales: Scales, visits: Visits, rows: Rows) -> tuple[np.ndarray, np.ndarray]:

@@ -14,12 +14,12 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from .labels import level_counts, level_positions, plain_spelling
 from pandas.api import types
 
 from ..core.families import Family, Ordinal
 from ..core.grades import has_long_step
 from .checks import first_few, numbers, refuse_rows, require_columns, warn
+from .labels import level_counts, level_positions, plain_spelling
 
 # %% ../../nbs/tables/outcomes.ipynb #3fd8dfdc
 def per_outcome(argument: str, value: Any, outcomes: Sequence, default: Any = None) -> tuple:
@@ -57,8 +57,11 @@ def with_event(column: pd.Series, labels: tuple, event: Any) -> tuple:
         if not named:
             raise ValueError(f"event_label is {event!r}, and column {column.name!r} holds {first_few(labels)}.")
         return labels if named[0] == labels[1] else labels[::-1]
+    ordered = getattr(column.dtype, "ordered", False)
+    if not ordered and is_no_and_yes(*labels[::-1]):
+        return labels[::-1]
     alphabetical = all(isinstance(label, str) for label in labels) and labels[0] < labels[1]
-    if alphabetical and not getattr(column.dtype, "ordered", False) and not is_no_and_yes(*labels):
+    if alphabetical and not ordered and not is_no_and_yes(*labels):
         warn(
             f"Column {column.name!r}: {labels[1]!r} is taken as the event, only because it follows {labels[0]!r} in "
             f"the alphabet. Confirm or change that with event_label."

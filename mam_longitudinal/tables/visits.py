@@ -167,7 +167,7 @@ def read_records(schema: Schema, table: Any, known: list[Subjects], forecast: bo
     copies = copied_records(schema, table, y[used], x)
     if copies.any():
         where = first_few(table.index[copies.any(axis=1)])
-        warn(f"{copies.sum():,} records (rows {where}) duplicate an earlier one. Each record counts once.")
+        warn(f"Rows {where} duplicate an earlier record ({copies.sum():,} in all). Each record counts once.")
     y = np.where(copies, np.nan, y[used])
     kept = ~np.isnan(y).all(axis=1)
     table = table[kept]
