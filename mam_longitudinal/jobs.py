@@ -20,6 +20,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from .fitted.cohort import TrajectoryFit
 from pandas.api import types
 from sklearn.base import clone
 from sklearn.metrics import mean_poisson_deviance, mean_squared_error
@@ -48,7 +49,6 @@ from mam_longitudinal.tables.file_columns import (
     time_column,
 )
 from .tables.files import Dialect, FileTable
-from .tables.fits import TrajectoryFit
 from .tables.outcomes import event_text, outcome_values
 from .tables.output import table_bytes
 from .tables.predictors import TIME_KINDS

@@ -185,12 +185,12 @@ website:
                   - tables/wide.ipynb
                   - tables/rows.ipynb
                   - tables/predictors.ipynb
-                  - tables/findings.ipynb
+                  - report/findings.ipynb
                   - tables/events.ipynb
-                  - tables/fits.ipynb
-                  - tables/table_values.ipynb
-                  - tables/effects.ipynb
-                  - tables/summary.ipynb
+                  - fitted/cohort.ipynb
+                  - report/table_values.ipynb
+                  - report/effects.ipynb
+                  - report/text.ipynb
                   - tables/files.ipynb
                   - tables/workbooks.ipynb
                   - tables/file_columns.ipynb
@@ -223,7 +223,7 @@ website:
                   - models/class_tables.ipynb
                   - models/classes.ipynb
                   - models/table_fit.ipynb
-                  - models/table_summary.ipynb
+                  - report/table_summary.ipynb
                   - models/regressor.ipynb
                   - models/stability.ipynb
                   - models/splits.ipynb

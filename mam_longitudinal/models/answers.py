@@ -16,6 +16,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from ..fitted.cohort import TrajectoryFit
+from ..report.text import short_time
 from pandas.api import types
 from scipy.special import ndtri
 
@@ -26,11 +28,9 @@ from ..inference.grid import FEW_VALUES, LevelCurves
 from ..inference.schedule import scheduled_times
 from ..mixed.forecast import End, shared_sd
 from ..tables.checks import check_choice, first_few, require_columns, warn
-from ..tables.fits import TrajectoryFit
 from ..tables.labels import Column
 from ..tables.outcomes import event_text, per_outcome
 from ..tables.schema import Schema
-from ..tables.summary import short_time
 
 # %% ../../nbs/models/answers.ipynb #6dcbb813
 def unit_times(schema: Schema, times: Any, forecast: bool = False) -> tuple[np.ndarray, pd.Index]:

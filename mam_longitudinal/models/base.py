@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
+from ..report.text import Summary
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
@@ -22,7 +23,6 @@ from threadpoolctl import ThreadpoolController
 from ..core.progress import waiting
 from ..storage.archive import archive_bytes
 from ..tables.output import write_file
-from ..tables.summary import Summary
 
 # %% ../../nbs/models/base.ipynb #cd8b5b78
 Method = TypeVar("Method", bound=Callable)

@@ -30,6 +30,7 @@ from mam_longitudinal.classes.search import (
 )
 from ..classes.uncertainty import class_curves, class_probabilities, mixture_covariance
 from ..core.families import EXACT
+from ..fitted.cohort import ClassFit, TrajectoryFit
 from ..inference.estimating import Inference
 from ..inference.grid import mean_curves
 from ..mixed.backtest import fit_ends
@@ -40,7 +41,6 @@ from ..mixed.propagation import initial_working
 from .fitting import curve_results
 from .subjects import observed
 from ..tables.checks import as_names, first_few, silenced, warn, warn_unless_converged
-from ..tables.fits import ClassFit, TrajectoryFit
 from ..tables.outcomes import per_outcome
 from ..tables.visits import Subjects
 

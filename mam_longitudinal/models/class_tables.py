@@ -19,10 +19,10 @@ from sklearn.base import clone
 from ..classes.outside import class_averages, class_regression
 from ..classes.search import FEWEST_MEMBERS
 from ..core.progress import run_all
+from ..fitted.cohort import ClassFit
 from ..mixed.batches import flat
 from ..tables.checks import as_frame, check_number, first_few, generator, silenced, warn
 from ..tables.events import by_subject
-from ..tables.fits import ClassFit
 from ..tables.labels import Column, describe_column
 from ..tables.schema import Schema
 

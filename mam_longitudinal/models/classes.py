@@ -24,6 +24,7 @@ from mam_longitudinal.classes.uncertainty import (
     row_memberships,
 )
 from ..core.docstrings import documented
+from ..fitted.cohort import ClassFit
 from ..mixed.batches import Visits
 from ..mixed.curves import Curves
 from ..mixed.predictive import label_probabilities, predict_rows, row_quantiles
@@ -41,6 +42,7 @@ from .describe import describe_classes
 from .subjects import held_out_errors, read_shares, scaled_mean_square, side_table, table_order
 from .summary import shown_times
 from .trajectory import TrajectoryModel, check_wrapped
+from ..report.text import Summary
 from mam_longitudinal.tables.checks import (
     DataWarning,
     as_frame,
@@ -51,8 +53,6 @@ from mam_longitudinal.tables.checks import (
     silenced,
     warn,
 )
-from ..tables.fits import ClassFit
-from ..tables.summary import Summary
 from ..tables.visits import Subjects
 
 # %% ../../nbs/models/classes.ipynb #cab0fe25

@@ -12,6 +12,8 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from ..fitted.cohort import JointFit
+from ..report.text import Summary
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
@@ -32,8 +34,6 @@ from mam_longitudinal.models.joint_fit import (
 from .trajectory import TrajectoryModel, check_wrapped
 from ..tables.checks import as_frame, as_names, check_choice, check_level, refuse_empty
 from ..tables.clock import Time
-from ..tables.fits import JointFit
-from ..tables.summary import Summary
 
 # %% ../../nbs/models/joint.ipynb #3616c114
 @documented

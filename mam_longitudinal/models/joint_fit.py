@@ -16,6 +16,8 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from ..fitted.cohort import JointFit, TrajectoryFit, lacks_subjects
+from ..report.text import short_time
 from pandas.api import types
 from scipy.stats import t as student
 from sklearn.base import clone
@@ -44,10 +46,8 @@ from mam_longitudinal.tables.checks import (
 )
 from ..tables.clock import read_times
 from ..tables.events import by_subject, learn_events, read_follow_up, refuse_missing, warn_of_few_events
-from ..tables.fits import JointFit, TrajectoryFit, lacks_subjects
 from ..tables.labels import level_positions
 from ..tables.schema import Schema, read_ids
-from ..tables.summary import short_time
 from ..tables.visits import Subjects, read_covariates, spread_baselines
 
 # %% ../../nbs/models/joint_fit.ipynb #4503b92f

@@ -12,6 +12,17 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from ..fitted.cohort import TrajectoryFit
+from mam_longitudinal.report.findings import (
+    by_column,
+    by_term,
+    label,
+    read_rules,
+    structure_results,
+    term_results,
+    usable_variables,
+    warn_unless_settled,
+)
 from pandas.api import types
 
 from ..core.docstrings import documented
@@ -26,17 +37,6 @@ from ..robust.effects import Contributions, group_parts, modal_curves, modal_ter
 from ..robust.method import ModalFit, fit_modal
 from ..robust.weights import clipped, update_weights
 from ..tables.checks import as_frame, as_names, check_choice, check_number, require_columns, warn
-from mam_longitudinal.tables.findings import (
-    by_column,
-    by_term,
-    label,
-    read_rules,
-    structure_results,
-    term_results,
-    usable_variables,
-    warn_unless_settled,
-)
-from ..tables.fits import TrajectoryFit
 from ..tables.schema import Schema, mean_levels, read_ids
 from ..tables.visits import read_covariates
 

@@ -12,6 +12,8 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from ..fitted.cohort import RegressionFit
+from ..report.text import Summary
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -39,10 +41,8 @@ from mam_longitudinal.tables.checks import (
     warn,
     warn_at_edges,
 )
-from ..tables.fits import RegressionFit
 from ..tables.labels import refuse_near_ids
 from ..tables.schema import learn_schema, read_ids
-from ..tables.summary import Summary
 from ..tables.visits import read_subjects, require_visits
 
 # %% ../../nbs/models/regression.ipynb #2a388377

@@ -13,6 +13,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from ..fitted.cohort import lacks_subjects
+from ..fitted.table import ROW_RESULTS, RegressorFit
+from ..report.effects import band_table, date_parts, part_band, split_parts, surface_parts, variable_grid
+from ..report.findings import by_column, by_term, label
+from ..report.table_summary import describe_table, folded, reading_notes, structure_notes
+from ..report.table_values import row_bands, row_densities, row_modes, row_predictions, row_terms
+from ..report.text import Summary
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -21,11 +28,9 @@ from ..core.families import Family
 from ..core.robust import centre_and_scale, quantiles, robust_sd
 from ..modal.risk import KERNELS, relative_weight
 from .base import Model, fitting
-from .describe import describe_table
 from .stability import co_grouping
 from .subjects import read_shares
 from .table_fit import check_arguments, fit_table
-from .table_summary import folded, reading_notes, structure_notes
 from ..structure.fitted import evaluate
 from mam_longitudinal.tables.checks import (
     as_frame,
@@ -37,20 +42,8 @@ from mam_longitudinal.tables.checks import (
     require_columns,
     warn,
 )
-from mam_longitudinal.tables.effects import (
-    band_table,
-    date_parts,
-    part_band,
-    split_parts,
-    surface_parts,
-    variable_grid,
-)
-from ..tables.findings import by_column, by_term, label
-from ..tables.fits import ROW_RESULTS, RegressorFit, lacks_subjects
 from ..tables.predictors import read_predictors
 from ..tables.rows import as_column, as_table, read_vector
-from ..tables.summary import Summary
-from ..tables.table_values import row_bands, row_densities, row_modes, row_predictions, row_terms
 
 # %% ../../nbs/models/regressor.ipynb #d3a41b50
 @documented

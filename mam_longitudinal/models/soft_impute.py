@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields
 
 import numpy as np
+from ..fitted.cohort import TrajectoryFit
 
 from ..core.docstrings import documented
 from ..mixed.batches import Visits
@@ -17,7 +18,6 @@ from ..mixed.completion import CompletionSettings, fit_completion
 from .fitting import checked_design, tuning_table
 from .trajectory import TrajectoryModel
 from ..tables.checks import check_choice, check_number, warn_at_edges, warn_unless_converged
-from ..tables.fits import TrajectoryFit
 from ..tables.schema import Schema
 
 # %% ../../nbs/models/soft_impute.ipynb #46f222a8

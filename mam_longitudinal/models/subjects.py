@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from ..fitted.cohort import TrajectoryFit
 
 from ..core.progress import progress
 from ..inference.dropout import leaving_times
@@ -31,7 +32,6 @@ from .answers import category_position, outcome_position, warn_unknown, with_eve
 from ..robust.weights import clipped, visit_weights
 from ..tables.checks import as_frame, as_names, check_number, require_columns
 from ..tables.clock import read_times
-from ..tables.fits import TrajectoryFit
 from ..tables.rows import read_vector
 from ..tables.schema import Schema, mean_levels, read_ids
 from ..tables.visits import Subjects, read_conditions, recorded_values

@@ -12,15 +12,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from ..fitted.cohort import TrajectoryFit
+from ..report.text import Summary, short_number
 
 from ..core.families import Ordinal
 from ..inference.grades import NOT_PROPORTIONAL
 from .answers import read_scales, scale_name
 from .describe import is_mmrm
 from ..tables.checks import as_names
-from ..tables.fits import TrajectoryFit
 from ..tables.schema import mean_levels
-from ..tables.summary import Summary, short_number
 
 # %% ../../nbs/models/summary.ipynb #196d878b
 def observation_notes(fit: TrajectoryFit) -> list[str]:

@@ -15,6 +15,17 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from ..fitted.table import RegressorFit
+from mam_longitudinal.report.findings import (
+    read_held,
+    read_rules,
+    structure_results,
+    term_results,
+    usable_variables,
+    warn_unless_settled,
+    weighted_sd,
+)
+from ..report.table_values import credited, log_exposure, row_predictions, row_terms, with_mean_factor
 
 from ..core.families import FAMILIES, Binary, Count, Discrete, Family
 from ..core.robust import centre_and_scale, snap
@@ -43,22 +54,11 @@ from mam_longitudinal.tables.checks import (
     warn,
     warn_unless_converged,
 )
-from mam_longitudinal.tables.findings import (
-    read_held,
-    read_rules,
-    structure_results,
-    term_results,
-    usable_variables,
-    warn_unless_settled,
-    weighted_sd,
-)
-from ..tables.fits import RegressorFit
 from ..tables.labels import Column
 from ..tables.mistakes import totals
 from ..tables.outcomes import binary_labels
 from ..tables.predictors import CYCLES, Variable, learn_variables, read_predictors, variable_inputs
 from ..tables.rows import as_column, distinct_rows, read_vector, row_keys, row_results
-from ..tables.table_values import credited, log_exposure, row_predictions, row_terms, with_mean_factor
 
 # %% ../../nbs/models/table_fit.ipynb #680d6207
 MAX_COLUMNS, MAX_CODED, MAX_STEPWISE, MAX_UNITS = 1000, 2000, 30, 1000

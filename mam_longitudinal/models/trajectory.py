@@ -13,6 +13,8 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from ..fitted.cohort import TrajectoryFit, lacks_subjects
+from ..report.text import Summary
 from scipy.special import ndtr
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -59,9 +61,7 @@ from mam_longitudinal.tables.checks import (
     warn,
 )
 from ..tables.clock import Time
-from ..tables.fits import TrajectoryFit, lacks_subjects
 from ..tables.schema import Schema, mean_levels
-from ..tables.summary import Summary
 from ..tables.visits import Subjects, locate, read_subjects
 
 # %% ../../nbs/models/trajectory.ipynb #98a25e0f

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from ..report.text import short_time
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
@@ -23,7 +24,6 @@ from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels
 from .trajectories import draw_forecast, one_outcome, outcome_label
 from ..tables.checks import as_frame
 from ..tables.clock import Time
-from ..tables.summary import short_time
 
 # %% ../../nbs/plots/events.ipynb #f4c1dc86
 @documented

@@ -15,6 +15,8 @@ from typing import Any, cast
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from ..fitted.table import RegressorFit
+from ..report.effects import DATE_PARTS, part_band, ratio_name, split_parts, variable_axis, variable_grid
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
@@ -29,8 +31,6 @@ from ..structure.labels import Labels, Partner
 from ..structure.terms import Part
 from ..tables.checks import check_choice, require_columns
 from ..tables.clock import Clock
-from ..tables.effects import DATE_PARTS, part_band, ratio_name, split_parts, variable_axis, variable_grid
-from ..tables.fits import RegressorFit
 from ..tables.outcomes import event_text
 from ..tables.rows import as_table
 

@@ -11,6 +11,8 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from ..report.findings import label
+from ..report.text import short_number, short_time
 from matplotlib.axes import Axes
 from sklearn.base import is_regressor
 
@@ -20,10 +22,8 @@ from ..models.modal_trajectory import ModalTrajectoryModel
 from ..models.regressor import ModalAdditiveRegressor
 from .style import BLUE, GREY, ORANGE, name_axes, panels
 from .terms import short
-from ..tables.findings import label
 from ..tables.outcomes import event_text
 from ..tables.rows import as_table
-from ..tables.summary import short_number, short_time
 
 # %% ../../nbs/plots/waterfall.ipynb #7076baea
 def row_label(columns: Sequence, row: pd.DataFrame) -> str:

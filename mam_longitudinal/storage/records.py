@@ -14,9 +14,9 @@ import numpy as np
 from ..core.calibration import Tails
 from ..core.families import FAMILIES, Family
 from ..core.observation import Contaminated
-from ..core.spread import Spread
 from ..core.transforms import Transform
 from ..events.hazard import FollowUp, Hazard
+from ..fitted.cohort import ClassFit, JointFit, RegressionFit, TrajectoryFit
 from ..inference.contrasts import StoredAnswers
 from ..inference.estimate import Influence
 from ..inference.estimating import Inference, WorkingCovariance
@@ -31,29 +31,17 @@ from ..mixed.em import Shrinkage
 from ..mixed.forecast import End
 from ..mixed.noise import Dispersion
 from ..mixed.posterior import Parameters
-from ..modal.additive import Additive
-from ..modal.features import RidgeUnits
-from ..modal.inputs import Cycle, Gapped, Inputs, Warp
 from ..robust.method import NetworkDesign
+from .table_records import TABLE_RECORDS
 from .values import decode, encode
-from ..structure.boxes import Box
-from ..structure.branches import Branches
-from ..structure.fitted import Halves, Surface
-from ..structure.labels import Labels, Partner
-from ..structure.monotone import Interpolated
-from ..structure.radial import RadialUnits
-from ..structure.terms import Part, Terms
-from ..structure.unknown import Trend
 from ..tables.clock import Clock
 from ..tables.events import EventColumns
-from ..tables.fits import ClassFit, JointFit, RegressionFit, RegressorFit, TrajectoryFit
 from ..tables.labels import Column
-from ..tables.predictors import Variable
 from ..tables.schema import Schema
 from ..tables.visits import Subjects
 
 # %% ../../nbs/storage/records.ipynb #3f790588
-RECORDS: dict[str, tuple[Any, str]] = {
+RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
     "trajectories": (TrajectoryFit, """
         table:schema            A `visit_columns`
         curves                  A `curves`
@@ -159,82 +147,6 @@ RECORDS: dict[str, tuple[Any, str]] = {
         slopes:effects          From scores to coefficients
         predictors              A `trajectories`, for the other processes
         results                 Named results"""),
-    "table_regression": (RegressorFit, """
-        columns                 A `column` for each predictor
-        centre                  Taken off the outcome
-        scale                   The outcome is then divided by this
-        function:surface        An `additive_function`, which is the first branch if there are several
-        results                 Named results
-        variables:described     A `variable` for each column, then for each cycle of a date
-        family                  A `family`
-        floor                   No quantile is below this
-        branches:others         A `branches`
-        term_means:offsets      With branches: each term's average contribution
-        term_jumps:jumps        And its share of a change of branch
-        largest_outcome         That was fitted, if there is a transform
-        highest_rate            That was recorded, for counts
-        mean_factor             Multiplies a transformed outcome's predicted means
-        monotone                Whether any column is held monotone
-        level_rows              For each column, the number of rows at each level, if the subjects were saved"""),
-    "variable": (Variable, """
-        column                  Its position
-        type:kind               number, category, ordered, labels, identifier, exposure, or a kind of time or cycle
-        period                  Of a cycle, such as a date's calendar, year or day; its weekday is a category
-        zone                    A date's time zone
-        gap                     For labels: whether a gap is a level, after the others"""),
-    "branches": (Branches, """
-        functions:surfaces      An `additive_function` for each branch after the first
-        log_odds:odds           One for each branch, or for the first of two"""),
-    "halves": (Halves, """
-        common                  A `spread`
-        median                  Of the standardised errors: coefficients, on that spread's predictors
-        lower                   A `spread`, for those below it
-        upper                   And for those above"""),
-    "terms": (Terms, """
-        bases                   A `networks`, whose features follow the model's own
-        parts                   A `term` for each set of columns
-        details                 One for each set of variables, where a date has several"""),
-    "term": (Part, """
-        variables               Their positions
-        features:index          The positions of those that it uses
-        centre                  Taken off them
-        weights                 They are multiplied by these
-        covariance_root:root    Of those weights
-        offset                  Taken off the result"""),
-    "labels": (Labels, """
-        variable                Its position
-        effects                 Of each level, and last of a new one
-        variances               Of those
-        partner                 A `partner`, if the effects are slopes
-        offset                  Taken off the contribution"""),
-    "partner": (Partner, """
-        variable                Its position
-        column                  Its position among the coded inputs
-        centre                  Taken off that"""),
-    "trend": (Trend, """
-        variable                A date's position
-        end                     The last or the first date
-        span                    The length of the range, negative at the first
-        slope                   The most that the trend moves past that end
-        variances               Of that move, at evenly spaced horizons up to half the span
-        steps                   The summed squares of the heights of the trend's steps
-        spike                   The height of a spike at that end, which is not continued
-        holes                   The fitted dates on each side of each long gap"""),
-    "box": (Box, """
-        variables               Their positions
-        columns                 Their positions among the coded inputs
-        normals                 Multiply those
-        limits                  The unit is one where every product is above its limit
-        cost                    Of choosing the limits, in nats"""),
-    "interpolated": (Interpolated, """
-        layer:units             A `radial_layer` or a `box`
-        columns                 The coded inputs along which it is made piecewise linear
-        knots                   For each of those"""),
-    "cycle": (Cycle, """
-        period                  A value goes to a circle of radius 1.5
-        marks                   Values over which a missing one is averaged"""),
-    "gapped": (Gapped, """
-        known                   The coding of the values that are there"""),
     "column": (Column, """
         name                    The user's
         levels                  Its levels in order, or null for a number"""),
@@ -346,52 +258,6 @@ RECORDS: dict[str, tuple[Any, str]] = {
         inputs                  An `inputs`, with time first
         networks                A `networks`
         curves                  A `varying_coefficients`, whose columns come first"""),
-    "additive_function": (Surface, """
-        inputs                  An `inputs`
-        networks                A `networks`
-        group_weights:by_group  Output weights, with a column for each group
-        group_means:offsets     Each group's average contribution
-        intercept:level         The average prediction
-        covariance_root:root    Of the output weights
-        spread                  A `spread`
-        noise                   The variance of a typical row; for counts, that of the log rate
-        errors                  Quantiles of standardised errors
-        halves                  A `halves`
-        terms                   A `terms`
-        labels                  A `labels` for each column with many
-        label_groups            The group of each
-        trends                  A `trend` for each end of each date
-        trend_groups            The group of each"""),
-    "inputs": (Inputs, """
-        codings                 For each variable, a `warp`, a `cycle`, a `gapped` or its levels' shares"""),
-    "warp": (Warp, """
-        low                     Values are clipped to this
-        high                    And to this
-        pivot                   Then this is taken off
-        bend                    If positive, asinh of this times the result is taken
-        centre                  Then this is taken off
-        scale                   And the result divided by this
-        marks                   Values over which a missing one is averaged"""),
-    "networks": (Additive, """
-        layers:units            A `radial_layer`, `ridge_layer`, `box` or `interpolated` for each network
-        means                   Taken off each layer's outputs
-        mixings                 The matrices that then give its features"""),
-    "radial_layer": (RadialUnits, """
-        variables               Their positions
-        columns                 Their positions among the coded inputs
-        centres                 A row per unit
-        metric                  Multiplies the inputs before distances are taken
-        kernel:shape            smooth, matern or rough"""),
-    "ridge_layer": (RidgeUnits, """
-        variables               Their positions
-        columns                 Their positions among the coded inputs
-        weights                 A column per unit
-        biases                  One per unit
-        activation              sigmoid, tanh, relu or cosine"""),
-    "spread": (Spread, """
-        marks                   Evenly spaced quantiles of the fitted level
-        coefficients            Of the log of the noise's scale
-        limits                  To which that is clipped"""),
 }  # fmt: skip
 
 # %% ../../nbs/storage/records.ipynb #a175c72a

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from ..fitted.cohort import TrajectoryFit
 from numpy.polynomial.legendre import leggauss
 from scipy.interpolate import interp1d
 
@@ -22,7 +23,6 @@ from ..inference.schedule import straight_lines
 from ..longitudinal.basis import Basis
 from ..mixed.covariates import MARGIN
 from .records import from_record
-from ..tables.fits import TrajectoryFit
 
 # %% ../../nbs/storage/version2.ipynb #21731485
 BIN_TIMES = np.linspace(0, 1, 41)

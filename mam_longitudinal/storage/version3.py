@@ -10,8 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-
-from ..tables.fits import RegressorFit
+from ..fitted.table import RegressorFit
 
 # %% ../../nbs/storage/version3.ipynb #9a12cd78
 def convert_3(fit: Any) -> Any:
