@@ -6,7 +6,7 @@ from statsmodels.duration.hazard_regression import PHReg
 
 import mam_longitudinal as ml
 from mam_longitudinal.datasets import load_pbcseq, make_events
-from mam_longitudinal.events.accuracy import area_under_curve, brier_score, censoring_weights
+from mam_longitudinal.engine.risk import area_under_curve, brier_score, censoring_weights
 from mam_longitudinal.tables.checks import silenced
 
 FOLDS, LANDMARKS, WITHIN = 5, (1, 2), 3

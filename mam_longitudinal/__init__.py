@@ -4,15 +4,15 @@ __version__ = "0.1.0"
 
 from .core.progress import set_progress
 from .models.classes import LatentClassModel
-from .models.compare import compare
+from .models.validation import compare
 from .models.joint import JointModel
 from .models.loading import load
 from .models.mixed import LowRankMixedModel, SplineMixedModel
 from .models.modal_trajectory import ModalTrajectoryModel
 from .models.regression import SoftLongitudinalRegression
 from .models.regressor import ModalAdditiveRegressor, modal_scorer
-from .models.soft_impute import SoftLongitudinalImpute
-from .models.splits import VisitSplit
+from .models.mixed import SoftLongitudinalImpute
+from .models.validation import VisitSplit
 from .tables.checks import DataWarning, TuningWarning
 from .tables.wide import visits_from_wide
 

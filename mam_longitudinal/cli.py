@@ -22,7 +22,6 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from fastcore.script import anno_parser
-from .tables.folder import Folder
 
 from .core.families import FAMILIES
 from .datasets import load_pbcseq, load_quakes
@@ -48,11 +47,10 @@ from mam_longitudinal.jobs import (
 from .models.classes import LatentClassModel
 from .models.joint import JointModel
 from .models.loading import load
-from .models.mixed import LowRankMixedModel, SplineMixedModel
+from .models.mixed import LowRankMixedModel, SoftLongitudinalImpute, SplineMixedModel
 from .models.modal_trajectory import ModalTrajectoryModel
 from .models.regression import SoftLongitudinalRegression
 from .models.regressor import ModalAdditiveRegressor
-from .models.soft_impute import SoftLongitudinalImpute
 from .plots.style import variable_labels
 from .tables.checks import check_choice, refuse_empty, require_columns, warn
 from mam_longitudinal.tables.file_columns import (
@@ -67,6 +65,7 @@ from mam_longitudinal.tables.file_columns import (
     time_column,
 )
 from .tables.files import Dialect, FileTable, read_file
+from .tables.folder import Folder
 from .tables.mistakes import totals
 
 # %% ../nbs/cli.ipynb #df371eab

@@ -20,18 +20,18 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from .fitted.cohort import TrajectoryFit
+from .report.events import accuracy_table, held_out_risks, usual_landmarks
+from .report.subjects import carried_rows
 from pandas.api import types
 from sklearn.base import clone
 from sklearn.metrics import mean_poisson_deviance, mean_squared_error
 
 from .core.families import Family
+from .fitted.cohort import TrajectoryFit
 from .models.classes import LatentClassModel
 from .models.joint import JointModel
-from .models.joint_fit import accuracy_table, held_out_risks, usual_landmarks
 from .models.modal_trajectory import ModalTrajectoryModel
 from .models.regressor import ModalAdditiveRegressor
-from .models.subjects import carried_rows
 from .models.trajectory import TrajectoryModel
 from .plots.answers import plot_grades, plot_means
 from .plots.classes import plot_classes

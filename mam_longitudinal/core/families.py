@@ -13,11 +13,9 @@ from numbers import Real
 from typing import ClassVar
 
 import numpy as np
+from .records import Tilted, between, censored, count_cdf, count_quantile, counted, first_cuts
 from scipy.special import expit, ndtr, ndtri
 
-from .censoring import Tilted, censored
-from .counts import count_cdf, count_quantile, counted
-from .grades import between, first_cuts
 from .robust import centre_and_scale, gaussian, snap
 from .transforms import LINKS, Link, Transform, invert_increasing
 

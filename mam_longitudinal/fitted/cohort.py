@@ -12,19 +12,18 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from ..engine.covariance import Shrinkage
+from ..engine.curves import Curves
+from ..engine.design import VaryingDesign, aliased_covariates
+from ..engine.forecast import End, continued
+from ..engine.hazard import Hazard
+from ..procedures.forecast import fit_ends
 
 from ..core.observation import Contaminated
-from ..events.hazard import Hazard
 from ..inference.contrasts import Outcome, StoredAnswers, stored_answers
 from ..inference.estimating import Inference
-from ..inference.grid import ReferenceGrid
-from ..inference.people import People
+from ..inference.grid import People, ReferenceGrid
 from ..longitudinal.basis import Basis
-from ..mixed.backtest import fit_ends
-from ..mixed.covariates import VaryingDesign, aliased_covariates
-from ..mixed.curves import Curves
-from ..mixed.em import Shrinkage
-from ..mixed.forecast import End, continued
 from ..structure.terms import Terms
 from ..tables.events import EventColumns
 from ..tables.labels import personal_levels

@@ -13,17 +13,16 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
+from ..engine.batches import Visits, flat, stacked_basis, taper
+from ..engine.curves import Curves
+from ..engine.posterior import posteriors
+from ..engine.predictive import Rows, hidden_values
 from scipy.optimize import brentq
 
 from .contrasts import Outcome, Question, ratio_link
 from .estimate import Estimate, critical_value
-from .grid import LevelCurves, ReferenceGrid
-from .people import People
+from .grid import LevelCurves, People, ReferenceGrid
 from .schedule import follow_up, scheduled_times
-from ..mixed.batches import Visits, flat, stacked_basis, taper
-from ..mixed.curves import Curves
-from ..mixed.posterior import posteriors
-from ..mixed.predictive import Rows, hidden_values
 
 # %% ../../nbs/inference/dropout.ipynb #4d2dd92b
 def leaving_times(visits: Visits) -> np.ndarray:

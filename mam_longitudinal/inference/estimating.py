@@ -16,25 +16,24 @@ from functools import partial
 from typing import Any, cast
 
 import numpy as np
+from ..engine.batches import Cohort, Visits, flat, padded_rows
+from ..engine.clusters import batch_rows
+from ..engine.curves import Curves
+from ..engine.dispersion import Dispersion, VarianceOptions, dispersed, needed_dispersion
+from ..engine.mean import FAINT_RIDGE, Smoothing, fit_mean, level_model
+from ..engine.model import Fit, Step, converge, update_covariance, update_noise
+from ..engine.posterior import Parameters
+from ..engine.predictive import Scales
+from ..procedures.mixed import Settings, mean_step, shrink_towards, truncate
+from ..procedures.prior import parametric_covariance
+from ..procedures.tuning import TUNING_SUBJECTS, tuning_sample
 
 from ..core.families import Discrete
 from ..core.linalg import inverse
 from .estimate import Influence, model_based
-from .sandwich import Units, sandwich
-from .satterthwaite import satterthwaite
+from .sandwich import Units, sandwich, satterthwaite
 from .schedule import MOST_TIMES, impersonal, scheduled_times, straight_lines
 from ..longitudinal.basis import Basis
-from ..mixed.batches import Cohort, Visits, flat, padded_rows
-from ..mixed.blend import parametric_covariance
-from ..mixed.clusters import batch_rows
-from ..mixed.curves import Curves
-from ..mixed.driver import Fit, Step, converge, update_covariance, update_noise
-from ..mixed.fit import Settings, mean_step, shrink_towards, truncate
-from ..mixed.mean import FAINT_RIDGE, Smoothing, fit_mean, level_model
-from ..mixed.noise import Dispersion, VarianceOptions, dispersed, needed_dispersion
-from ..mixed.posterior import Parameters
-from ..mixed.predictive import Scales
-from ..mixed.tuning import TUNING_SUBJECTS, tuning_sample
 
 # %% ../../nbs/inference/estimating.ipynb #8561e042
 UNDERSMOOTHING = 30.0  # divides the smoothing. That removes most of its bias, and widens intervals by half at most

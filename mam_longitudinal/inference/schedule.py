@@ -10,9 +10,9 @@ __all__ = ['ON_SCHEDULE', 'FEW', 'FEW_MORE', 'MOST_TIMES', 'FEWEST_SHARING', 'fo
 from collections.abc import Iterable
 
 import numpy as np
+from ..engine.batches import Visits
 
 from ..longitudinal.basis import Basis
-from ..mixed.batches import Visits
 
 # %% ../../nbs/inference/schedule.ipynb #a687504f
 ON_SCHEDULE = 0.75  # the share of visits at scheduled times that makes a schedule. Some visits always miss it

@@ -13,12 +13,13 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from scipy.special import entr
-from scipy.stats import iqr
-from sklearn.base import clone
-
-from ..classes.mixture import ClassState
-from mam_longitudinal.classes.search import (
+from ..engine.batches import Cohort
+from ..engine.classes import ClassState
+from ..engine.dispersion import Dispersion, dispersed
+from ..engine.predictive import log_jacobian
+from ..engine.records import initial_working
+from ..inference.scores import class_curves, class_probabilities, mixture_covariance
+from mam_longitudinal.procedures.classes import (
     FEWEST_MEMBERS,
     best_mixture,
     bic,
@@ -28,18 +29,17 @@ from mam_longitudinal.classes.search import (
     skewed_rival,
     try_numbers,
 )
-from ..classes.uncertainty import class_curves, class_probabilities, mixture_covariance
+from ..procedures.forecast import fit_ends
+from ..report.subjects import observed
+from scipy.special import entr
+from scipy.stats import iqr
+from sklearn.base import clone
+
 from ..core.families import EXACT
 from ..fitted.cohort import ClassFit, TrajectoryFit
 from ..inference.estimating import Inference
 from ..inference.grid import mean_curves
-from ..mixed.backtest import fit_ends
-from ..mixed.batches import Cohort
-from ..mixed.noise import Dispersion, dispersed
-from ..mixed.predictive import log_jacobian
-from ..mixed.propagation import initial_working
 from .fitting import curve_results
-from .subjects import observed
 from ..tables.checks import as_names, first_few, silenced, warn, warn_unless_converged
 from ..tables.outcomes import per_outcome
 from ..tables.visits import Subjects

@@ -12,35 +12,29 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.utils.validation import check_is_fitted
-
-from ..classes.search import MOST_CLASSES
-from mam_longitudinal.classes.uncertainty import (
+from ..engine.batches import Visits
+from ..engine.curves import Curves
+from ..engine.predictive import label_probabilities, predict_rows, row_quantiles
+from mam_longitudinal.inference.scores import (
     Located,
     class_probabilities,
     left_out_memberships,
     mixed_quantiles,
     row_memberships,
 )
+from ..procedures.classes import MOST_CLASSES
+from ..report.answers import labelled_outcome, scale_name
+from ..report.classes import CIRCULAR, comparison_table, predictor_table, size_table, stability_table
+from ..report.describe import describe_classes
+from ..report.subjects import held_out_errors, read_shares, scaled_mean_square, side_table, table_order
+from ..report.summary import shown_times
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
 from ..core.docstrings import documented
 from ..fitted.cohort import ClassFit
-from ..mixed.batches import Visits
-from ..mixed.curves import Curves
-from ..mixed.predictive import label_probabilities, predict_rows, row_quantiles
-from .answers import labelled_outcome, scale_name
 from .base import Model, fitting
 from .class_fit import fit_classes
-from mam_longitudinal.models.class_tables import (
-    CIRCULAR,
-    comparison_table,
-    predictor_table,
-    size_table,
-    stability_table,
-)
-from .describe import describe_classes
-from .subjects import held_out_errors, read_shares, scaled_mean_square, side_table, table_order
-from .summary import shown_times
 from .trajectory import TrajectoryModel, check_wrapped
 from ..report.text import Summary
 from mam_longitudinal.tables.checks import (

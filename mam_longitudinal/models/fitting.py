@@ -18,20 +18,14 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from ..fitted.cohort import TrajectoryFit
-
-from ..core.box_cox import Score, choose_family, compare_families
-from ..core.families import ABOVE, BELOW, Family, Ordinal
-from ..core.observation import LeftOut
-from ..inference.estimating import plan_inference
-from ..inference.grades import proportional_odds_p
-from ..inference.grid import mean_curves
-from ..inference.schedule import scheduled_times
-from ..mixed.batches import Visits
-from ..mixed.covariates import VaryingDesign, aliased_covariates, varying_design
-from ..mixed.curves import Curves, principal_components
-from ..mixed.driver import Fit
-from mam_longitudinal.mixed.family_choice import (
+from ..engine.batches import Visits
+from ..engine.curves import Curves, principal_components
+from ..engine.design import VaryingDesign, aliased_covariates, varying_design
+from ..engine.dispersion import MOST_STRATA, VarianceOptions, dispersed, fixed_time
+from ..engine.model import Fit
+from ..engine.posterior import leave_one_out
+from ..engine.predictive import cohort_tails, recorded_likelihood
+from mam_longitudinal.procedures.family import (
     CHOICE_SUBJECTS,
     advice_on_errors,
     advice_on_values,
@@ -39,13 +33,19 @@ from mam_longitudinal.mixed.family_choice import (
     family_score,
     standardised,
 )
-from ..mixed.fit import Settings
-from ..mixed.noise import MOST_STRATA, VarianceOptions, dispersed, fixed_time
-from ..mixed.posterior import leave_one_out
-from ..mixed.predictive import cohort_tails, recorded_likelihood
-from ..mixed.tuning import TUNING_SUBJECTS, Tried, tuning_sample
-from .subjects import observed, side_table
-from ..robust.noise import sound_on_some_scale
+from ..procedures.mixed import Settings
+from ..procedures.modal import sound_on_some_scale
+from ..procedures.tuning import TUNING_SUBJECTS, Tried, tuning_sample
+from ..report.subjects import observed, side_table
+
+from ..core.box_cox import Score, choose_family, compare_families
+from ..core.families import ABOVE, BELOW, Family, Ordinal
+from ..core.observation import LeftOut
+from ..fitted.cohort import TrajectoryFit
+from ..inference.contrasts import proportional_odds_p
+from ..inference.estimating import plan_inference
+from ..inference.grid import mean_curves
+from ..inference.schedule import scheduled_times
 from ..tables.checks import as_names, first_few, warn, warn_at_edges, warn_unless_converged
 from ..tables.outcomes import per_outcome
 from ..tables.schema import Schema, learn_schema, mean_levels

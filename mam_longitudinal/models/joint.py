@@ -12,15 +12,8 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from ..fitted.cohort import JointFit
-from ..report.text import Summary
-from sklearn.base import clone
-from sklearn.utils.validation import check_is_fitted
-
-from ..core.docstrings import documented
-from .base import Model, fitting
-from .describe import describe_joint
-from mam_longitudinal.models.joint_fit import (
+from ..report.describe import describe_joint
+from mam_longitudinal.report.events import (
     ASSOCIATIONS,
     accuracy_table,
     fit_with_events,
@@ -31,7 +24,14 @@ from mam_longitudinal.models.joint_fit import (
     risk_curves,
     survivor_table,
 )
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from ..core.docstrings import documented
+from ..fitted.cohort import JointFit
+from .base import Model, fitting
 from .trajectory import TrajectoryModel, check_wrapped
+from ..report.text import Summary
 from ..tables.checks import as_frame, as_names, check_choice, check_level, refuse_empty
 from ..tables.clock import Time
 

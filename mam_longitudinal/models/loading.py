@@ -15,11 +15,10 @@ from typing import Any
 from ..core.docstrings import documented
 from .classes import LatentClassModel
 from .joint import JointModel
-from .mixed import LowRankMixedModel, SplineMixedModel
+from .mixed import LowRankMixedModel, SoftLongitudinalImpute, SplineMixedModel
 from .modal_trajectory import ModalTrajectoryModel
 from .regression import SoftLongitudinalRegression
 from .regressor import ModalAdditiveRegressor
-from .soft_impute import SoftLongitudinalImpute
 from ..storage.archive import read_archive
 from ..storage.records import NewerFile
 

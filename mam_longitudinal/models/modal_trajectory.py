@@ -12,7 +12,19 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from ..engine.bad_records import clipped, update_weights
+from ..engine.batches import Visits, basis_only
+from ..engine.model import working_visits
+from ..procedures.mixed import Settings, finish_fit
+from ..procedures.modal import Contributions, ModalFit, fit_modal, group_parts, modal_curves, modal_terms
+from pandas.api import types
+
+from ..core.docstrings import documented
 from ..fitted.cohort import TrajectoryFit
+from ..modal.inputs import fit_inputs
+from .fitting import basis_size, checked_design, likelihood_fit, variance_options
+from .stability import co_grouping
+from .trajectory import TrajectoryModel
 from mam_longitudinal.report.findings import (
     by_column,
     by_term,
@@ -23,19 +35,6 @@ from mam_longitudinal.report.findings import (
     usable_variables,
     warn_unless_settled,
 )
-from pandas.api import types
-
-from ..core.docstrings import documented
-from ..mixed.batches import Visits, basis_only
-from ..mixed.driver import working_visits
-from ..mixed.fit import Settings, finish_fit
-from ..modal.inputs import fit_inputs
-from .fitting import basis_size, checked_design, likelihood_fit, variance_options
-from .stability import co_grouping
-from .trajectory import TrajectoryModel
-from ..robust.effects import Contributions, group_parts, modal_curves, modal_terms
-from ..robust.method import ModalFit, fit_modal
-from ..robust.weights import clipped, update_weights
 from ..tables.checks import as_frame, as_names, check_choice, check_number, require_columns, warn
 from ..tables.schema import Schema, mean_levels, read_ids
 from ..tables.visits import read_covariates

@@ -12,24 +12,24 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from ..fitted.cohort import RegressionFit
-from ..report.text import Summary
+from ..engine.batches import Cohort
+from ..engine.forecast import ContinuedBasis
+from ..procedures.completion import SHARES, regress_on_scores
+from ..procedures.forecast import mean_ends
+from ..procedures.tuning import basis_sizes
+from ..report.answers import warn_untested
+from ..report.describe import describe_regression
+from ..report.subjects import mean_square, score_table
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.docstrings import documented
+from ..fitted.cohort import RegressionFit
 from ..longitudinal.basis import make_basis
-from ..mixed.backtest import mean_ends
-from ..mixed.batches import Cohort
-from ..mixed.completion import SHARES, regress_on_scores
-from ..mixed.forecast import ContinuedBasis
-from ..mixed.tuning import basis_sizes
-from .answers import warn_untested
 from .base import Model, fitting
-from .describe import describe_regression
 from .fitting import MAX_BASIS, tuning_table
-from .soft_impute import SoftLongitudinalImpute
-from .subjects import mean_square, score_table
+from .mixed import SoftLongitudinalImpute
+from ..report.text import Summary
 from mam_longitudinal.tables.checks import (
     as_frame,
     as_names,

@@ -13,24 +13,24 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from ..fitted.cohort import lacks_subjects
-from ..fitted.table import ROW_RESULTS, RegressorFit
-from ..report.effects import band_table, date_parts, part_band, split_parts, surface_parts, variable_grid
-from ..report.findings import by_column, by_term, label
-from ..report.table_summary import describe_table, folded, reading_notes, structure_notes
-from ..report.table_values import row_bands, row_densities, row_modes, row_predictions, row_terms
-from ..report.text import Summary
+from ..report.subjects import read_shares
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.docstrings import documented
 from ..core.families import Family
 from ..core.robust import centre_and_scale, quantiles, robust_sd
+from ..fitted.cohort import lacks_subjects
+from ..fitted.table import ROW_RESULTS, RegressorFit
 from ..modal.risk import KERNELS, relative_weight
 from .base import Model, fitting
 from .stability import co_grouping
-from .subjects import read_shares
 from .table_fit import check_arguments, fit_table
+from ..report.effects import band_table, date_parts, part_band, split_parts, surface_parts, variable_grid
+from ..report.findings import by_column, by_term, label
+from ..report.table_summary import describe_table, folded, reading_notes, structure_notes
+from ..report.table_values import row_bands, row_densities, row_modes, row_predictions, row_terms
+from ..report.text import Summary
 from ..structure.fitted import evaluate
 from mam_longitudinal.tables.checks import (
     as_frame,

@@ -13,21 +13,12 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from ..fitted.cohort import TrajectoryFit, lacks_subjects
-from ..report.text import Summary
-from scipy.special import ndtr
-from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
-
-from ..core.docstrings import documented
-from ..core.progress import progress
-from ..inference.contrasts import Question, ratio_link
-from ..mixed.batches import Visits
-from ..mixed.curves import Curves, fitted_curves, principal_components
-from ..mixed.driver import working_visits
-from ..mixed.fit import Settings, finish_fit, fit_mixed
-from ..mixed.forecast import continued, population_forecast
-from mam_longitudinal.mixed.predictive import (
+from ..engine.batches import Visits
+from ..engine.curves import Curves, fitted_curves, principal_components
+from ..engine.forecast import continued, population_forecast
+from ..engine.model import working_visits
+from ..engine.prediction import draw_parameters, draw_rows
+from mam_longitudinal.engine.predictive import (
     Rows,
     Scales,
     label_probabilities,
@@ -36,11 +27,19 @@ from mam_longitudinal.mixed.predictive import (
     predict_slopes,
     row_quantiles,
 )
-from ..mixed.simulation import draw_parameters, draw_rows
-from . import answers, subjects
-from .backtest import backtest_table
+from ..procedures.mixed import Settings, finish_fit, fit_mixed
+from ..report.backtest import backtest_table
+from ..report.describe import describe_completion, describe_mixed
+from ..report.summary import trajectory_summary
+from scipy.special import ndtr
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from ..core.docstrings import documented
+from ..core.progress import progress
+from ..fitted.cohort import TrajectoryFit, lacks_subjects
+from ..inference.contrasts import Question, ratio_link
 from .base import Model, fitting
-from .describe import describe_completion, describe_mixed
 from mam_longitudinal.models.fitting import (
     MAX_BASIS,
     basis_size,
@@ -49,7 +48,7 @@ from mam_longitudinal.models.fitting import (
     likelihood_fit,
     variance_options,
 )
-from .summary import trajectory_summary
+from ..report.text import Summary
 from mam_longitudinal.tables.checks import (
     as_frame,
     check_choice,

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from ..report.answers import category_position
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from ..core.docstrings import documented
-from ..models.answers import category_position
 from ..models.trajectory import TrajectoryModel
 from .style import BLUE, PALETTE, drawable, name_axes, panels, plain, titled
 from .trajectories import one_outcome, outcome_label, shown_subjects

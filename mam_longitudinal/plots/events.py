@@ -12,16 +12,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..report.text import short_time
+from ..report.events import fitted_table, held_out_risks, landmark_times, risk_curves
+from ..report.subjects import carried_rows
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.docstrings import documented
 from ..models.joint import JointModel
-from ..models.joint_fit import fitted_table, held_out_risks, landmark_times, risk_curves
-from ..models.subjects import carried_rows
 from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels
 from .trajectories import draw_forecast, one_outcome, outcome_label
+from ..report.text import short_time
 from ..tables.checks import as_frame
 from ..tables.clock import Time
 

@@ -13,6 +13,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from ..engine.curves import principal_components
+from ..report.answers import read_scales, unit_times
+from ..report.subjects import carried_rows
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from scipy.special import ndtri
@@ -20,10 +23,7 @@ from scipy.special import ndtri
 from ..core.calibration import error_quantiles
 from ..core.docstrings import documented
 from ..core.families import Ordinal
-from ..mixed.curves import principal_components
-from ..models.answers import read_scales, unit_times
 from ..models.regression import SoftLongitudinalRegression
-from ..models.subjects import carried_rows
 from ..models.trajectory import TrajectoryModel
 from .style import BLUE, GREEN, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain, titled
 from ..tables.checks import as_frame, as_names, first_few, require_columns, silenced

@@ -10,12 +10,21 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
+from ..engine.batches import Visits
+from ..engine.clusters import Clusters
+from ..engine.covariance import Shrinkage
+from ..engine.curves import Curves
+from ..engine.design import VaryingDesign
+from ..engine.dispersion import Dispersion
+from ..engine.forecast import End
+from ..engine.hazard import FollowUp, Hazard
+from ..engine.posterior import Parameters
+from ..procedures.modal import NetworkDesign
 
 from ..core.calibration import Tails
 from ..core.families import FAMILIES, Family
 from ..core.observation import Contaminated
 from ..core.transforms import Transform
-from ..events.hazard import FollowUp, Hazard
 from ..fitted.cohort import ClassFit, JointFit, RegressionFit, TrajectoryFit
 from ..inference.contrasts import StoredAnswers
 from ..inference.estimate import Influence
@@ -23,15 +32,6 @@ from ..inference.estimating import Inference, WorkingCovariance
 from ..inference.grid import LevelCurves
 from ..inference.sandwich import Tabled
 from ..longitudinal.basis import Basis
-from ..mixed.batches import Visits
-from ..mixed.clusters import Clusters
-from ..mixed.covariates import VaryingDesign
-from ..mixed.curves import Curves
-from ..mixed.em import Shrinkage
-from ..mixed.forecast import End
-from ..mixed.noise import Dispersion
-from ..mixed.posterior import Parameters
-from ..robust.method import NetworkDesign
 from .table_records import TABLE_RECORDS
 from .values import decode, encode
 from ..tables.clock import Clock

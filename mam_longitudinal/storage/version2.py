@@ -11,17 +11,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..fitted.cohort import TrajectoryFit
+from ..engine.design import MARGIN
 from numpy.polynomial.legendre import leggauss
 from scipy.interpolate import interp1d
 
+from ..fitted.cohort import TrajectoryFit
 from ..inference.contrasts import StoredAnswers
 from ..inference.estimate import Influence, model_based
 from ..inference.estimating import flat_prior, free_times
 from ..inference.grid import LevelCurves
 from ..inference.schedule import straight_lines
 from ..longitudinal.basis import Basis
-from ..mixed.covariates import MARGIN
 from .records import from_record
 
 # %% ../../nbs/storage/version2.ipynb #21731485

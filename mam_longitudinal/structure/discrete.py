@@ -13,9 +13,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from ..core.records import Tilted
 from scipy.optimize import minimize_scalar
 
-from ..core.censoring import Tilted
 from ..core.families import Discrete
 from ..core.progress import progress
 from ..core.spread import constant_spread

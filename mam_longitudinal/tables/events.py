@@ -14,6 +14,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from ..engine.batches import Visits
+from ..engine.hazard import FollowUp
+
+from ..inference.schedule import follow_up
+from .checks import as_names, first_few, require_columns, warn
 from mam_longitudinal.tables.labels import (
     Column,
     check_ids,
@@ -24,11 +29,6 @@ from mam_longitudinal.tables.labels import (
     plain_spelling,
     spelt_alike,
 )
-
-from ..events.hazard import FollowUp
-from ..inference.schedule import follow_up
-from ..mixed.batches import Visits
-from .checks import as_names, first_few, require_columns, warn
 from .schema import Schema, read_ids
 
 # %% ../../nbs/tables/events.ipynb #26423bd9

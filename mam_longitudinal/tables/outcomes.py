@@ -14,10 +14,10 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from ..core.records import has_long_step
 from pandas.api import types
 
 from ..core.families import Family, Ordinal
-from ..core.grades import has_long_step
 from .checks import first_few, numbers, refuse_rows, require_columns, warn
 from .labels import level_counts, level_positions, plain_spelling
 

@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from ..engine.batches import Visits
+from ..engine.predictive import Rows
+from ..procedures.family import standardised
 from scipy.stats import rankdata
 
 from ..core.families import ABOVE, BELOW, EXACT
 from ..inference.schedule import default_times, scheduled_times
-from ..mixed.batches import Visits
-from ..mixed.family_choice import standardised
-from ..mixed.predictive import Rows
 from mam_longitudinal.tables.checks import (
     as_frame,
     as_names,

@@ -1,1 +1,0 @@
-"""Latent classes: kinds of course."""
