@@ -4,18 +4,19 @@
 
 # %% auto #0
 __all__ = ['EXACT', 'BELOW', 'ABOVE', 'COUNTED', 'GRADED', 'RAREST', 'FAMILIES', 'RECORDED_BY', 'Family', 'Log', 'Power',
-           'Discrete', 'Count', 'Binary', 'Ordinal', 'record_edges', 'by_kind', 'tilted']
+           'Discrete', 'Count', 'Binary', 'Ordinal', 'record_edges', 'by_kind', 'tilted', 'Scales']
 
 # %% ../../nbs/core/families.ipynb #5246859d
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import ClassVar
 
 import numpy as np
-from .records import Tilted, between, censored, count_cdf, count_quantile, counted, first_cuts
 from scipy.special import expit, ndtr, ndtri
 
+from .records import Tilted, between, censored, count_cdf, count_quantile, counted, first_cuts
 from .robust import centre_and_scale, gaussian, snap
 from .transforms import LINKS, Link, Transform, invert_increasing
 
@@ -33,6 +34,7 @@ class Family:
     cuts: tuple = ()  # between grades, on the scale of z
 
     noun: ClassVar[str] = "means"  # what its population curves are
+    odds_noun: ClassVar[str] = "odds ratio"
     scales: ClassVar[tuple[str, ...]] = ("difference", "ratio")  # of a contrast, with the default first
     identity: ClassVar[bool] = True  # whether the record is z itself
     latent: ClassVar[bool] = False  # whether z is never seen, even without limits
@@ -52,6 +54,10 @@ class Family:
     def _shift_text(self) -> str:
         return f", after adding {self.transform.shift:.3g}" if self.transform.shift else ""
 
+    def hidden_name(self, outcome: object) -> str:
+        "What to call z."
+        return f"{outcome}" if self.identity else f"{outcome} ({self.name} scale)"
+
     def invalid(self, y: np.ndarray) -> np.ndarray:
         return np.zeros(len(y), bool)
 
@@ -63,9 +69,17 @@ class Family:
         "The scale of z in results, given the fitted noise variance."
         return scale
 
-    def with_cuts(self, record: np.ndarray, scale: float) -> "Family":
-        "With any cuts as these standardised records have them."
+    def with_cuts(self, edges: np.ndarray) -> "Family":
+        "With these cuts between two infinities, if it has any."
         return self
+
+    def mean_link(self, scale: float) -> Link:
+        "From a population's mean to the scale of its interval. `scale` is that of z."
+        g = self.transform
+        if self.identity:
+            return Link(g, g.inverse, np.ones_like)
+        step = 1e-5 * scale
+        return Link(g, g.inverse, lambda z: (g.inverse(z + step) - g.inverse(z - step)) / (2 * step))
 
     def records(self, y: np.ndarray, side: np.ndarray, offset: np.ndarray, centre: float, scale: float) -> np.ndarray:
         "A row per value. `side` says which limit it is at, if any."
@@ -104,20 +118,14 @@ class Family:
         "From the units in which a rise is forecast, to z."
         return self.transform
 
-    def hidden_population(self, average: np.ndarray, centre: float) -> np.ndarray:
-        "That average on a scale with no bounds, which is z's or the link's."
-        return average + centre
-
-    def moved_population(self, value: np.ndarray, change: np.ndarray) -> np.ndarray:
-        "A population's mean after a change on that scale."
-        return self.transform.inverse(self.transform(value) + change)
-
     def quantile(self, share: float, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
         "Of a new record."
         return self.recorded(mean + ndtri(share) * np.sqrt(variance))
 
     def mixed_quantile(self, share: float, weights: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
         "Likewise, when z is a mixture of Gaussians along the first axis."
+        if len(mean) == 1:
+            return self.quantile(share, mean[0], variance[0])
         sd = np.sqrt(variance) + 1e-300
         own = mean + ndtri(share) * sd
         z = invert_increasing(lambda z: np.sum(weights * ndtr((z - mean) / sd), 0), share, own.min(0), own.max(0))
@@ -179,6 +187,9 @@ class Discrete(Family):
         "The one on whose scale a mean has no bounds."
         return LINKS[self.scales[0]]
 
+    def mean_link(self, scale: float) -> Link:
+        return self.link
+
     def hidden_mean(self, value: np.ndarray, variance: np.ndarray) -> np.ndarray:
         "The inverse of `expected`."
         raise NotImplementedError
@@ -194,13 +205,6 @@ class Discrete(Family):
     def population_mean(self, average: np.ndarray, centre: float) -> np.ndarray:
         "Here the average is of M itself."
         return average.clip(self.lowest, self.highest)
-
-    def hidden_population(self, average: np.ndarray, centre: float) -> np.ndarray:
-        inside = average.clip(self.lowest + RAREST * np.exp(centre), self.highest - RAREST)
-        return self.hidden_mean(inside, np.ones(1))
-
-    def moved_population(self, value: np.ndarray, change: np.ndarray) -> np.ndarray:
-        return self.shifted(value, change, np.ones(1))
 
     def variance_function(self, value: np.ndarray) -> np.ndarray:
         "V(M), the variance of one Poisson or Bernoulli record. For grades it is the largest that M allows."
@@ -274,6 +278,8 @@ class Count(Discrete):
             return np.sum(weights * count_cdf(np.broadcast_to(np.floor(count), mean.shape), mean, variance), axis=0)
 
         own = count_quantile(share, mean, variance)
+        if len(own) == 1:
+            return own[0]
         return np.floor(invert_increasing(below, share, own.min(axis=0), own.max(axis=0)))
 
     def recorded(self, z: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
@@ -355,6 +361,7 @@ class Ordinal(Binary):
     name: str = "ordinal"
 
     noun, scales, evident, has_spread = "mean grades", ("odds", "difference"), "it is an ordered category", True
+    odds_noun = "odds ratio of a higher grade"
     requirement = ("is far outside the fitted grades", "Is it a code for a missing value? Leave those cells empty.")
 
     def __str__(self) -> str:
@@ -414,8 +421,8 @@ class Ordinal(Binary):
         counts = np.bincount(np.searchsorted(self.codes, y), minlength=len(self.codes))
         return replace(self, cuts=tuple(first_cuts(counts).tolist()))
 
-    def with_cuts(self, record: np.ndarray, scale: float) -> "Ordinal":
-        return replace(self, cuts=tuple((scale * record_edges(record))[self.places[1:-1]].tolist()))
+    def with_cuts(self, edges: np.ndarray) -> "Ordinal":
+        return replace(self, cuts=tuple(edges[self.places[1:-1]].tolist()))
 
     def invalid(self, y: np.ndarray) -> np.ndarray:
         step = np.diff(self.codes).max()
@@ -505,3 +512,48 @@ def by_kind(method: str, record: np.ndarray, *arrays: np.ndarray) -> np.ndarray:
 
 def tilted(mean: np.ndarray, variance: np.ndarray, record: np.ndarray) -> Tilted:
     return Tilted(*by_kind("tilted", record, mean, variance))
+
+# %% ../../nbs/core/families.ipynb #0b427f93
+@dataclass(frozen=True)
+class Scales:
+    "How each outcome's standardised hidden value relates to its records."
+
+    families: Sequence[Family]
+    centre: np.ndarray
+    scale: np.ndarray
+
+    @property
+    def discrete(self) -> list[tuple[int, Discrete]]:
+        "The position and the family of each count, yes-or-no outcome and grade."
+        return [(k, family) for k, family in enumerate(self.families) if isinstance(family, Discrete)]
+
+    @property
+    def graded(self) -> list[tuple[int, Ordinal]]:
+        return [(k, family) for k, family in enumerate(self.families) if isinstance(family, Ordinal)]
+
+    @property
+    def continuous(self) -> np.ndarray:
+        "Which outcomes can be recorded exactly."
+        return np.array([not family.latent for family in self.families])
+
+    def reported(self, noise: np.ndarray, edges: Sequence[np.ndarray]) -> "Scales":
+        "With the scales and cuts that results use, from each outcome's fitted noise variance and standardised cuts."
+        scale = [family.reported_scale(self.scale[k], noise[k]) for k, family in enumerate(self.families)]
+        families = tuple(family.with_cuts(scale[k] * edges[k]) for k, family in enumerate(self.families))
+        return Scales(families, self.centre, np.array(scale))
+
+    def centred(self) -> "Scales":
+        "Without the centres that only shift a prediction. A large one would cost a difference its digits."
+        shifts = [family.unchanged for family in self.families]
+        return replace(self, centre=np.where(shifts, 0, self.centre))
+
+    def expected(self, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        "Predictions, from standardised moments whose last axis is the outcome."
+        mean, variance = np.broadcast_arrays(mean * self.scale + self.centre, variance * self.scale**2)
+        each = [family.expected(mean[..., k], variance[..., k]) for k, family in enumerate(self.families)]
+        return np.stack(each, axis=-1)
+
+    def typical_sd(self) -> np.ndarray:
+        "How far each outcome moves, in its own units, over one SD of the hidden value."
+        low, high = self.expected(np.array([[-0.5], [0.5]]), 1 / self.scale**2)
+        return np.where([family.unchanged for family in self.families], self.scale, high - low)

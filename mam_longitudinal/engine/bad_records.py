@@ -4,18 +4,19 @@
 
 # %% auto #0
 __all__ = ['VAGUE', 'UNUSUAL', 'ROUNDS', 'CAUTIOUS_ROUNDS', 'LONG_SERIES', 'SCORE_CAPS', 'WARY_SHARE', 'SHARE_RANGE',
-           'REWEIGHTED_CYCLES', 'visit_odds', 'reweight_visits', 'log_probability', 'visit_weights', 'clipped',
-           'contamination', 'update_weights']
+           'REWEIGHTED_CYCLES', 'visit_odds', 'reweight_visits', 'log_probability', 'visit_weights', 'contamination',
+           'BadRecords']
 
 # %% ../../nbs/engine/bad_records.ipynb #c8a38c93
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
-from .batches import Batch, Cohort, Visits
-from .model import Fit
-from .posterior import Parameters, Posterior
 
 from ..core.observation import NO_WEIGHT, Contaminated
+from .batches import Batch, Cohort, Visits
+from .heavy_tails import clipped
+from .model import Block, Fit, MixedModel, Stage
+from .posterior import Parameters, Posterior
 
 # %% ../../nbs/engine/bad_records.ipynb #37961048
 # If more of a residual's variance comes from its working outcome, it cannot pull a curve far, and is never suspect
@@ -78,11 +79,6 @@ def visit_weights(cohort: Cohort, parameters: Parameters, bad: Contaminated) -> 
         result[batch.rows[batch.real]] = np.choose(best[:, None], ends)[batch.real]
     return result
 
-# %% ../../nbs/engine/bad_records.ipynb #c84b1f77
-def clipped(visits: Visits) -> Visits:
-    "Clip at a thousand SDs. Such a value gets no weight anyway, and a larger one would cause rounding errors."
-    return replace(visits, y=np.clip(visits.y, -1e3, 1e3))
-
 # %% ../../nbs/engine/bad_records.ipynb #9084aa0b
 SHARE_RANGE = (0.002, 0.4)  # keeps ρ off zero, where no record could be bad, and below a half
 
@@ -95,9 +91,25 @@ def contamination(weight: np.ndarray) -> Contaminated:
 REWEIGHTED_CYCLES = 3  # of each run. The weights are then held, or one doubtful visit could flip for ever
 
 
-def update_weights(fit: Fit) -> tuple[Fit, float]:
-    if fit.cycles >= REWEIGHTED_CYCLES:
-        return fit, 0.0
-    before = fit.cohort.visits.weight
-    weight = visit_weights(fit.cohort, fit.parameters, contamination(before))
-    return replace(fit, cohort=fit.cohort.changed(weight=weight)), float(np.sum((weight - before) ** 2) / 4)
+@dataclass(frozen=True)
+class BadRecords(Block):
+    "Records that are grossly wrong, whose likelihood is raised to a power near zero."
+
+    law: Contaminated
+
+    stage = Stage.BAD_RECORDS
+    passes = 2
+
+    def update(self, fit: Fit) -> tuple[Fit, float]:
+        if fit.cycles >= REWEIGHTED_CYCLES:
+            return fit, 0.0
+        weight = visit_weights(fit.cohort.with_parts(appended=()), fit.parameters, self.law)
+        moved = float(np.sum((weight - fit.cohort.visits.weight) ** 2) / 4)
+        return replace(fit.having(BadRecords(contamination(weight))), cohort=fit.cohort.changed(weight=weight)), moved
+
+    def sets_sites(self, visits: Visits) -> bool:
+        return True
+
+    def observed(self, model: MixedModel, cohort: Cohort) -> Cohort:
+        cohort = cohort.with_parts(visits=clipped(cohort.visits), appended=())
+        return cohort.changed(weight=visit_weights(cohort, model.parameters, self.law))

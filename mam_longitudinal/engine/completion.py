@@ -5,18 +5,20 @@
 # %% auto #0
 __all__ = ['RANK_FLOOR', 'FLOOR_DECAY', 'FINISHING_STEPS', 'HARD_DIVISOR', 'balanced', 'alternating_step', 'Solution',
            'solve_alternating', 'coefficients', 'descent', 'largest_penalty', 'lipschitz', 'solve_proximal',
-           'solve_fast', 'harden']
+           'solve_fast', 'harden', 'NuclearNorm']
 
 # %% ../../nbs/engine/completion.ipynb #e16247e6
 from dataclasses import dataclass, replace
 
 import numpy as np
-from .batches import Cohort
-from .covariance import MOST_UNKNOWNS, cohort_moments, loadings_step
-from .posterior import Parameters, posteriors
 
 from ..core.linalg import symmetric_root
 from ..core.progress import progress
+from .batches import Cohort
+from .covariance import MOST_UNKNOWNS, Covariance, cohort_moments, loadings_step
+from .model import MixedModel
+from .posterior import Parameters, posteriors
+from ..longitudinal.grid import nearest
 from ..longitudinal.soft_impute import fixed_point
 from ..longitudinal.soft_svd import soft_svd
 
@@ -134,3 +136,21 @@ HARD_DIVISOR = 100  # hard-impute divides the penalty by this. With none, a subj
 def harden(cohort: Cohort, soft: Parameters, tol: float = 1e-4, max_iter: int = 500) -> Solution:
     "Hard-impute: keep the soft solution's rank and take away all but a hundredth of its penalty."
     return solve_alternating(cohort, soft, soft.noise[0] / HARD_DIVISOR, tol, max_iter, grow=False)
+
+# %% ../../nbs/engine/completion.ipynb #a9564424
+@dataclass(frozen=True)
+class NuclearNorm(Covariance):
+    "Loadings from the nuclear-norm problem."
+
+    grid: np.ndarray | None = None
+
+    def matrix(self, parameters: Parameters) -> np.ndarray:
+        root = super().matrix(parameters)
+        return root @ root
+
+    def attached(self, model: MixedModel, cohort: Cohort) -> Cohort:
+        if self.grid is None:
+            return cohort
+        time = cohort.visits.time
+        inside = time.clip(0, 1)
+        return cohort.of(replace(cohort.visits, time=self.grid[nearest(self.grid, inside)] + (time - inside)))

@@ -6,7 +6,7 @@
 __all__ = ['ERROR_DAMPING', 'ERROR_HORIZONS', 'ERROR_ROOT', 'WINDOWS', 'DAMPINGS', 'PATH', 'JOIN', 'TINY', 'OWN_WINDOW',
            'OWN_DAMPINGS', 'LOOK_BACK', 'ROUGH_SHARE', 'damped', 'error_kernel', 'error_functions', 'continuations',
            'own_terms', 'levelled', 'tangent_weights', 'End', 'ContinuedBasis', 'ContinuedDesign',
-           'ContinuedParameters', 'continued', 'population_forecast', 'shared_sd']
+           'ContinuedParameters', 'continued']
 
 # %% ../../nbs/engine/forecast.ipynb #114a75ad
 from collections.abc import Callable
@@ -15,13 +15,15 @@ from itertools import product
 from typing import Any, cast
 
 import numpy as np
-from .batches import Design, stacked_basis
-from .curves import Curves
-from .posterior import Parameters
-from .predictive import Scales, population_means
+from scipy.linalg import block_diag
 
+from ..core.families import Scales
 from ..core.linalg import inverse_root
 from ..core.transforms import Transform
+from .batches import Design, stacked_basis
+from .clusters import with_clusters
+from .model import MixedModel
+from .posterior import Parameters
 from ..longitudinal.basis import Basis
 
 # %% ../../nbs/engine/forecast.ipynb #b5acff58
@@ -195,51 +197,23 @@ class ContinuedParameters(Parameters):
         return noise
 
 
-def continued(curves: Curves, scales: Scales, ends: tuple[End, ...], rng: np.random.Generator | None = None) -> Curves:
-    "With `rng`, the error that all subjects share is drawn."
-    basis, parameters, count = ContinuedBasis(curves.basis, ends), curves.parameters, curves.n_outcomes
+def continued(model: MixedModel, scales: Scales, ends: tuple[End, ...], shared: bool = False) -> MixedModel:
+    "The error that all subjects share counts as each one's own, so that later visits inform it, unless `shared`."
+    basis = ContinuedBasis(model.basis, ends)
+    parameters = model.parameters
     mean_sd = np.column_stack([end.mean_sd for end in ends]).repeat(len(ERROR_HORIZONS))
     own_sd = np.column_stack([end.own_sd for end in ends]).repeat(len(ERROR_HORIZONS))
-    own_sd = np.hypot(own_sd, mean_sd) if rng is None else own_sd
-    is_fitted = np.tile(np.arange(basis.size) < curves.basis.size, count)
+    is_fitted = np.tile(np.arange(basis.size) < model.basis.size, model.n_outcomes)
     loadings = np.zeros((len(is_fitted), parameters.rank + len(own_sd)))
-    loadings[is_fitted, : parameters.rank], loadings[~is_fitted, parameters.rank :] = (
-        parameters.loadings,
-        np.diag(own_sd),
-    )
-    shared = np.zeros(len(mean_sd)) if rng is None else mean_sd * rng.normal(size=len(mean_sd))
-    clusters = curves.clusters
-    if clusters is not None:
-        clusters = replace(clusters, sensitivity=np.pad(clusters.sensitivity, [(0, 0), (0, 0), (0, len(shared) + 1)]))
+    loadings[is_fitted, : parameters.rank] = parameters.loadings
+    loadings[~is_fitted, parameters.rank :] = np.diag(own_sd if shared else np.hypot(own_sd, mean_sd))
+    mean = np.r_[parameters.mean, 0 * mean_sd, 1]
+    padding = [(0, 0), (0, 0), (0, len(mean_sd) + 1)]
     return replace(
-        curves,
+        with_clusters(model, lambda clusters: replace(clusters, sensitivity=np.pad(clusters.sensitivity, padding))),
         basis=cast(Basis, basis),
-        design=ContinuedDesign(curves.design, basis, scales),
-        parameters=ContinuedParameters(
-            np.r_[parameters.mean, shared, 1], loadings, parameters.noise, parameters.drift, ends
-        ),
-        mean_covariance=np.pad(curves.mean_covariance, (0, len(shared) + 1)),
-        clusters=clusters,
+        design=ContinuedDesign(model.design, basis, scales),
+        parameters=ContinuedParameters(mean, loadings, parameters.noise, parameters.drift, ends),
+        mean_covariance=block_diag(model.mean_covariance, np.diag(shared * mean_sd**2), 0),
         limits=(-np.inf, np.inf),
     )
-
-# %% ../../nbs/engine/forecast.ipynb #6b93f557
-def population_forecast(curves: Curves, scales: Scales, ends: tuple[End, ...], time: np.ndarray) -> np.ndarray:
-    "`population_means`, continued."
-    values = population_means(curves, scales, time)
-    for end, (k, family) in product(ends, enumerate(scales.families)):
-        beyond = (horizon := end.horizon(time)) > 0
-        times = np.r_[abs(end.time - 1 + PATH), end.nodes]
-        hidden = family.hidden_population(curves.population[k](times)[:, 0], scales.centre[k])
-        path, at_nodes = hidden[: len(PATH)], hidden[len(PATH) :]
-        change = (tangent_weights(horizon[beyond]) - [1, 0, 0]) @ at_nodes + end.trend(
-            k, path, horizon[beyond], family.growth
-        )
-        values[beyond, k] = family.moved_population(values[beyond, k], change * curves.taper(time[beyond])[:, k])
-    return values
-
-
-def shared_sd(scales: Scales, ends: tuple[End, ...], time: np.ndarray) -> np.ndarray:
-    "Of the error of that forecast, on the hidden scale, with a column per outcome."
-    sizes = (np.linalg.norm(error_functions(end.horizon(time)), axis=1) for end in ends)
-    return scales.scale * sum(np.outer(size, end.mean_sd) for size, end in zip(sizes, ends, strict=True))

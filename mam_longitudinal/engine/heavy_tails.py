@@ -4,18 +4,21 @@
 
 # %% auto #0
 __all__ = ['MULTIPLIERS', 'FIRST_SHARES', 'TAIL_PARAMETERS', 'SMALL_RISE', 'TAIL_SWEEPS', 'noise_components', 'tail_sweep',
-           'tail_step', 'with_heavy_tails', 'left_out_densities', 'subject_likelihoods']
+           'tail_step', 'clipped', 'tail_corrections', 'HeavyTails']
 
 # %% ../../nbs/engine/heavy_tails.ipynb #3a6171f6
+from dataclasses import dataclass, replace
+
 import numpy as np
+from scipy.special import softmax
+from scipy.stats import norm
+
+from ..core.observation import LeftOut
 from .batches import Cohort, Visits
 from .covariance import NOISE_FLOOR
-from .posterior import Parameters, leave_one_out, posteriors
-from .records import cavities, propagate, record_corrections
-from scipy.special import softmax
-
-from ..core.families import EXACT
-from ..core.observation import LeftOut
+from .model import Block, Fit, MixedModel, Stage
+from .posterior import Parameters, leave_one_out
+from .records import cavities, propagate
 
 # %% ../../nbs/engine/heavy_tails.ipynb #ac7815f3
 MULTIPLIERS = np.array([1, 10, 100, 1e3, 1e5, 1e7])  # κ: from three noise SDs to a slipped decimal point
@@ -39,20 +42,21 @@ def tail_sweep(cohort: Cohort, parameters: Parameters, shares: np.ndarray) -> Co
     "With new extra variances. Only exact records have heavy tails."
     v, left = cohort.visits, leave_one_out(cohort, parameters)
     variances, densities = noise_components(v, left, shares)
-    p, exact = softmax(densities, axis=0), v.column("record")[:, 0] == EXACT
+    p = softmax(densities, axis=0)
+    exact = v.exact
     matched = 1 / np.sum(p / variances, axis=0)
     rise = exact * matched / left.variance
     largest = np.maximum.reduceat(rise, np.flatnonzero(np.diff(v.subject, prepend=-1)))[v.subject]
     moves = exact & ((rise < SMALL_RISE) | (rise == largest))
     extra = np.where(moves, np.maximum(matched - variances[0], 0), v.column("extra"))
-    return cohort.with_working(v.y, extra)
+    return cohort.changed(extra=extra)
 
 # %% ../../nbs/engine/heavy_tails.ipynb #e0ff1b2a
 def tail_step(cohort: Cohort, parameters: Parameters, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     "New shares, and each outcome's new noise variance. A record that is not exact counts by its working outcome."
     v, left = cohort.visits, leave_one_out(cohort, parameters)
     variances, densities = noise_components(v, left, shares)
-    exact = v.column("record")[:, 0] == EXACT
+    exact = v.exact
     p = np.where(exact, softmax(densities, axis=0), MULTIPLIERS[:, None] == 1) * v.column("frequency")
     variances = np.where(exact, variances, left.variance)
     h = p * MULTIPLIERS[:, None] * (left.noise - v.column("extra")) / variances
@@ -61,29 +65,42 @@ def tail_step(cohort: Cohort, parameters: Parameters, shares: np.ndarray) -> tup
     return counts / counts.sum(), np.maximum(parameters.noise * seen / expected, NOISE_FLOOR)
 
 # %% ../../nbs/engine/heavy_tails.ipynb #7e97076f
-def with_heavy_tails(cohort: Cohort, parameters: Parameters, shares: np.ndarray) -> Cohort:
-    "Any subjects' extra variances under a fitted model, from their own records alone."
-    for _ in range(TAIL_SWEEPS):
-        cohort = tail_sweep(propagate(cohort, parameters, sweeps=1), parameters, shares)
-    return cohort
+def clipped(visits: Visits) -> Visits:
+    "At a thousand SDs. Such a value gets no weight anyway, and a larger one would cause rounding errors."
+    return replace(visits, y=np.clip(visits.y, -1e3, 1e3))
 
 # %% ../../nbs/engine/heavy_tails.ipynb #50f83538
-def left_out_densities(visits: Visits, left: LeftOut, shares: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    "The log of each record's density given the subject's others, and of its working outcome's normal density."
-    normal = -(np.log(2 * np.pi * left.variance) + left.residual**2 / left.variance) / 2
-    own = normal + record_corrections(visits, left)
-    if shares is None:
-        return own, normal
+def tail_corrections(visits: Visits, left: LeftOut, shares: np.ndarray) -> np.ndarray:
+    "For each exact record, log Z less the log of its site's normal density."
     heavy = np.logaddexp.reduce(noise_components(visits, left, shares)[1])
-    return np.where(visits.column("record")[:, 0] == EXACT, heavy, own), normal
+    return visits.exact * (heavy - norm.logpdf(left.residual, 0, np.sqrt(left.variance)))
 
 
-def subject_likelihoods(cohort: Cohort, parameters: Parameters, shares: np.ndarray | None = None) -> np.ndarray:
-    "The log-likelihood of each subject's records. With `shares`, the noise has heavy tails."
-    v, result = cohort.visits, np.zeros(cohort.visits.n_subjects)
-    for post in posteriors(cohort, parameters):
-        result[v.subject[post.batch.rows[:, 0]]] = post.log_likelihoods
-    if shares is None and v.record is None:
-        return result
-    own, normal = left_out_densities(v, leave_one_out(cohort, parameters), shares)
-    return result + np.bincount(v.subject, own - normal)
+@dataclass(frozen=True)
+class HeavyTails(Block):
+    "Noise that is a scale mixture. This block owns s², and undoes the covariance's step for it."
+
+    shares: np.ndarray  # ε
+    noise: np.ndarray  # s², for each outcome
+
+    stage = Stage.TAILS
+
+    def update(self, fit: Fit) -> tuple[Fit, float]:
+        parameters = replace(fit.parameters, noise=self.noise)
+        cohort = tail_sweep(fit.cohort, parameters, self.shares)
+        block = HeavyTails(*tail_step(cohort, parameters, self.shares))
+        fit = fit.having(block).moved(parameters=replace(parameters, noise=block.noise))
+        return replace(fit, cohort=cohort), 0.0
+
+    def sets_sites(self, visits: Visits) -> bool:
+        return True
+
+    def observed(self, model: MixedModel, cohort: Cohort) -> Cohort:
+        cohort = cohort.changed(y=clipped(cohort.visits).y)
+        for _ in range(TAIL_SWEEPS):
+            cohort = tail_sweep(propagate(cohort, model.parameters, sweeps=1), model.parameters, self.shares)
+        return cohort
+
+    def log_normaliser(self, model: MixedModel, cohort: Cohort) -> np.ndarray:
+        corrections = tail_corrections(cohort.visits, leave_one_out(cohort, model.parameters), self.shares)
+        return np.bincount(cohort.visits.subject, corrections)

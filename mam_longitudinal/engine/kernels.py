@@ -4,20 +4,22 @@
 
 # %% auto #0
 __all__ = ['PRIORS', 'OPENING', 'SHARED', 'SLOPE', 'SMOOTH', 'FORMS', 'UNSEEN_WEIGHT', 'FORM_GRADIENT', 'FORM_EVALUATIONS',
-           'FAR_MOVE', 'covariance_between', 'projection_nodes', 'projector', 'Form', 'form_gradients', 'fit_form']
+           'FAR_MOVE', 'covariance_between', 'projection_nodes', 'projector', 'Form', 'form_gradients', 'fit_form',
+           'Kernel']
 
 # %% ../../nbs/engine/kernels.ipynb #0a239e10
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from .batches import Cohort
-from .covariance import NOISE_FLOOR
-from .posterior import Parameters, posteriors
 from scipy.optimize import minimize
 
 from ..core.kernels import profile
 from ..core.linalg import inverse_root
+from .batches import Cohort
+from .covariance import NOISE_FLOOR, Covariance
+from .model import Fit
+from .posterior import Parameters, log_likelihood, posteriors
 from ..longitudinal.basis import Basis
 
 # %% ../../nbs/engine/kernels.ipynb #8dd6ec6d
@@ -161,3 +163,17 @@ def fit_form(cohort: Cohort, mean: np.ndarray, names: list[str], guess: Mapping,
     if restarts and abs(theta - start.theta).max() > FAR_MOVE:
         return fit_form(cohort, mean, names, dict(zip(names, theta, strict=True)), restarts - 1)
     return replace(start, theta=theta)
+
+# %% ../../nbs/engine/kernels.ipynb #1067e938
+@dataclass(frozen=True)
+class Kernel(Covariance):
+    "A level, a slope and Brownian motion."
+
+    values: Mapping[str, float]
+
+    def update(self, fit: Fit) -> tuple[Fit, float]:
+        cohort, mean = fit.cohort, fit.parameters.mean
+        form = fit_form(cohort, mean, FORMS["brownian"], self.values, restarts=0 if self.values else 1)
+        parameters = form.in_basis(cohort, mean)
+        gain = log_likelihood(cohort, parameters) - log_likelihood(cohort, fit.parameters)
+        return fit.having(Kernel(form.values)).moved(parameters=parameters), max(gain, 0.0)

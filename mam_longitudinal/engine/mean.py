@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FAINT_RIDGE', 'SPARE_DF', 'FIRST_LEVEL', 'LEVEL_RANGE', 'LEVEL_STEPS', 'LEVEL_CHANGE', 'UNEVEN', 'normal_equations',
            'Smoothing', 'positive_eigenvalues', 'restricted_likelihood', 'choose_levels', 'roughnesses', 'MeanFit',
-           'fit_mean', 'level_model']
+           'fit_mean', 'Mean', 'mean_penalty', 'solve_mean', 'resmoothed', 'level_model']
 
 # %% ../../nbs/engine/mean.ipynb #42e0d2b6
 from collections.abc import Callable
@@ -13,10 +13,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from .batches import Cohort, flat
-from .posterior import Parameters, posteriors
 
 from ..core.linalg import inverse, inverse_root
+from .batches import Cohort, flat
+from .model import Block, BlockScores, Fit, MixedModel, Stage
+from .posterior import Parameters, posteriors
 from ..longitudinal.basis import Basis, gram
 
 # %% ../../nbs/engine/mean.ipynb #20851c5c
@@ -116,6 +117,41 @@ def fit_mean(cohort: Cohort, parameters: Parameters, smoothing: Smoothing | floa
         smoothing = Smoothing(np.full(count, float(smoothing)), gram(cohort.basis, 2))
     covariance = inverse(information + smoothing.penalty(len(score)))
     return MeanFit(replace(parameters, mean=covariance @ score), covariance, smoothing)
+
+# %% ../../nbs/engine/mean.ipynb #c16f2491
+@dataclass(frozen=True)
+class Mean(Block):
+    "The block that owns the mean's coefficients. With no smoothing given, each step chooses it."
+
+    smoothing: Smoothing | None = None
+
+    stage = Stage.MEAN
+
+    def update(self, fit: Fit) -> tuple[Fit, float]:
+        mean = fit_mean(fit.cohort, fit.parameters, self.smoothing)
+        return fit.moved(parameters=mean.parameters, mean_covariance=mean.covariance), 0.0
+
+    def scores(self, fit: Fit) -> BlockScores:
+        posts = posteriors(fit.cohort, fit.parameters)
+        values = fit.cohort.by_subject(post.column_scores(post.batch.design) for post in posts)
+        return BlockScores(values, mean_penalty(fit.model))
+
+
+def mean_penalty(model: MixedModel) -> np.ndarray:
+    "Λ."
+    block = model.find(Mean)
+    width = len(model.parameters.mean)
+    return block.smoothing.penalty(width) if block and block.smoothing else np.zeros((width, width))
+
+
+def solve_mean(fit: Fit) -> Fit:
+    return fit.model.block(Mean).update(fit)[0]
+
+
+def resmoothed(fit: Fit, level: float | None = None) -> Fit:
+    "With each curve's smoothing chosen again, unless its level is given."
+    smoothing = fit_mean(fit.cohort, fit.parameters, level).smoothing
+    return solve_mean(fit.having(replace(fit.model.block(Mean), smoothing=smoothing)))
 
 # %% ../../nbs/engine/mean.ipynb #f3cef24c
 def level_model(cohort: Cohort) -> Parameters:

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from .batches import Batch, Cohort, flat
 
 from ..core.linalg import invert
 from ..core.observation import LeftOut
+from .batches import Batch, Cohort, flat
 
 # %% ../../nbs/engine/posterior.ipynb #d0dd8d37
 @dataclass(frozen=True)
@@ -83,6 +83,10 @@ class Posterior:
         scaled = columns * self.root[..., None]
         scaled -= self.gain @ (self.z.transpose(0, 2, 1) @ scaled)
         return scaled * self.root[..., None]
+
+    def column_scores(self, columns: np.ndarray) -> np.ndarray:
+        "Each subject's columns'V⁻¹r: the gradient of its log-likelihood in their coefficients."
+        return np.einsum("ijp,ij->ip", columns, self.residual * self.root)
 
 # %% ../../nbs/engine/posterior.ipynb #078c6f7f
 def posteriors(cohort: Cohort, parameters: Parameters) -> Iterator[Posterior]:

@@ -13,12 +13,13 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
-from ..engine.batches import Visits, flat, stacked_basis, taper
-from ..engine.curves import Curves
-from ..engine.posterior import posteriors
-from ..engine.predictive import Rows, hidden_values
 from scipy.optimize import brentq
 
+from ..engine.batches import Visits, flat, stacked_basis, taper
+from ..engine.dispersion import amplitudes
+from ..engine.model import MixedModel
+from ..engine.posterior import posteriors
+from ..engine.predictive import Predictor, Rows
 from .contrasts import Outcome, Question, ratio_link
 from .estimate import Estimate, critical_value
 from .grid import LevelCurves, People, ReferenceGrid
@@ -92,27 +93,28 @@ def find_leavers(grid: ReferenceGrid, j: int, k: int) -> Leavers:
 MISSING = ("at random", "jump to reference", "copy reference", "copy increments")
 
 
-def table_rows(table: LevelCurves, curves: Curves, time: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+def table_rows(table: LevelCurves, model: MixedModel, time: np.ndarray, outcome: np.ndarray) -> np.ndarray:
     "What multiplies a level's coefficients, with the outcomes side by side."
     time = time.clip(0, 1)
-    rows = stacked_basis(table.basis, time, outcome, curves.n_outcomes)
-    return rows if curves.fixed_times is None else rows * taper(curves.fixed_times, time, outcome)[..., None]
+    rows = stacked_basis(table.basis, time, outcome, model.n_outcomes)
+    return rows if model.fixed_times is None else rows * taper(model.fixed_times, time, outcome)[..., None]
 
 
 def kept_effects(leavers: Leavers, table: LevelCurves, k: int, time: np.ndarray, missing: str) -> Iterator[np.ndarray]:
     "For each basis function as e, what is left of it in each leaver at each time."
-    curves, scale = leavers.grid.curves, leavers.grid.scales.scale
-    at_last = table_rows(table, curves, leavers.last, np.full(len(leavers.who), k)) * (leavers.last >= 0)[:, None]
+    model = leavers.grid.model
+    scale = leavers.grid.scales.scale
+    at_last = table_rows(table, model, leavers.last, np.full(len(leavers.who), k)) * (leavers.last >= 0)[:, None]
     if missing != "copy reference":
         yield from (at_last * (missing == "copy increments")).T[..., None]
         return
     visits = leavers.grid.people.visits.of(leavers.who)
-    scores = np.zeros((len(leavers.who), curves.parameters.rank, at_last.shape[1]))
-    for post in posteriors(curves.unshared(visits), curves.parameters):
+    scores = np.zeros((len(leavers.who), model.parameters.rank, at_last.shape[1]))
+    for post in posteriors(model.bare(visits), model.parameters):
         batch = post.batch
-        rows = table_rows(table, curves, batch.time, batch.outcome) * (post.root / scale[batch.outcome])[..., None]
+        rows = table_rows(table, model, batch.time, batch.outcome) * (post.root / scale[batch.outcome])[..., None]
         scores[visits.subject[batch.rows[:, 0]]] = post.gain.transpose(0, 2, 1) @ rows
-    z, amplitude = curves.rows(time)[:, k] @ curves.parameters.loadings, curves.amplitude(visits.first_rows)[:, [k]]
+    z, amplitude = model.rows(time)[:, k] @ model.parameters.loadings, amplitudes(model, visits.first_rows)[:, [k]]
     yield from (scale[k] * amplitude * own @ z.T for own in scores.transpose(2, 0, 1))
 
 
@@ -123,7 +125,7 @@ def reference_based(
     effects = (table.value - table.value[0]).reshape(levels, -1)
     slopes = (table.gradient - table.gradient[0]).reshape(*effects.shape, -1)
     weights = leavers.solution[:levels, None, leavers.who] * (level == np.arange(levels)[:, None])
-    functions = table_rows(table, leavers.grid.curves, time, np.full(len(time), k)).T
+    functions = table_rows(table, leavers.grid.model, time, np.full(len(time), k)).T
     changes, gradient = np.zeros(gone.shape), curves.gradient
     for m, kept in enumerate(kept_effects(leavers, table, k, time, missing)):
         change = gone * (kept - functions[m])
@@ -148,8 +150,8 @@ def predicted(grid: ReferenceGrid, outcome: Outcome, who: np.ndarray, time: np.n
     visits, shape = grid.people.visits, (len(who), len(time))
     x = np.broadcast_to(grid.people.at(time, who), (*shape[::-1], visits.x.shape[1])).swapaxes(0, 1)
     rows = Rows(np.repeat(np.arange(len(who)), len(time)), np.tile(time, len(who)), flat(x))
-    parts = hidden_values(grid.curves, visits.of(who), rows)
-    mean, variance, noise = (part[:, outcome.position].reshape(shape) for part in parts)
+    moments = Predictor([grid.model], [visits.of(who)], np.ones(1), grid.scales).moments(rows)
+    mean, variance, noise = moments[:, 0, :, outcome.position].reshape(3, *shape)
     return mean * outcome.scale + outcome.centre, (variance + noise) * outcome.scale**2
 
 
@@ -167,21 +169,20 @@ def tipping_row(
     leavers: Leavers, outcome: Outcome, arm: int, table: LevelCurves, question: Question, scale: str, level: float
 ) -> list[float]:
     "The share of the arm who left, the shift, the same in SDs, and the estimate there. `table` has one contrast."
-    grid, family, time = leavers.grid, outcome.family, question.time
+    grid = leavers.grid
+    time = question.time
     gone = leavers.gone(time) & (leavers.level == arm)[:, None]
     members = np.flatnonzero(grid.people.first_rows[:, leavers.j] == arm)
     mean, variance = predicted(grid, outcome, members[:: 1 + len(members) // SD_SUBJECTS], time)
     sd = np.sqrt(np.mean(mean.var(axis=0) + variance))
     if not gone.any():
         return [0.0, np.nan, np.nan, np.nan]
-    if family.latent:
-        mean, variance = (part[gone] for part in predicted(grid, outcome, leavers.who, time))
+    mean, variance = (part[gone] for part in predicted(grid, outcome, leavers.who, time))
     critical = critical_value(outcome.contrasts(table, question, scale).df(), level)
 
     def moved(delta: float) -> tuple[float, float]:
-        changes = delta * gone
-        if family.latent:
-            changes[gone] = family.expected(mean + delta, variance) - family.expected(mean, variance)
+        changes = np.zeros(gone.shape)
+        changes[gone] = outcome.change(delta, mean, variance)
         shifted = replace(outcome, after_leaving=lambda curves, *_: leavers.moved(curves, changes))
         answer = shifted.contrasts(table, question, scale)
         return answer.centre.item(), (abs(answer.centre) - critical * np.sqrt(answer.variance())).item()

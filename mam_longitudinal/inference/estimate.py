@@ -34,7 +34,7 @@ def quadratic_forms(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Influence:
-    "The sampling distribution of the mean's coefficients."
+    "The sampling distribution of some parameters, such as the mean's coefficients."
 
     sampling: np.ndarray  # Σ s s', for tests
     covariance: np.ndarray  # that and the bias of smoothing, for intervals
@@ -111,6 +111,12 @@ class Estimate:
     extra: np.ndarray  # any further variance, independent between answers
     influence: Influence
     cross: np.ndarray | None = None  # the coordinates of the s on those vectors, a row each
+
+    @staticmethod
+    def of(value: np.ndarray, influence: Influence, gradient: np.ndarray | None = None) -> "Estimate":
+        "Functions of some parameters, with these gradients. By default they are the parameters themselves."
+        gradient = np.eye(len(value)) if gradient is None else gradient
+        return Estimate(value, value, gradient, np.zeros((*value.shape, 0)), np.zeros(value.shape), influence)
 
     def combined(self, weights: np.ndarray, axis: int) -> "Estimate":
         "Sums along an axis, with a row of `weights` each. An unknown value spoils only the sums that use it."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LEVEL_RATIO', 'FINE_POINTS', 'FINE_GRID', 'Factors', 'MOST_SUMS', 'MOST_VECTORS', 'FEW_VALUES', 'covariate_trend',
            'moved_levels', 'People', 'LevelCurves', 'table_basis', 'hidden_means', 'summed_design', 'people_means',
-           'leading_vectors', 'skipped_times', 'covariate_settings', 'ReferenceGrid', 'mean_curves']
+           'leading_vectors', 'skipped_times', 'covariate_settings', 'ReferenceGrid']
 
 # %% ../../nbs/inference/grid.ipynb #13465596
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,26 +14,20 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from ..engine.batches import Visits
-from ..engine.curves import Curves
-from ..engine.design import seen_range
-from ..engine.predictive import Scales
 from sklearn.utils.extmath import randomized_svd
 
-from ..core.families import EXACT, Ordinal
+from ..core.families import Scales
+from ..engine.batches import Visits
+from ..engine.clusters import clusters_of
+from ..engine.curves import population_variance
+from ..engine.design import seen_range
+from ..engine.hazard import Hazard
+from ..engine.model import MixedModel
 from .estimate import Influence
-from mam_longitudinal.inference.estimating import (
-    Correction,
-    Inference,
-    correction,
-    discrete_outcomes,
-    linearised,
-    no_correction,
-    whitened_units,
-    working_covariance,
-)
-from .sandwich import summing
+from .estimating import Correction, Inference, marginal_correction, no_correction
+from .sandwich import influence_on, satterthwaite, summing
 from .schedule import FEW, covered_period, default_times, straight_lines, usual_times
+from .scores import joint_sandwich
 from ..longitudinal.basis import Basis, quadrature
 
 # %% ../../nbs/inference/grid.ipynb #d997f7cc
@@ -166,11 +160,11 @@ FINE_GRID = np.linspace(0, 1, FINE_POINTS)
 
 
 def table_basis(
-    curves: Curves, discrete: bool, nodes: np.ndarray | None, times: np.ndarray
+    model: MixedModel, discrete: bool, nodes: np.ndarray | None, times: np.ndarray
 ) -> tuple[Basis, np.ndarray]:
     "A basis, and the times at which to evaluate a curve to find its coefficients."
     if nodes is None and not discrete:
-        return curves.basis, quadrature(curves.basis.knots, curves.basis.size)[0]
+        return model.basis, quadrature(model.basis.knots, model.basis.size)[0]
     nodes = np.unique(np.r_[FINE_GRID, times].round(12)) if nodes is None else nodes
     return straight_lines(nodes), nodes
 
@@ -193,12 +187,12 @@ def summed_design(factors: Factors, weights: np.ndarray) -> np.ndarray:
     return np.concatenate([block.reshape(*weights.shape[:2], -1) for block in blocks], axis=2)
 
 # %% ../../nbs/inference/grid.ipynb #273ef5f8
-def people_means(curves: Curves, scales: Scales, time: np.ndarray, x: np.ndarray, factors: Factors) -> np.ndarray:
+def people_means(model: MixedModel, scales: Scales, time: np.ndarray, x: np.ndarray, factors: Factors) -> np.ndarray:
     "μ, a, and the derivative of μ in the log of the hidden variance: each (times, outcomes, people)."
-    hidden, scale = hidden_means(factors, curves.parameters.mean), scales.scale[:, None]
+    hidden, scale = hidden_means(factors, model.parameters.mean), scales.scale[:, None]
     found = np.array(np.broadcast_arrays(scale * hidden, scale, 0.0))
-    for k, family in discrete_outcomes(scales):
-        variance, centre = curves.population_variance(time, x[0])[:, k] * scale[k] ** 2, scales.centre[k]
+    for k, family in scales.discrete:
+        variance, centre = population_variance(model, time, x[0])[:, k] * scale[k] ** 2, scales.centre[k]
         value, slope = family.mean_and_slope(centre + found[0, :, k], variance, centre)
         found[:, :, k] = value, slope * scale[k], family.variance_slope(value) * variance
     return found
@@ -246,26 +240,32 @@ def covariate_settings(values: np.ndarray, count: int) -> tuple[np.ndarray, np.n
 class ReferenceGrid:
     "A fitted model with its people. Each answer is worked out when it is first asked for, and then kept."
 
-    curves: Curves
+    model: MixedModel
     scales: Scales
     people: People
     plan: Inference | None = None
     aliased: Sequence[int] = ()
+    given: Influence | None = None  # of the mean's coefficients, if the model is one class of a mixture
     kept: dict = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def correction(self) -> Correction:
-        return correction(self.curves, self.scales, self.people.visits, self.people.typical(), self.whole_plan())
-
-    def whole_plan(self) -> Inference | None:
-        "The plan, with the working covariance fitted if it needs one and has none."
-        plan, people = self.plan, self.people
-        if plan is None or plan.method != "sandwich" or plan.working or not discrete_outcomes(self.scales):
-            return plan
-        residuals, _ = linearised(self.curves, self.scales, people.visits, people.typical())
-        with_curves = (j for j in plan.categories if j < len(people.levels) and j not in people.adjusters)
-        sizes = {j: people.levels[j] for j in with_curves if not np.isnan(people.first_rows[:, j]).any()}
-        return replace(plan, working=working_covariance(self.curves, residuals, sizes))
+        model, plan, visits = self.model, self.plan, self.people.visits
+        uncorrected = no_correction(model)
+        if self.given is not None:
+            return replace(uncorrected, influence=self.given)
+        if plan is None or plan.method == "normal":
+            return uncorrected
+        if plan.method == "satterthwaite":
+            cohort = model.without(Hazard).cohort(visits)
+            df = satterthwaite(cohort, model.parameters, clusters_of(model), plan.penalty, plan.restricted)
+            return no_correction(model, df)
+        if plan.method == "scores":
+            whole, by_unit = joint_sandwich(model, visits, plan.categories)
+            own = np.eye(len(model.parameters.mean), len(whole.modelled))
+            influence = influence_on(whole, own, uncorrected.influence.flat_prior)
+            return replace(uncorrected, influence=influence, by_unit=by_unit @ own.T)
+        return marginal_correction(model, self.scales, visits, self.people.typical(), plan)
 
     @property
     def influence(self) -> Influence:
@@ -284,13 +284,13 @@ class ReferenceGrid:
 
     def sums(self, setting: Mapping[int, float], time: np.ndarray, found: Correction) -> Iterator[tuple]:
         "For each block of people: who they are, their `people_means`, their corrected means, and Σ aX."
-        design: Any = self.curves.design
-        own, other = (replace(self.curves, basis=b).rows(time, tapered=False) for b in (self.curves.basis, found.basis))
+        design: Any = self.model.design
+        own, other = (replace(self.model, basis=b).rows(time, tapered=False) for b in (self.model.basis, found.basis))
         for who, x in self.people.blocks(time):
             x[..., list(setting)] = list(setting.values())
             columns = design.covariate_blocks(time, x)
             factors, corrections = (list(zip(columns, design.time_blocks(b), strict=True)) for b in (own, other))
-            means = people_means(self.curves, self.scales, time, x, factors)
+            means = people_means(self.model, self.scales, time, x, factors)
             corrected = means[0] + means[1] * hidden_means(corrections, found.step)
             yield who, means, corrected, summed_design(corrections, means[1])
 
@@ -303,39 +303,40 @@ class ReferenceGrid:
             parts = means.sum(axis=3) / count, design / count, by_unit[:, who] @ corrected.reshape(-1, len(who)).T
             totals = [total + part for total, part in zip(totals, parts, strict=True)]
         (value, _, variance_slope), gradient, unit_sums = totals
+        from_variances = variance_slope[..., None] * np.sqrt(2 / count) * (not found.marginal)
         if found.by_unit is None:
-            return value, gradient, variance_slope[..., None] * np.sqrt(2 / count)
-        average, units = value + gradient @ found.step, len(found.by_unit)
+            return value, gradient, from_variances
+        average = value + gradient @ found.step
+        units = len(found.by_unit)
         influences = unit_sums.T.reshape(*value.shape, -1) - average[..., None] * by_unit.sum(axis=1)
-        return value, gradient, influences * np.sqrt(units / max(units - 1, 1))
+        return value, gradient, np.dstack([influences * np.sqrt(units / max(units - 1, 1)), from_variances])
 
     def exceedances(self, setting: Mapping[int, float], time: np.ndarray) -> np.ndarray:
         "(times, outcomes, cuts): the model's share of people above each cut of each ordinal outcome, padded."
-        design: Any = self.curves.design
-        families, scale, rows = self.scales.families, self.scales.scale, self.curves.rows(time, tapered=False)
+        design: Any = self.model.design
+        families, scale, rows = self.scales.families, self.scales.scale, self.model.rows(time, tapered=False)
         total = np.zeros((len(time), len(families), max(len(family.cuts) for family in families)))
         for _, x in self.people.blocks(time):
             x[..., list(setting)] = list(setting.values())
             factors = list(zip(design.covariate_blocks(time, x), design.time_blocks(rows), strict=True))
-            hidden = hidden_means(factors, self.curves.parameters.mean)
-            variance = self.curves.population_variance(time, x[0])
-            for k, family in enumerate(families):
-                if isinstance(family, Ordinal):
-                    above = family.exceedances(scale[k] * hidden[:, k], scale[k] ** 2 * variance[:, k])
-                    total[:, k, : above.shape[2]] += above.sum(axis=1)
+            hidden = hidden_means(factors, self.model.parameters.mean)
+            variance = population_variance(self.model, time, x[0])
+            for k, family in self.scales.graded:
+                above = family.exceedances(scale[k] * hidden[:, k], scale[k] ** 2 * variance[:, k])
+                total[:, k, : above.shape[2]] += above.sum(axis=1)
         return total / self.people.visits.n_subjects
 
     def informative(self, cell: np.ndarray) -> np.ndarray:
         "These visits, less those of any continuous outcome that is at a limit in all of them."
         visits = self.people.visits
-        exact = np.bincount(visits.outcome, cell & (visits.column("record")[:, 0] == EXACT), self.curves.n_outcomes) > 0
-        return cell & (exact | [family.latent for family in self.scales.families])[visits.outcome]
+        exact = np.bincount(visits.outcome, cell & visits.exact, self.model.n_outcomes) > 0
+        return cell & (exact | ~self.scales.continuous)[visits.outcome]
 
     def table(self, settings: Sequence[Mapping[int, float]]) -> LevelCurves:
         "The curves under each setting of some covariates."
         found, visits = self.correction, self.people.visits
-        discrete = any(family.latent for family in self.scales.families)
-        basis, time = table_basis(self.curves, discrete, self.plan.nodes if self.plan else None, self.times)
+        discrete = bool(self.scales.discrete)
+        basis, time = table_basis(self.model, discrete, self.plan.nodes if self.plan else None, self.times)
         to_basis, parts = np.linalg.pinv(basis(time)), []
         for setting in settings:
             parts.append([np.tensordot(to_basis, a, 1).swapaxes(0, 1) for a in self.average(setting, time, found)])
@@ -347,16 +348,16 @@ class ReferenceGrid:
         table = LevelCurves(
             basis, modelled + gradient @ found.step, gradient, people, ranges, covered_period(visits, cells)
         )
-        if any(family.cuts for family in self.scales.families):
+        if self.scales.graded:
             shares = [np.tensordot(to_basis, self.exceedances(setting, time), 1) for setting in settings]
             table = replace(table, exceedances=np.swapaxes(shares, 1, 2))
         if found.by_unit is None:
             return table
         return replace(
             table,
-            modelled=modelled if discrete else None,
-            cross=vectors @ (self.signed_sums @ found.by_unit),
-            skipped=None if found.basis is self.curves.basis else skipped_times(gradient, found.influence),
+            modelled=None if found.influence.independent is None else modelled,
+            cross=vectors[:, :-1] @ (self.signed_sums @ found.by_unit),
+            skipped=None if found.basis is self.model.basis else skipped_times(gradient, found.influence),
         )
 
     def level_curves(self, j: int | None, within: Sequence[Mapping[int, float]] = ({},)) -> LevelCurves:
@@ -372,18 +373,3 @@ class ReferenceGrid:
             exhaustive = bool(np.all(np.isin(values, settings) | np.isnan(values)))
             self.kept[key] = replace(table, settings=settings, against=against, exhaustive=exhaustive)
         return self.kept[key]
-
-# %% ../../nbs/inference/grid.ipynb #3240e2dd
-def mean_curves(grid: ReferenceGrid, penalty: np.ndarray | None) -> tuple[Basis, ...]:
-    "For each outcome, a basis of one function, which is M. `penalty` is the fit's, if there is to be a correction."
-    curves, visits, found = grid.curves, grid.people.visits, {}
-    for discrete in {family.latent for family in grid.scales.families}:
-        basis, time = table_basis(curves, discrete, None, grid.times if discrete else np.zeros(0))
-        value, gradient, _ = grid.average({}, time, no_correction(curves))
-        if discrete and penalty is not None:
-            residuals, factor = linearised(curves, grid.scales, visits, grid.people.typical())
-            units = whitened_units(curves, residuals, factor, curves.basis, grid.plan.working if grid.plan else None)
-            value = value + gradient @ units.least_squares(curves.parameters.mean, penalty)[0]
-        found[discrete] = replace(basis, rotation=basis.rotation @ np.linalg.lstsq(basis(time), value, rcond=None)[0])
-    each = enumerate(found[family.latent] for family in grid.scales.families)
-    return tuple(replace(basis, rotation=basis.rotation[:, [k]]) for k, basis in each)

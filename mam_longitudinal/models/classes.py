@@ -7,51 +7,37 @@ __all__ = ['LatentClassModel']
 
 # %% ../../nbs/models/classes.ipynb #a394160a
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn, Self
 
-import numpy as np
 import pandas as pd
-from ..engine.batches import Visits
-from ..engine.curves import Curves
-from ..engine.predictive import label_probabilities, predict_rows, row_quantiles
-from mam_longitudinal.inference.scores import (
-    Located,
-    class_probabilities,
-    left_out_memberships,
-    mixed_quantiles,
-    row_memberships,
-)
-from ..procedures.classes import MOST_CLASSES
-from ..report.answers import labelled_outcome, scale_name
-from ..report.classes import CIRCULAR, comparison_table, predictor_table, size_table, stability_table
-from ..report.describe import describe_classes
-from ..report.subjects import held_out_errors, read_shares, scaled_mean_square, side_table, table_order
-from ..report.summary import shown_times
+from .subjects import SubjectMethods
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.docstrings import documented
-from ..fitted.cohort import ClassFit
-from .base import Model, fitting
+from ..fitted.cohort import ClassFit, conditioned
+from .base import fitting
 from .class_fit import fit_classes
 from .trajectory import TrajectoryModel, check_wrapped
-from ..report.text import Summary
-from mam_longitudinal.tables.checks import (
-    DataWarning,
-    as_frame,
-    as_names,
-    check_choice,
-    check_level,
-    check_number,
-    silenced,
-    warn,
+from ..procedures.classes import MOST_CLASSES
+from mam_longitudinal.report.classes import (
+    CIRCULAR,
+    class_means_table,
+    comparison_table,
+    predictor_table,
+    size_table,
+    stability_table,
 )
-from ..tables.visits import Subjects
+from ..report.describe import describe_classes
+from ..report.subjects import table_order
+from ..report.summary import shown_times
+from ..report.text import Summary
+from ..tables.checks import as_frame, as_names, check_level, check_number, silenced
 
 # %% ../../nbs/models/classes.ipynb #cab0fe25
 @documented
-class LatentClassModel(Model):
+class LatentClassModel(SubjectMethods):
     """Kinds of course: a growth mixture model, or latent class mixed model, with a mean curve for each class.
 
     It needs no starting values, and reports one class if that fits best. Classes are numbered from 1, the largest
@@ -60,7 +46,7 @@ class LatentClassModel(Model):
     Parameters
     ----------
     model : SplineMixedModel, LowRankMixedModel or ModalTrajectoryModel
-        Unfitted, of any family and with one outcome or several, and without `cluster` or REML. Prefer
+        Unfitted, of any family and with one outcome or several. Prefer
         ``family="auto"``, since skew can pass for classes.
     n_classes : int, optional
         Up to 10. By default the number with the lowest BIC in which every class has at least five subjects, or one
@@ -100,23 +86,9 @@ class LatentClassModel(Model):
     def __init__(self, model: TrajectoryModel, n_classes: int | None = None) -> None:
         self.model, self.n_classes = model, n_classes
 
-    def _models(self) -> list[TrajectoryModel]:
-        "One for each class."
-        check_is_fitted(self)
-        return [clone(self.model)._adopt(own) for own in self._fit.classes]
-
-    def _each(self, question: Callable[[Any], Any]) -> list:
-        "Every class's answer. They would all give the first one's warnings."
-        first, *others = self._models()
-        answer = question(first)
-        with silenced():
-            return [answer, *map(question, others)]
-
-    def _seen(self, history: Any) -> tuple[Subjects, list[tuple[Curves, Visits]]]:
-        "The subjects, and each class's curves with the visits as it sees them."
-        known = self._each(lambda model: model._subjects(history, model.extrapolate))
-        pairs = zip(self._fit.classes, known, strict=True)
-        return known[0], [(own.reaching(seen.visits.time).curves, seen.visits) for own, seen in pairs]
+    def _largest(self) -> TrajectoryModel:
+        "The wrapped estimator, holding the largest class."
+        return clone(self.model)._adopt(self._first)
 
     @fitting
     def fit(self, visits: pd.DataFrame, y: None = None) -> Self:
@@ -135,11 +107,6 @@ class LatentClassModel(Model):
         """
         check_wrapped(self.model, type(self).__name__)
         check_number("n_classes", self.n_classes, 1, MOST_CLASSES, whole=True, auto=True)
-        if as_names(getattr(self.model, "cluster", None)) or getattr(self.model, "method", None) == "reml":
-            raise ValueError(
-                "Latent classes are fitted by maximum likelihood to independent subjects. Leave cluster and "
-                "method='reml' out of the wrapped model. To allow for sites, name them in adjust."
-            )
         return self._adopt(fit_classes(self.model, as_frame(visits), self.n_classes))
 
     def save(self, path: str | os.PathLike, subjects: bool = False) -> None:
@@ -168,9 +135,9 @@ class LatentClassModel(Model):
         >>> model.memberships().idxmax(axis=1).head(3).to_dict()
         {1: 1, 2: 1, 3: 1}
         """
-        known, classes = self._seen(history)
-        table = pd.DataFrame(class_probabilities(classes, self._fit.shares)[:-1], known.ids, self.shares_.index)
-        return table.iloc[table_order(known)]
+        known = self._subjects(history, self.model.extrapolate)
+        probabilities = conditioned(self._fit, known.visits, known.visits.time).memberships[:-1]
+        return pd.DataFrame(probabilities, known.ids, self.shares_.index).iloc[table_order(known)]
 
     def class_sizes(self, level: float = 0.95) -> pd.DataFrame:
         """Give each class's share of the population, with a confidence interval.
@@ -208,166 +175,9 @@ class LatentClassModel(Model):
         >>> model.class_means([9])["estimate"].abs().round().tolist()
         [0.0, 4.0, 0.0]
         """
-        means = self._each(lambda model: model.mean_curve(times))
-        with silenced(DataWarning):
-            bands = self._each(lambda model: model.mean_interval(times, level))
-        schema, tables = self._fit.classes[0].schema, {}
-        for k, name in enumerate(schema.outcomes):
-            for label, mean, band in zip(self.shares_.index, means, bands, strict=True):
-                values = np.c_[mean.iloc[:, k], band.iloc[:, k :: len(schema.outcomes)]]
-                tables[name, label] = pd.DataFrame(values, mean.index, ["estimate", "lower", "upper"])
-        table = pd.concat(tables, names=["outcome", "class"]).rename_axis(columns=scale_name(schema))
-        if table.isna().any(axis=None):
-            warn("Some bands are NaN: a class has too few subjects near those times. See class_sizes().")
-        return table if schema.several else table.droplevel(0)
-
-    def _located(self, rows: Any, history: Any) -> tuple[list[Located], np.ndarray]:
-        classes = self._each(lambda model: model._locate(rows, history))
-        return classes, row_memberships(classes, self._fit.shares)
-
-    def predict(self, rows: pd.DataFrame, history: pd.DataFrame | None = None) -> np.ndarray:
-        """Predict or forecast each row, as the average over classes weighted by the subject's memberships.
-
-        Returns
-        -------
-        ndarray
-            A value for each row, with a last axis if the outcomes were given as a list.
-
-        Examples
-        --------
-        Continuing the example of `LatentClassModel`:
-
-        >>> model.predict(visits.head(2)).shape
-        (2,)
-        """
-        classes, weights = self._located(rows, history)
-        return self._models()[0]._shaped(np.sum(weights * [predict_rows(*own) for own in classes], axis=0))
-
-    def predict_proba(
-        self, rows: pd.DataFrame, history: pd.DataFrame | None = None, outcome: str | None = None
-    ) -> pd.DataFrame:
-        """Predict the probability of each grade, or of no and of yes, averaged over classes.
-
-        Returns
-        -------
-        DataFrame
-            A row for each of `rows`, and a column for each of the outcome's own values.
-
-        Examples
-        --------
-        Continuing the example of `LatentClassModel`:
-
-        >>> low = visits.query("id <= 60").assign(y=lambda table: table["y"] < -1)
-        >>> binary = LatentClassModel(SplineMixedModel("id", "years", "y", family="binary", n_basis=3)).fit(low)
-        >>> list(binary.predict_proba(low.head(2)))
-        [False, True]
-        """
-        classes, weights = self._located(rows, history)
-        k, labels = labelled_outcome(self._fit.classes[0].schema, outcome, "predict_proba")
-        values = np.sum(weights * [label_probabilities(*own, k) for own in classes], axis=0)
-        return pd.DataFrame(values, as_frame(rows).index, labels)
-
-    def _quantiles(self, rows: Any, shares: dict[Any, float], history: Any, kind: str) -> pd.DataFrame:
-        "`shares` holds each column's probability."
-        check_choice("kind", kind, ("measurement", "curve"))
-        classes, weights = self._located(rows, history)
-        if len(classes) == 1 and classes[0][0].noise_shares is None:
-            values = row_quantiles(*classes[0], list(shares.values()), kind)
-        else:
-            values = mixed_quantiles(classes, weights, list(shares.values()), kind)
-        return side_table(dict(zip(shares, values, strict=True)), as_frame(rows).index, self._fit.classes[0].schema)
-
-    def predict_quantiles(
-        self,
-        rows: pd.DataFrame,
-        quantiles: float | Sequence[float],
-        history: pd.DataFrame | None = None,
-        kind: str = "measurement",
-    ) -> pd.DataFrame:
-        """Predict quantiles of the mixture over classes, for each row.
-
-        Returns
-        -------
-        DataFrame
-            A row for each of `rows`, and a column for each probability.
-
-        Examples
-        --------
-        Continuing the example of `LatentClassModel`:
-
-        >>> list(model.predict_quantiles(visits.head(2), [0.1, 0.9]))
-        [0.1, 0.9]
-        """
-        return self._quantiles(rows, {share: share for share in read_shares(quantiles)}, history, kind)
-
-    def predict_interval(
-        self, rows: pd.DataFrame, level: float = 0.95, history: pd.DataFrame | None = None, kind: str = "measurement"
-    ) -> pd.DataFrame:
-        """Give a prediction interval for each row. It is wide while the subject's class is in doubt.
-
-        Returns
-        -------
-        DataFrame
-            `lower` and `upper`, for each of `rows`.
-
-        Examples
-        --------
-        Continuing the example of `LatentClassModel`:
-
-        >>> band = model.predict_interval(visits)
-        >>> bool(visits["y"].between(band["lower"], band["upper"]).mean() > 0.95)
-        True
-        """
         check_level(level)
-        return self._quantiles(rows, {"lower": 0.5 - level / 2, "upper": 0.5 + level / 2}, history, kind)
-
-    def residuals(self, history: pd.DataFrame | None = None) -> pd.DataFrame:
-        """Compare each record with its subject's curve, averaged over classes.
-
-        Returns
-        -------
-        DataFrame
-            A row for each record, in order: the `recorded` value, the subject's `fitted` curve and the `residual`;
-            and the value `expected` from the subject's other visits, which also give the memberships for it.
-
-        Examples
-        --------
-        Continuing the example of `LatentClassModel`:
-
-        >>> round(float(model.residuals()["residual"].std()), 1)
-        0.4
-        """
-        tables, (known, classes) = self._each(lambda model: model.residuals(history)), self._seen(history)
-        order = np.lexsort((known.visits.outcome, known.rows))
-        given_all = class_probabilities(classes, self._fit.shares)[known.visits.subject]
-        weights = {"fitted": given_all[order], "expected": left_out_memberships(classes, given_all)[order]}
-        averages = {name: np.sum(p.T * [own[name] for own in tables], axis=0) for name, p in weights.items()}
-        return (
-            tables[0]
-            .drop(columns=["z", "weight"], errors="ignore")
-            .assign(**averages, residual=tables[0]["recorded"] - averages["fitted"])
-        )
-
-    def _held_out(self, visits: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return held_out_errors(self, self._fit.classes[0], visits)
-
-    def score(self, visits: pd.DataFrame, y: None = None, sample_weight: pd.Series | np.ndarray | None = None) -> float:
-        """Score predictions, as the wrapped model's `score` does. To choose the number of classes, prefer `evidence_`.
-
-        Returns
-        -------
-        float
-            Minus the mean squared error. Several outcomes are each divided by their SD.
-
-        Examples
-        --------
-        Continuing the example of `LatentClassModel`:
-
-        >>> model.score(visits.assign(id=-visits["id"])) > -0.4
-        True
-        """
-        return -scaled_mean_square(self._held_out(visits), self._fit.classes[0].schema, sample_weight)
+        time, index = self._times(times, self.model.extrapolate)
+        return class_means_table(self._fit, time, self._reach(time), index, level)
 
     def class_predictors(self, data: pd.DataFrame, columns: str | Sequence[str], level: float = 0.95) -> pd.DataFrame:
         """Find which baseline columns predict the class, by a multinomial regression corrected for misclassification.

@@ -5,26 +5,31 @@
 # %% auto #0
 __all__ = ['MAX_BASIS', 'MAX_MEAN_CURVES', 'MAX_COEFFICIENTS', 'Solver', 'checked_design', 'basis_size', 'variance_options',
            'record_counts', 'gap_counts', 'refuse_all_at_limits', 'warn_of_aliases', 'outcome_score', 'settle_family',
-           'settle_schema', 'compared_scales', 'advise', 'by_outcome', 'tuning_table', 'curve_results', 'grade_results',
-           'spread_results', 'likelihood_fit', 'fit_visits']
+           'settle_schema', 'compared_scales', 'advise', 'baseline_categories', 'likelihood_fit', 'fit_visits']
 
 # %% ../../nbs/models/fitting.ipynb #b8b8bc1d
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, replace
 from functools import cache, partial
-from itertools import pairwise
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from ..procedures.intervals import plan_inference, with_working_covariance
+from ..procedures.variances import MOST_STRATA, VarianceOptions, fixed_time
+from ..report.results import by_outcome, grade_results, model_results, reported_schema, tuning_table
+
+from ..core.box_cox import Score, choose_family, compare_families
+from ..core.families import ABOVE, BELOW, Family
+from ..core.observation import LeftOut
 from ..engine.batches import Visits
-from ..engine.curves import Curves, principal_components
 from ..engine.design import VaryingDesign, aliased_covariates, varying_design
-from ..engine.dispersion import MOST_STRATA, VarianceOptions, dispersed, fixed_time
-from ..engine.model import Fit
+from ..engine.dispersion import Dispersion, dispersed
+from ..engine.model import Fit, MixedModel
 from ..engine.posterior import leave_one_out
-from ..engine.predictive import cohort_tails, recorded_likelihood
+from ..fitted.cohort import TrajectoryFit
+from ..inference.schedule import scheduled_times
 from mam_longitudinal.procedures.family import (
     CHOICE_SUBJECTS,
     advice_on_errors,
@@ -33,19 +38,9 @@ from mam_longitudinal.procedures.family import (
     family_score,
     standardised,
 )
-from ..procedures.mixed import Settings
+from ..procedures.mixed import Settings, Tuning, calibrated, log_jacobian
 from ..procedures.modal import sound_on_some_scale
-from ..procedures.tuning import TUNING_SUBJECTS, Tried, tuning_sample
-from ..report.subjects import observed, side_table
-
-from ..core.box_cox import Score, choose_family, compare_families
-from ..core.families import ABOVE, BELOW, Family, Ordinal
-from ..core.observation import LeftOut
-from ..fitted.cohort import TrajectoryFit
-from ..inference.contrasts import proportional_odds_p
-from ..inference.estimating import plan_inference
-from ..inference.grid import mean_curves
-from ..inference.schedule import scheduled_times
+from ..procedures.tuning import TUNING_SUBJECTS, tuning_sample
 from ..tables.checks import as_names, first_few, warn, warn_at_edges, warn_unless_converged
 from ..tables.outcomes import per_outcome
 from ..tables.schema import Schema, learn_schema, mean_levels
@@ -102,9 +97,7 @@ def variance_options(schema: Schema, visits: Visits, spread_by: Any, automatic: 
         )
     if named and math.prod(usable.values()) > MOST_STRATA:
         raise ValueError(f"spread_by makes more than {MOST_STRATA} strata. Name fewer columns, or merge levels.")
-    return VarianceOptions(
-        usable, bool(named), np.array([automatic and not family.latent for family in schema.families])
-    )
+    return VarianceOptions(usable, bool(named), automatic & schema.scales.continuous)
 
 # %% ../../nbs/models/fitting.ipynb #34c83a28
 def record_counts(schema: Schema, table: pd.DataFrame, seen: Subjects) -> dict[str, int]:
@@ -144,7 +137,7 @@ def warn_of_aliases(fit: TrajectoryFit, visits: Visits) -> None:
     def names(positions: Any) -> str:
         return first_few((fit.schema.covariates[j].name for j in positions), 8)
 
-    design = cast(VaryingDesign, fit.curves.design).linear
+    design = cast(VaryingDesign, fit.model.design).linear
     if fit.grid.aliased:
         warn(
             f"Columns {names(fit.grid.aliased)} cannot be told apart, so their effects are not given. Drop one or "
@@ -170,7 +163,7 @@ def outcome_score(schema: Schema, raw: Visits, k: int, robust: bool) -> Score:
 def settle_family(schema: Schema, raw: Visits, k: int, asked: str, discrete: bool, robust: bool) -> tuple[Family, str]:
     "Outcome k's family, and the reason for it if it was chosen. `discrete` says whether the model takes counts."
     family, own = schema.scales.families[k], raw.outcome == k
-    if family.latent:
+    if not schema.scales.continuous[k]:
         return family, family.evident if asked == "auto" else ""
     others = discrete_candidates(raw.y[own]) if discrete and raw.record is None else []
     score = cache(partial(outcome_score, schema, raw, k, robust))
@@ -179,38 +172,42 @@ def settle_family(schema: Schema, raw: Visits, k: int, asked: str, discrete: boo
 # %% ../../nbs/models/fitting.ipynb #c7eff833
 def settle_schema(schema: Schema, raw: Visits, given: Mapping[str, Any]) -> tuple[Schema, np.ndarray | None, dict]:
     "The schema with its families; any fixed times; and the results to report."
-    asked, rows, notes = per_outcome("family", given["family"], schema.outcomes, "gaussian"), [], []
-    for k, name in enumerate(schema.outcomes):
-        family, reason = settle_family(schema, raw, k, asked[k], given["likelihood"], given["robust"])
-        own, record = raw.outcome == k, raw.column("record", raw.outcome == k)
-        centre, scale = family.standard_scale(raw.y[own], record[:, 2], given["robust"])
-        plain = family.latent or record[:, 0].any() or not given["automatic"]
-        time, gap, value = (np.inf, 1.0, 0.0) if plain else fixed_time(raw.take(own))
-        rows.append((family, centre if time == np.inf else float(family.transform(np.array(value))), scale, time, gap))
+    asked = per_outcome("family", given["family"], schema.outcomes, "gaussian")
+    chosen = [settle_family(schema, raw, k, own, given["likelihood"], given["robust"]) for k, own in enumerate(asked)]
+    schema = replace(schema, families=tuple(family for family, _ in chosen))
+    rows, notes = [], []
+    for k, (family, reason) in enumerate(chosen):
+        own = raw.take(raw.outcome == k)
+        centre, scale = family.standard_scale(own.y, own.column("record")[:, 2], given["robust"])
+        may_be_fixed = given["automatic"] and schema.scales.continuous[k] and own.exact.all()
+        time, gap, value = fixed_time(own) if may_be_fixed else (np.inf, 1.0, 0.0)
+        rows.append((centre if time == np.inf else float(family.transform(np.array(value))), scale, time, gap))
         if asked[k] != "gaussian":
-            notes.append(f"The family of {name} is {family}{reason and ', as ' + reason}.")
-    families, centres, scales, times, gaps = zip(*rows, strict=True)
-    schema = replace(schema, families=families, centre=np.array(centres), scale=np.array(scales))
+            notes.append(f"The family of {schema.outcomes[k]} is {family}{reason and ', as ' + reason}.")
+    centres, scales, times, gaps = np.transpose(rows)
     results = {
-        "family": by_outcome(schema, [family.name for family in families]),
-        "power": by_outcome(schema, [family.transform.power for family in families]),
+        "family": by_outcome(schema, [family.name for family in schema.families]),
+        "power": by_outcome(schema, [family.transform.power for family in schema.families]),
         "family_note": " ".join(notes),
     }
-    return schema, np.c_[times, gaps] if min(times) < np.inf else None, results
+    return replace(schema, centre=centres, scale=scales), np.c_[times, gaps] if min(times) < np.inf else None, results
 
 # %% ../../nbs/models/fitting.ipynb #57678920
 def compared_scales(schema: Schema, raw: Visits, k: int, robust: bool) -> dict[Family, np.ndarray]:
     return compare_families(outcome_score(schema, raw, k, robust), raw.y[raw.outcome == k])
 
 
-def advise(schema: Schema, raw: Visits, curves: Curves, given: Mapping[str, Any]) -> None:
+def advise(schema: Schema, raw: Visits, model: MixedModel, given: Mapping[str, Any]) -> None:
     "One warning, for the outcomes that were left Gaussian and without limits."
-    raw, notes = tuning_sample(raw, TUNING_SUBJECTS, np.random.default_rng(0)), []
-    raw = raw.take(curves.taper(raw.time)[np.arange(len(raw)), raw.outcome] > 0)
-    cohort = curves.cohort(visits := standardised(raw, schema.scales.families, schema.centre, schema.scale))
-    if curves.dispersion is not None:  # by stratum alone, so that a trend with the level still shows
-        cohort = dispersed(cohort, curves.parameters, replace(curves.dispersion, slope=0 * curves.dispersion.slope))
-    left = leave_one_out(cohort, curves.parameters)
+    raw = tuning_sample(raw, TUNING_SUBJECTS, np.random.default_rng(0))
+    raw = raw.take(model.is_free(raw))
+    visits = standardised(raw, schema.scales.families, schema.centre, schema.scale)
+    cohort = model.cohort(visits)
+    dispersion = model.find(Dispersion)
+    if dispersion:  # by stratum alone, so that a trend with the level still shows
+        cohort = dispersed(cohort, model.parameters, dispersion.by_stratum())
+    left = leave_one_out(cohort, model.parameters)
+    notes = []
     asked = per_outcome("family", given["family"], schema.outcomes, "gaussian")
     for k, name in enumerate(schema.outcomes):
         if (
@@ -229,90 +226,35 @@ def advise(schema: Schema, raw: Visits, curves: Curves, given: Mapping[str, Any]
             " ".join(notes) + ("" if given["likelihood"] else " For counts, two values or a limit, use a mixed model.")
         )
 
-# %% ../../nbs/models/fitting.ipynb #cc309b38
-def by_outcome(schema: Schema, values: Any, name: str | None = None) -> Any:
-    "A series if the outcomes were given as a list, and otherwise the one value."
-    return pd.Series(values, list(schema.outcomes), name=name) if schema.several else np.asarray(values).item()
-
-
-def tuning_table(tried: list[Tried]) -> pd.DataFrame:
-    table = pd.DataFrame([(t.parameter, t.value, t.error) for t in tried], columns=["parameter", "value", "error"])
-    return table.astype({"value": float, "error": float})
-
-
-def curve_results(schema: Schema, curves: Curves) -> dict[str, Any]:
-    variances = principal_components(curves)[0]
-    noise = np.sqrt(curves.parameters.noise * curves.calibration) * schema.scale
-    labels = pd.RangeIndex(1, len(variances) + 1, name="component")
-    return {
-        "n_basis": curves.basis.size,
-        "rank": curves.parameters.rank,
-        "variance_explained": pd.Series(variances / variances.sum(), labels, name="variance_explained"),
-        "noise_sd": by_outcome(schema, noise, "noise_sd"),
-    }
-
-# %% ../../nbs/models/fitting.ipynb #ef3aaf57
-def grade_results(fit: TrajectoryFit) -> dict[str, Any]:
-    "For ordinal outcomes: the cuts, and the p-value of proportional odds for each covariate that has a curve."
-    schema, visits, cuts, tests = fit.schema, cast(Subjects, fit.seen).visits, {}, {}
-    for k, (name, family) in enumerate(zip(schema.outcomes, schema.scales.families, strict=True)):
-        if isinstance(family, Ordinal):
-            cuts[name] = pd.Series(family.cuts, [f"{low}|{high}" for low, high in pairwise(family.labels or ())])
-            own = visits.take(visits.outcome == k).sample(4 * TUNING_SUBJECTS, np.random.default_rng(0))
-            for j in schema.in_role("varying" if fit.bad is None else "forced"):
-                column = schema.covariates[j]
-                tests[name, column.name] = proportional_odds_p(own, j, column.n_levels, schema.cluster)
-    if not cuts:
-        return {}
-    tables = {"cuts": pd.concat(cuts)} | ({"proportional_odds": pd.Series(tests)} if tests else {})
-    return {key: (table if schema.several else table.droplevel(0)).rename(key) for key, table in tables.items()}
-
-
-def spread_results(schema: Schema, curves: Curves) -> dict[str, Any]:
-    "Each stratum's noise SD and its spread between subjects, relative to the average."
-    if (found := curves.dispersion) is None or not len(found.columns):
-        return {"spread_by": []}
-    columns = [schema.covariates[j] for j in found.columns[::-1]]
-    index = pd.MultiIndex.from_product([column.levels for column in columns], names=[column.name for column in columns])
-    noise = np.sqrt(found.noise[:-1] * curves.parameters.noise * curves.calibration) * schema.scale
-    table = side_table({"noise_sd": noise, "relative_spread": found.amplitude[:-1]}, index, schema)
-    return {
-        "spread_by": index.names[::-1],
-        "spread": table if len(columns) > 1 else table.set_axis(index.get_level_values(0)),
-    }
-
 # %% ../../nbs/models/fitting.ipynb #f08634dc
-def likelihood_fit(schema: Schema, fit: Fit, curves: Curves, settings: Settings, robust: bool = False) -> TrajectoryFit:
-    "What the mixed and modal models share: the bands' tails, the results, and the plan for inference."
-    warn_at_edges(fit.edges)
+def baseline_categories(schema: Schema) -> list[int]:
+    return [j for j, own in enumerate(schema.covariates) if own.levels and schema.baseline[j] and j != schema.cluster]
+
+
+def likelihood_fit(schema: Schema, fit: Fit, tuning: Tuning, settings: Settings) -> TrajectoryFit:
+    "What the mixed and modal models share: the bands' calibration, the results, and the plan for inference."
+    warn_at_edges(tuning.edges)
     warn_unless_converged(fit.converged, settings.max_iter)
     results = {
-        "tuning": tuning_table(list(fit.tried)),
-        "shrinkage": float(fit.shrinkage.subjects if fit.shrinkage else 0),
-        "smoothing": fit.smoothing and fit.smoothing.levels,
+        "tuning": tuning_table(list(tuning.tried)),
         "n_iter": fit.cycles,
         "converged": fit.converged,
-        "log_likelihood": recorded_likelihood(fit, schema.scales),
+        "log_likelihood": fit.log_likelihood() + log_jacobian(fit.cohort.visits, schema.scales),
     }
-    schema = schema.reported(fit.parameters.noise, fit.cohort.visits)
-    curves = replace(curves, tails=cohort_tails(fit, curves.calibration) if settings.automatic else ())
-    results |= spread_results(schema, curves)
-    if fit.clusters is not None:
-        results["cluster_sd"] = by_outcome(schema, fit.clusters.sd(curves.n_outcomes) * schema.scale, "cluster_sd")
-    gaussian = fit.dispersion is None and not robust and fit.cohort.visits.record is None
-    categories = [j for j, c in enumerate(schema.covariates) if c.levels and schema.baseline[j] and j != schema.cluster]
-    plan = plan_inference(fit, settings, gaussian, categories)
-    return TrajectoryFit(schema, curves, results, shrinkage=fit.shrinkage, inference=plan)
+    model = calibrated(fit, tails=settings.automatic)
+    schema = reported_schema(schema, model)
+    plan = plan_inference(fit, settings, baseline_categories(schema))
+    return TrajectoryFit(schema, model, results | model_results(schema, model), inference=plan)
 
 # %% ../../nbs/models/fitting.ipynb #6d4ddb38
-Solver = Callable[[Schema, Visits, np.random.Generator], tuple[TrajectoryFit, np.ndarray | None]]
+Solver = Callable[[Schema, Visits, np.random.Generator], TrajectoryFit]
 
 
 def fit_visits(table: pd.DataFrame, given: Mapping[str, Any], solve: Solver, rng: np.random.Generator) -> TrajectoryFit:
     "`given` holds the estimator's arguments and `name`, and the flags `robust`, `automatic` and `likelihood`."
     schema = learn_schema(table, **given)
     records = read_records(schema, table, [])
-    if not given["likelihood"] and any(family.latent for family in schema.families):
+    if not given["likelihood"] and schema.scales.discrete:
         raise ValueError(f"{given['name']} takes no counts, yes-or-no outcomes or grades. Use a mixed model for those.")
     counts = gap_counts(schema, records) | record_counts(schema, table, records)
     if schema.lower or schema.upper:
@@ -321,15 +263,15 @@ def fit_visits(table: pd.DataFrame, given: Mapping[str, Any], solve: Solver, rng
     schema, fixed, results = settle_schema(schema, records.visits, given)
     seen = in_family(schema, records)
     free = seen.visits if fixed is None else seen.visits.take(seen.visits.time != fixed[seen.visits.outcome, 0])
-    fit, penalty = solve(schema, free, rng)
-    fit = replace(fit, curves=replace(fit.curves, fixed_times=fixed))
+    fit = solve(schema, free, rng)
+    model = replace(fit.model, fixed_times=fixed)
     seen = in_family(fit.schema, records)  # any cuts have moved
-    fit = replace(fit, seen=observed(fit, seen), schedule=visit_schedule(schema, seen))
+    seen = replace(seen, visits=model.observed(seen.visits))
+    fit = replace(fit, model=model, seen=seen, schedule=visit_schedule(schema, seen))
     warn_of_aliases(fit, seen.visits)
     if given["automatic"]:
-        advise(schema, records.visits, fit.curves, given)
-    results |= counts | fit.results | curve_results(fit.schema, fit.curves)
-    results |= grade_results(fit) | {"scheduled": bool(len(scheduled_times(seen.visits)[1]))}
-    fit = replace(fit, inference=fit.grid.whole_plan())
-    population = mean_curves(fit.grid, penalty if given["automatic"] else None)
-    return replace(fit, curves=replace(fit.curves, population=population), results=results)
+        advise(schema, records.visits, model, given)
+    results |= counts | fit.results | grade_results(fit)
+    results["scheduled"] = bool(len(scheduled_times(seen.visits)[1]))
+    plan = fit.inference and with_working_covariance(fit.inference, model, fit.schema.scales, fit.grid.people)
+    return replace(fit, results=results, inference=plan)

@@ -10,13 +10,14 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import fields
 
 import numpy as np
-from ..engine.batches import Visits
-from ..procedures.completion import CompletionSettings, fit_completion
+from ..report.results import curve_results, tuning_table
 
 from ..core.docstrings import documented
+from ..engine.batches import Visits
 from ..fitted.cohort import TrajectoryFit
-from .fitting import checked_design, tuning_table
+from .fitting import checked_design
 from .trajectory import TrajectoryModel
+from ..procedures.completion import CompletionSettings, fit_completion
 from ..tables.checks import as_names, check_choice, check_number, warn_at_edges, warn_unless_converged
 from ..tables.schema import Schema
 
@@ -248,14 +249,19 @@ class SoftLongitudinalImpute(TrajectoryModel):
         check_choice("thresholding", self.thresholding, ("soft", "hard"))
         check_choice("solver", self.solver, ("alternating", "proximal"))
 
-    def _solve(self, schema: Schema, visits: Visits, rng: np.random.Generator) -> tuple[TrajectoryFit, None]:
+    def _solve(self, schema: Schema, visits: Visits, rng: np.random.Generator) -> TrajectoryFit:
         settings = CompletionSettings(*(getattr(self, f.name) for f in fields(CompletionSettings)))
         design = checked_design(schema, visits, self.n_basis)
-        curves, fit, penalty, tried, edges = fit_completion(visits, design, settings, rng)
+        model, fit, penalty, tried, edges = fit_completion(visits, design, settings, rng)
         warn_at_edges(edges)
         warn_unless_converged(fit.converged, self.max_iter)
-        results = {"tuning": tuning_table(tried), "penalty": penalty}
-        return TrajectoryFit(schema, curves, results | {"n_iter": len(fit.objective), "converged": fit.converged}), None
+        results = {
+            "tuning": tuning_table(tried),
+            "penalty": penalty,
+            "n_iter": len(fit.objective),
+            "converged": fit.converged,
+        }
+        return TrajectoryFit(schema, model, results | curve_results(schema, model))
 
     def _tuning_text(self) -> str:
         return f"rank {self.rank_}, {self.thresholding} thresholding, penalty {self.penalty_:.3g}"

@@ -8,23 +8,24 @@ __all__ = ['modal_contributions', 'with_structure', 'solve_modal', 'ModalTraject
 # %% ../../nbs/models/modal_trajectory.ipynb #b6be55e2
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import pandas as pd
-from ..engine.bad_records import clipped, update_weights
-from ..engine.batches import Visits, basis_only
-from ..engine.model import working_visits
-from ..procedures.mixed import Settings, finish_fit
-from ..procedures.modal import Contributions, ModalFit, fit_modal, group_parts, modal_curves, modal_terms
 from pandas.api import types
 
 from ..core.docstrings import documented
+from ..engine.bad_records import BadRecords
+from ..engine.batches import Visits, basis_only
+from ..engine.heavy_tails import clipped
 from ..fitted.cohort import TrajectoryFit
 from ..modal.inputs import fit_inputs
 from .fitting import basis_size, checked_design, likelihood_fit, variance_options
 from .stability import co_grouping
 from .trajectory import TrajectoryModel
+from ..procedures.family import working_visits
+from ..procedures.mixed import Settings, finish_fit
+from ..procedures.modal import Contributions, ModalFit, fit_modal, group_parts, modal_terms
 from mam_longitudinal.report.findings import (
     by_column,
     by_term,
@@ -35,32 +36,35 @@ from mam_longitudinal.report.findings import (
     usable_variables,
     warn_unless_settled,
 )
-from ..tables.checks import as_frame, as_names, check_choice, check_number, require_columns, warn
+from ..tables.checks import as_frame, as_names, check_choice, check_number, require_columns
 from ..tables.schema import Schema, mean_levels, read_ids
 from ..tables.visits import read_covariates
 
 # %% ../../nbs/models/modal_trajectory.ipynb #1e1be0e0
 def modal_contributions(fit: TrajectoryFit) -> Contributions:
-    return Contributions(fit.curves, cast(np.ndarray, fit.by_group), cast(np.ndarray, fit.offsets))
+    return Contributions(fit.model, cast(np.ndarray, fit.by_group), cast(np.ndarray, fit.offsets))
 
 
 def with_structure(fit: TrajectoryFit, found: ModalFit, visits: Visits, rng: np.random.Generator) -> TrajectoryFit:
     "Add the groups and the terms, with their results under the user's names."
     schema, scale, (by_group, parts) = fit.schema, fit.schema.scale[0], group_parts(found)
     terms, sample = modal_terms(found, rng), visits.sample(2000, rng)
-    fit = replace(fit, bad=found.bad, by_group=by_group, offsets=parts.mean(axis=0), terms=terms)
+    fit = replace(fit, by_group=by_group, offsets=parts.mean(axis=0), terms=terms)
     names = [schema.time, *(column.name for column in schema.covariates)][: 1 + len(mean_levels(schema))]
     kept = tuple((int(j) + 1,) for j in np.unique(found.design.linear.source))
     values = modal_contributions(fit).terms(terms, np.c_[sample.time, sample.x])
     results = fit.results | structure_results(found.selection, names, scale * parts.std(axis=0), kept)
     results |= term_results({term: scale * own for term, own in values.items()}, names, np.ones(len(sample)))
-    results |= {"bad_share": found.bad.share, "intercept": float(schema.centre[0] + scale * parts.mean(axis=0).sum())}
+    results |= {
+        "bad_share": fit.model.block(BadRecords).law.share,
+        "intercept": float(schema.centre[0] + scale * parts.mean(axis=0).sum()),
+    }
     return replace(fit, results=results | {"converged": fit.results["converged"] and found.settled})
 
 # %% ../../nbs/models/modal_trajectory.ipynb #ba8541d6
 def solve_modal(
     schema: Schema, visits: Visits, given: dict, settings: Settings, rng: np.random.Generator
-) -> tuple[TrajectoryFit, np.ndarray]:
+) -> TrajectoryFit:
     searched, share = len(schema.in_role("varying")), 1 / np.bincount(visits.subject)[visits.subject]
     levels, x = [0, *mean_levels(schema)][: 1 + searched], np.c_[visits.time, visits.x[:, :searched]]
     names, inputs = [schema.time, *(c.name for c in schema.covariates)], fit_inputs(x, levels, share)
@@ -71,9 +75,8 @@ def solve_modal(
     linear = design if len(design.source) else None
     found = fit_modal(working_visits(clipped(visits), basis_only, rng), inputs, rules, settings, rng, linear)
     warn_unless_settled(found.settled)
-    found = replace(found, mixed=finish_fit(found.mixed, settings, rng, options, schema.cluster, [update_weights]))
-    fit = likelihood_fit(schema, found.mixed, modal_curves(found), settings, robust=True)
-    return with_structure(fit, found, visits, rng), found.mixed.penalty()
+    mixed, tuning = finish_fit(found.mixed, found.tuning, settings, rng, options, schema.cluster)
+    return with_structure(likelihood_fit(schema, mixed, tuning, settings), replace(found, mixed=mixed), visits, rng)
 
 # %% ../../nbs/models/modal_trajectory.ipynb #ca829960
 @documented
@@ -161,19 +164,10 @@ class ModalTrajectoryModel(TrajectoryModel):
             fix = "Fit each in turn, or use LowRankMixedModel for several."
             raise ValueError(f"ModalTrajectoryModel takes one outcome, by name. {fix}")
 
-    def _solve(self, schema: Schema, visits: Visits, rng: np.random.Generator) -> tuple[TrajectoryFit, Any]:
+    def _solve(self, schema: Schema, visits: Visits, rng: np.random.Generator) -> TrajectoryFit:
         if schema.interactions:
             raise ValueError("The search finds interactions itself. To require one, name the pair in together.")
         return solve_modal(schema, visits, self.get_params(), self._settings(), rng)
-
-    def _covariate(self, covariate: Any) -> int:
-        position = super()._covariate(covariate)
-        if not any(covariate in group for group in self.groups_):
-            warn(
-                f"The search left {covariate!r} out, so its effect is zero by construction, which is no evidence "
-                f"that it has none. To estimate it, refit with force=[{covariate!r}]."
-            )
-        return position
 
     def suspect_visits(self, history: pd.DataFrame | None = None, threshold: float = 0.5) -> pd.DataFrame:
         """List the records that are probably wrong.

@@ -12,23 +12,24 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from ..report.results import tuning_table
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from ..core.docstrings import documented
 from ..engine.batches import Cohort
 from ..engine.forecast import ContinuedBasis
+from ..fitted.cohort import RegressionFit
+from ..longitudinal.basis import make_basis
+from .base import Model, fitting
+from .fitting import MAX_BASIS
+from .mixed import SoftLongitudinalImpute
 from ..procedures.completion import SHARES, regress_on_scores
 from ..procedures.forecast import mean_ends
 from ..procedures.tuning import basis_sizes
 from ..report.answers import warn_untested
 from ..report.describe import describe_regression
 from ..report.subjects import mean_square, score_table
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
-
-from ..core.docstrings import documented
-from ..fitted.cohort import RegressionFit
-from ..longitudinal.basis import make_basis
-from .base import Model, fitting
-from .fitting import MAX_BASIS, tuning_table
-from .mixed import SoftLongitudinalImpute
 from ..report.text import Summary
 from mam_longitudinal.tables.checks import (
     as_frame,

@@ -47,7 +47,8 @@ def plot_classes(
     """
     if not hasattr(model, "memberships"):
         raise TypeError("This plot is for a LatentClassModel. See plot_visits and plot_means.")
-    first, memberships = model._models()[0], model.memberships()
+    first = model._largest()
+    memberships = model.memberships()
     name, j, visits = one_outcome(first, outcome)
     with silenced():
         means = model.class_means(level=level)

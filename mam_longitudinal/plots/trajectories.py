@@ -13,19 +13,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..engine.curves import principal_components
-from ..report.answers import read_scales, unit_times
-from ..report.subjects import carried_rows
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
-from scipy.special import ndtri
 
-from ..core.calibration import error_quantiles
 from ..core.docstrings import documented
 from ..core.families import Ordinal
+from ..engine.curves import population_variance, principal_components
 from ..models.regression import SoftLongitudinalRegression
 from ..models.trajectory import TrajectoryModel
 from .style import BLUE, GREEN, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain, titled
+from ..report.answers import read_scales, unit_times
+from ..report.subjects import carried_rows, residual_quantiles
 from ..tables.checks import as_frame, as_names, first_few, require_columns, silenced
 from ..tables.clock import Time, read_times
 
@@ -57,7 +55,7 @@ def limit_sides(model: TrajectoryModel, j: int, history: Any) -> np.ndarray:
     known = model._subjects(history, model.extrapolate)
     own = known.visits.outcome == j
     kinds = known.visits.column("record", own)[np.argsort(known.rows[own]), 0]
-    return 0 * kinds if model._fit.schema.scales.families[j].latent else kinds
+    return kinds * model._fit.schema.scales.continuous[j]
 
 
 def later_times(model: TrajectoryModel, until: Any) -> pd.Index:
@@ -241,15 +239,18 @@ def plot_components(
     name, shares = names[0] if outcome is None else outcome, model.variance_explained_.iloc[:n_components]
     require_columns(names, [name])
     axes, time = panels(ax, max(len(shares), 1), sharey=True), drawable(mean.index)
-    curves, unit, j = model._fit.curves, np.linspace(0, 1, len(mean)), names.index(name)
-    (variances, shapes, _), scales = principal_components(curves), model._fit.schema.scales
+    mixed = model._fit.model
+    scales = model._fit.schema.scales
+    unit = np.linspace(0, 1, len(mean))
+    j = names.index(name)
+    variances, shapes, _ = principal_components(mixed)
     stranger = np.full((1, len(model._fit.schema.covariates)), -1)
-    variance = curves.population_variance(unit, stranger)[:, j, 0] * scales.scale[j] ** 2
+    variance = population_variance(mixed, unit, stranger)[:, j, 0] * scales.scale[j] ** 2
     for panel in axes:
         panel.plot(time, mean[name], color="black", label="population")
         name_axes(panel, model.time, outcome_label(model, name) if panel is axes[0] else "", "Subjects do not differ")
     for panel, (k, share) in zip(axes, shares.items(), strict=False):
-        shift = curves.rows(unit)[:, j] @ shapes[:, k - 1] * variances[k - 1] ** 0.5 * scales.scale[j]
+        shift = mixed.rows(unit)[:, j] @ shapes[:, k - 1] * variances[k - 1] ** 0.5 * scales.scale[j]
         up, down = (scales.families[j].shifted(mean[name].to_numpy(), s, variance) for s in (shift, -shift))
         panel.plot(time, up, color=ORANGE, label="+1 SD")
         panel.plot(time, down, "--", color=BLUE, label="\N{MINUS SIGN}1 SD")
@@ -373,8 +374,8 @@ def plot_calibration(
     >>> ax = plot_calibration(model)
     """
     (ax,), (name, j, table), shares = panels(ax), one_outcome(model, outcome, history), np.linspace(0.01, 0.99, 50)
-    table, tails = table[table["z"] != 0], (model._fit.curves.tails or [None] * (j + 1))[j]
-    cuts = ndtri(shares) if tails is None else error_quantiles(tails.errors, shares) / tails.unit
+    table = table[table["z"] != 0]
+    cuts = residual_quantiles(model._fit, model._subjects(history, model.extrapolate), j, shares)
     thirds = np.array_split(table["z"].to_numpy()[np.argsort(table["expected"].to_numpy())], 3)
     ax.plot([0, 1], [0, 1], color=GREY, lw=0.8)
     for z, part, colour in zip(thirds, ["low", "middle", "high"], PALETTE, strict=False):

@@ -5,32 +5,34 @@
 # %% auto #0
 __all__ = ['KMEANS_RUNS', 'PROFILE_TIMES', 'ADDED_SD', 'SHORT_RUN', 'LONG_RUN', 'CLOSE_BIC', 'FEWEST_MEMBERS', 'ALWAYS_TRIED',
            'MOST_CLASSES', 'SKEW_STEP', 'SKEW_POINTS', 'SEARCHED_SUBJECTS', 'PRIOR_SUBJECTS', 'MOST_RANK', 'FINAL_GAIN',
-           'partitions', 'n_parameters', 'bic', 'with_other_noise', 'with_best_noise', 'with_robust_prior',
-           'split_largest', 'plain_cohort', 'class_path', 'best_mixture', 'try_numbers', 'skewed_rival', 'search_start',
-           'finished']
+           'partitions', 'shares_of', 'n_parameters', 'bic', 'with_other_noise', 'with_best_noise', 'with_robust_prior',
+           'split_largest', 'plain_cohort', 'class_path', 'has_tiny_class', 'best_mixture', 'try_numbers',
+           'skewed_rival', 'Search', 'search_classes', 'finished', 'relative_entropy']
 
 # %% ../../nbs/procedures/classes.ipynb #a93c4133
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
-from ..engine.batches import Cohort
-from ..engine.classes import ClassState, copies, resmoothed, run_em, started, update_memberships
-from ..engine.covariance import Shrinkage
-from ..engine.dispersion import Dispersion, observe
-from ..engine.heavy_tails import FIRST_SHARES, TAIL_PARAMETERS
-from ..engine.model import Fit, Step, update_cuts, update_noise
-from ..engine.posterior import Parameters, posteriors
+from scipy.special import entr, softmax
+from sklearn.cluster import KMeans
+
+from ..core.progress import progress
+from ..engine.bad_records import BadRecords
+from ..engine.batches import Cohort, Visits
+from ..engine.classes import Classes, copies, memberships, start_mixture
+from ..engine.covariance import Unstructured
+from ..engine.dispersion import Dispersion, dispersed
+from ..engine.heavy_tails import FIRST_SHARES, TAIL_PARAMETERS, HeavyTails
+from ..engine.mean import mean_penalty, resmoothed
+from ..engine.model import Fit, MixedModel, converge, start_fit
+from ..engine.posterior import posteriors
+from ..engine.predictive import Calibration
+from ..engine.records import Records
 from .family import CHOICE_SUBJECTS
 from .mixed import Settings, shrink_towards, truncate
 from .prior import parametric_covariance
 from .tuning import tuning_sample
-from scipy.special import softmax
-from sklearn.cluster import KMeans
-
-from ..core.families import EXACT
-from ..core.progress import progress
 
 # %% ../../nbs/procedures/classes.ipynb #0272eb3a
 KMEANS_RUNS = 3  # of each description, against a poor run of k-means
@@ -38,7 +40,7 @@ PROFILE_TIMES = 9  # at which a curve is described: quantiles of the visits' tim
 ADDED_SD = 0.1  # of each basis coefficient, in SDs of the outcome
 
 
-def partitions(one: ClassState, count: int) -> Iterator[np.ndarray]:
+def partitions(one: Fit, count: int) -> Iterator[np.ndarray]:
     "Memberships to start from."
     cohort, loadings = one.cohort, one.parameters.loadings
     loadings = np.c_[loadings, ADDED_SD * np.eye(len(loadings))]
@@ -53,16 +55,19 @@ def partitions(one: ClassState, count: int) -> Iterator[np.ndarray]:
         yield np.eye(count)[KMeans(count, n_init=KMEANS_RUNS, random_state=0).fit_predict(features)]
 
 # %% ../../nbs/procedures/classes.ipynb #6af21d79
-def n_parameters(fit: ClassState) -> float:
+def shares_of(fit: Fit) -> np.ndarray:
+    return fit.model.block(Classes).shares
+
+
+def n_parameters(fit: Fit) -> float:
     "d: the mean's effective degrees of freedom, the shares, and any heavy tails."
-    mean = len(fit.parameters.mean) - np.sum(fit.mean_covariance * fit.penalty())
-    return float(
-        mean + (len(fit.shares) - 1) * (not fit.fixed_shares) + TAIL_PARAMETERS * (fit.noise_shares is not None)
-    )
+    mean = len(fit.parameters.mean) - np.sum(fit.model.mean_covariance * mean_penalty(fit.model))
+    shares = 0 if fit.model.block(Classes).fixed else len(shares_of(fit)) - 1
+    return float(mean + shares + (TAIL_PARAMETERS if fit.model.find(HeavyTails) else 0))
 
 
-def bic(fit: ClassState) -> float:
-    return -2 * fit.log_likelihood + n_parameters(fit) * np.log(len(fit.memberships))
+def bic(fit: Fit) -> float:
+    return -2 * fit.model.block(Classes).log_likelihood + n_parameters(fit) * np.log(len(memberships(fit)))
 
 # %% ../../nbs/procedures/classes.ipynb #e444c0cc
 SHORT_RUN = 3  # cycles of EM, enough to rank the starts
@@ -70,62 +75,68 @@ LONG_RUN = 40  # the most cycles for a number of classes. Only a needless class 
 CLOSE_BIC = 4.0  # about what a long run gains after a short one
 
 
-def with_other_noise(fit: ClassState) -> ClassState:
+def with_other_noise(fit: Fit) -> Fit:
     "Heavy tails for normal noise, or normal noise for heavy tails."
     v = fit.cohort.visits
-    extra = v.column("extra") * (v.column("record")[:, 0] != EXACT)
-    shares = FIRST_SHARES if fit.noise_shares is None else None
-    return replace(fit, cohort=fit.cohort.with_working(v.y, extra), noise_shares=shares)
+    heavy = fit.model.having(HeavyTails(FIRST_SHARES, fit.parameters.noise))
+    model = fit.model.without(HeavyTails) if fit.model.find(HeavyTails) else heavy
+    return Fit(model, fit.cohort.changed(extra=v.column("extra") * ~v.exact))
 
 
-def with_best_noise(fit: ClassState, smoothing: float | None) -> ClassState:
-    fit = run_em(resmoothed(fit, smoothing), LONG_RUN)
-    if not np.any(fit.cohort.visits.column("record")[:, 0] == EXACT):
+def with_best_noise(fit: Fit, smoothing: float | None) -> Fit:
+    fit = converge(resmoothed(fit, smoothing), max_iter=LONG_RUN)
+    if not fit.cohort.visits.exact.any():
         return fit
-    other = run_em(with_other_noise(fit), SHORT_RUN)
-    if bic(other) > bic(fit) + CLOSE_BIC and len(fit.shares) > 1:
+    other = converge(with_other_noise(fit), max_iter=SHORT_RUN)
+    if bic(other) > bic(fit) + CLOSE_BIC and len(shares_of(fit)) > 1:
         return fit
-    other = run_em(resmoothed(run_em(other, LONG_RUN), smoothing), LONG_RUN)
+    other = converge(resmoothed(converge(other, max_iter=LONG_RUN), smoothing), max_iter=LONG_RUN)
     return min(fit, other, key=bic)
 
 # %% ../../nbs/procedures/classes.ipynb #d67d24d4
-def with_robust_prior(one: ClassState, smoothing: float | None) -> ClassState:
-    if one.noise_shares is None or one.shrinkage is None:
+def with_robust_prior(one: Fit, smoothing: float | None) -> Fit:
+    tails = one.model.find(HeavyTails)
+    subjects = one.model.block(Unstructured).prior_subjects
+    if tails is None or not subjects:
         return one
     residuals = one.cohort.visits.y - one.cohort.by_visit(lambda batch: batch.design @ one.parameters.mean)
     visits = tuning_sample(replace(one.cohort.visits, y=residuals), CHOICE_SUBJECTS, np.random.default_rng(0))
     target = parametric_covariance(Cohort(visits, one.cohort.basis, one.cohort.n_outcomes))
-    prior = shrink_towards(target, one.shrinkage.subjects, one.parameters.rank)
+    prior = shrink_towards(target, subjects, one.parameters.rank)
     parameters = replace(truncate(target, one.parameters.rank), mean=one.parameters.mean)
-    return with_best_noise(replace(one, parameters=parameters, shrinkage=prior), smoothing)
+    one = one.moved(parameters=parameters).having(Unstructured(prior), replace(tails, noise=parameters.noise))
+    return with_best_noise(one, smoothing)
 
 # %% ../../nbs/procedures/classes.ipynb #8ed288f2
-def split_largest(fit: ClassState, halves: np.ndarray) -> np.ndarray:
+def split_largest(fit: Fit, halves: np.ndarray) -> np.ndarray:
     "Memberships of one more class: the largest is shared out by `halves`, which has two columns."
-    largest = fit.shares.argmax()
-    return np.c_[np.delete(fit.memberships, largest, axis=1), fit.memberships[:, [largest]] * halves]
+    largest = shares_of(fit).argmax()
+    return np.c_[np.delete(memberships(fit), largest, axis=1), memberships(fit)[:, [largest]] * halves]
 
 
-def plain_cohort(fit: ClassState, like: Cohort) -> Cohort:
+def plain_cohort(fit: Fit, like: Cohort) -> Cohort:
     "One copy of everyone, with the working outcomes of its likeliest class."
-    count = len(fit.memberships)
-    visits = fit.cohort.visits.of(fit.memberships.argmax(axis=1) * count + np.arange(count))
-    return replace(like, visits=replace(visits, x=like.visits.x, frequency=None))
+    count = like.visits.n_subjects
+    visits = fit.cohort.visits.of(memberships(fit).argmax(axis=1) * count + np.arange(count))
+    return like.of(replace(visits, x=like.visits.x, frequency=None))
 
 # %% ../../nbs/procedures/classes.ipynb #ef268cf1
-def class_path(start: Fit, smoothing: float | None = None) -> Iterator[ClassState]:
+def class_path(start: Fit, smoothing: float | None = None) -> Iterator[Fit]:
     "The best mixture of one class, then of two, and so on."
     count = start.cohort.visits.n_subjects
-    one = started(copies(start.cohort, np.eye(1)), start, np.ones((count, 1)), smoothing)
-    last = one = with_robust_prior(with_best_noise(one, smoothing), smoothing)
+    one = start_mixture(copies(start.cohort, np.eye(1)), start.model, np.ones((count, 1)), smoothing)
+    one = with_robust_prior(with_best_noise(one, smoothing), smoothing)
+    last = one
     yield one
     for classes in range(2, count + 1):
         copied = copies(plain_cohort(last, start.cohort), np.eye(classes))
-        fresh = replace(one, noise_shares=last.noise_shares)
-        starts = [started(copied, fresh, guess, smoothing) for guess in partitions(one, classes)]
+        tails = last.model.find(HeavyTails)
+        fresh = one.model.without(HeavyTails).having(tails and replace(tails, noise=one.parameters.noise))
+        starts = [start_mixture(copied, fresh, guess, smoothing) for guess in partitions(one, classes)]
         if classes > 2:
-            starts.append(started(copied, last, split_largest(last, next(partitions(one, 2)) * 0.5 + 0.25), smoothing))
-        last = with_best_noise(min((run_em(fit, SHORT_RUN) for fit in starts), key=bic), smoothing)
+            halves = next(partitions(one, 2)) * 0.5 + 0.25
+            starts.append(start_mixture(copied, last.model, split_largest(last, halves), smoothing))
+        last = with_best_noise(min((converge(fit, max_iter=SHORT_RUN) for fit in starts), key=bic), smoothing)
         yield last
 
 # %% ../../nbs/procedures/classes.ipynb #ab232be9
@@ -134,14 +145,17 @@ ALWAYS_TRIED = 3  # two classes can fit no better than one when there are three
 MOST_CLASSES = 10  # more than a report can describe
 
 
-def best_mixture(tried: Sequence[ClassState]) -> ClassState:
-    large = (fit for fit in tried[1:] if fit.memberships.sum(axis=0).min() >= FEWEST_MEMBERS)
-    return min([tried[0], *large], key=bic)
+def has_tiny_class(fit: Fit) -> bool:
+    return len(shares_of(fit)) > 1 and memberships(fit).sum(axis=0).min() < FEWEST_MEMBERS
 
 
-def try_numbers(start: Fit, asked: int | None, smoothing: float | None = None) -> list[ClassState]:
+def best_mixture(tried: Sequence[Fit]) -> Fit:
+    return min((fit for fit in tried if not has_tiny_class(fit)), key=bic)
+
+
+def try_numbers(start: Fit, asked: int | None, smoothing: float | None = None) -> list[Fit]:
     "Mixtures of one class and more: up to the number `asked`, or else until it is clear which is best."
-    tried = list[ClassState]()
+    tried = list[Fit]()
     for fit in progress(class_path(start, smoothing), "Trying numbers of classes"):
         tried.append(fit)
         in_vain = len(tried) >= ALWAYS_TRIED and min(tried, key=bic) is not fit
@@ -154,19 +168,23 @@ SKEW_STEP = 0.5  # of the grid, in SDs of s. The normal random effects fill the 
 SKEW_POINTS = 13  # beyond these lie 0.15% of subjects
 
 
-def skewed_rival(best: ClassState, cohort: Cohort, smoothing: float | None = None) -> ClassState:
+def skewed_rival(best: Fit, cohort: Cohort, smoothing: float | None = None) -> Fit:
     "`cohort` is the one that was searched."
-    grid, size = SKEW_STEP * np.arange(SKEW_POINTS), cohort.n_outcomes * cohort.basis.size
-    shares, (curves, others) = softmax(-grid), np.split(best.parameters.mean, [len(best.shares) * size])
-    centre = best.shares @ curves.reshape(-1, size)
+    grid = SKEW_STEP * np.arange(SKEW_POINTS)
+    shares = softmax(-grid)
+    size = cohort.n_outcomes * cohort.basis.size
+    found = shares_of(best)
+    curves, others = np.split(best.parameters.mean, [len(found) * size])
+    centre = found @ curves.reshape(-1, size)
     deviations = curves.reshape(-1, size) - centre
-    _, spreads, axes = np.linalg.svd(np.sqrt(best.shares)[:, None] * deviations, full_matrices=False)
-    direction = spreads[0] * axes[0] * np.sign(best.shares @ (deviations @ axes[0]) ** 3)
+    _, spreads, axes = np.linalg.svd(np.sqrt(found)[:, None] * deviations, full_matrices=False)
+    direction = spreads[0] * axes[0] * np.sign(found @ (deviations @ axes[0]) ** 3)
     copied = copies(plain_cohort(best, cohort), np.c_[np.ones(SKEW_POINTS), grid - shares @ grid])
     parameters = replace(best.parameters, mean=np.r_[centre, direction, others])
-    fit = replace(best, cohort=copied, parameters=parameters, shares=shares, fixed_shares=True)
-    fit = run_em(resmoothed(update_memberships(fit)[0], smoothing), SHORT_RUN)
-    return run_em(resmoothed(fit, smoothing), LONG_RUN, 1e-4 / SKEW_POINTS * len(best.shares))
+    continuum = Classes(shares, fixed=True)
+    fit = continuum.update(start_fit(copied, parameters, *best.model.blocks, continuum))[0]
+    fit = converge(resmoothed(fit, smoothing), max_iter=SHORT_RUN)
+    return converge(resmoothed(fit, smoothing), 1e-4 / SKEW_POINTS * len(found), LONG_RUN)
 
 # %% ../../nbs/procedures/classes.ipynb #04ed779d
 SEARCHED_SUBJECTS = 2000  # enough to find a distinct class of one in a hundred
@@ -174,22 +192,60 @@ PRIOR_SUBJECTS = 3.0  # the most that the one-class prior is worth: it only keep
 MOST_RANK = 12  # for one outcome, and two more for each other. Smaller components are counted as noise
 
 
-def search_start(cohort: Cohort, parameters: Parameters, prior: Shrinkage | None) -> Fit:
-    sample = tuning_sample(cohort.visits, SEARCHED_SUBJECTS, np.random.default_rng(0))
-    parameters = truncate(parameters, min(parameters.rank, MOST_RANK + 2 * (cohort.n_outcomes - 1)))
-    prior = prior and replace(prior, subjects=min(prior.subjects, PRIOR_SUBJECTS))
-    return Fit(replace(cohort, visits=sample), parameters, shrinkage=prior)
+@dataclass(frozen=True)
+class Search:
+    "The mixtures that were tried on one scale."
+
+    whole: Fit  # where they started, with everyone
+    tried: list[Fit]
+    skewed: Fit | None  # the rival, if classes were found
+
+    @property
+    def best(self) -> Fit:
+        mixture = best_mixture(self.tried)
+        return self.tried[0] if self.skewed and bic(self.skewed) < bic(mixture) else mixture
+
+    def bic(self) -> float:
+        "The winner's, which may be the skewed rival."
+        return min(bic(fit) for fit in (best_mixture(self.tried), self.skewed) if fit)
+
+
+def search_classes(
+    wrapped: MixedModel, visits: Visits, asked: int | None, strata: bool, smoothing: float | None
+) -> Search:
+    "`visits` have the wrapped model's sites. Its unequal variances are kept only if the user named their `strata`."
+    visits = replace(visits, weight=np.ones(len(visits)), scale=None, amplitude=None).take(wrapped.is_free(visits))
+    rank = min(wrapped.parameters.rank, MOST_RANK + 2 * (wrapped.n_outcomes - 1))
+    model = replace(wrapped, parameters=truncate(wrapped.parameters, rank), fixed_times=None)
+    model = model.without(BadRecords, Calibration, Dispersion)
+    model = model.having(model.block(Unstructured).weakened(PRIOR_SUBJECTS))
+    whole = Fit(model, model.cohort(visits))
+    if strata:
+        dispersion = wrapped.block(Dispersion).by_stratum()
+        whole = Fit(model.having(dispersion), dispersed(whole.cohort, model.parameters, dispersion))
+    sample = whole.cohort.of(tuning_sample(whole.cohort.visits, SEARCHED_SUBJECTS, np.random.default_rng(0)))
+    tried = try_numbers(Fit(model.having(Records()), sample), asked, smoothing)
+    best = best_mixture(tried)
+    return Search(whole, tried, skewed_rival(best, sample, smoothing) if len(shares_of(best)) > 1 and rank else None)
 
 # %% ../../nbs/procedures/classes.ipynb #db5754e9
 FINAL_GAIN = 0.02  # nats in a cycle at which the last run stops, and more beyond a thousand subjects
 
 
-def finished(best: ClassState, cohort: Cohort, dispersion: Dispersion | None, settings: Settings) -> ClassState:
+def finished(best: Fit, whole: Fit, settings: Settings) -> Fit:
     "On the whole cohort, with any cuts and any strata's variances fitted too."
-    fit, count = replace(best, dispersion=dispersion), cohort.visits.n_subjects
-    if len(best.cohort.visits) < len(best.shares) * len(cohort.visits):
-        copied = observe(copies(cohort, np.eye(len(fit.shares))), fit.parameters, None, fit.noise_shares)
-        fit = update_memberships(replace(fit, cohort=copied))[0]
-    steps: list[Step] = [update_cuts, partial(update_noise, follows=np.zeros(cohort.n_outcomes, bool))]
+    count = whole.cohort.visits.n_subjects
+    fit = best
+    if len(memberships(best)) < count:
+        copied = copies(whole.cohort, np.eye(len(shares_of(best))))
+        fit = Fit(best.model, best.model.cohort(best.model.observed(copied.visits)))
+        fit = fit.model.block(Classes).update(fit)[0]
+    fit = fit.having(whole.model.block(Records), whole.model.find(Dispersion))
     tol = settings.tol or FINAL_GAIN * max(count / 1000, 1) ** 1.5 / len(fit.cohort.visits)
-    return run_em(resmoothed(fit, settings.smoothing), settings.max_iter, tol, steps)
+    return converge(resmoothed(fit, settings.smoothing), tol, settings.max_iter)
+
+
+def relative_entropy(probabilities: np.ndarray) -> float:
+    "One if every subject's class is certain, and zero if all classes are equally likely."
+    count = probabilities.shape[1]
+    return float(1 - entr(probabilities).sum(axis=1).mean() / np.log(count)) if count > 1 else np.nan

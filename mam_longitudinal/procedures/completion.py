@@ -12,8 +12,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+
 from ..engine.batches import Cohort, Visits
 from mam_longitudinal.engine.completion import (
+    NuclearNorm,
     Solution,
     harden,
     largest_penalty,
@@ -21,11 +23,16 @@ from mam_longitudinal.engine.completion import (
     solve_fast,
     solve_proximal,
 )
-from ..engine.curves import Curves
+from ..engine.covariance import refit_covariance
 from ..engine.design import VaryingDesign
 from ..engine.mean import fit_mean, level_model
-from ..engine.model import refit_covariance
+from ..engine.model import MixedModel
 from ..engine.posterior import Parameters
+from ..engine.predictive import Calibration, variance_factor
+from ..longitudinal.basis import covered, make_basis
+from ..longitudinal.grid import make_grid, nearest
+from ..longitudinal.regression import regression_system, soft_regression
+from ..longitudinal.soft_impute import Completion
 from .mixed import BASIS_SLACK
 from mam_longitudinal.procedures.tuning import (
     TUNING_SUBJECTS,
@@ -36,12 +43,6 @@ from mam_longitudinal.procedures.tuning import (
     tuning_sample,
     walk,
 )
-
-from ..core.calibration import variance_factor
-from ..longitudinal.basis import covered, make_basis
-from ..longitudinal.grid import make_grid, nearest
-from ..longitudinal.regression import regression_system, soft_regression
-from ..longitudinal.soft_impute import Completion
 
 # %% ../../nbs/procedures/completion.ipynb #348ca63b
 def working_model(cohort: Cohort) -> Parameters:
@@ -109,8 +110,8 @@ def held_out_factors(folds: Folds, fits: list[Parameters]) -> np.ndarray:
 # %% ../../nbs/procedures/completion.ipynb #a2b52a94
 def fit_completion(
     visits: Visits, design: VaryingDesign, settings: CompletionSettings, rng: np.random.Generator
-) -> tuple[Curves, Solution, float, list[Tried], dict[str, float]]:
-    "The fitted form, the solver's record, the penalty, all that was tried, and the choices at the edge of their range."
+) -> tuple[MixedModel, Solution, float, list[Tried], dict[str, float]]:
+    "The model, the solver's record, the penalty, all that was tried, and the choices at the edge of their range."
     count, grid = visits.n_outcomes, make_grid(settings.n_grid) if settings.n_grid else None
     visits = visits if grid is None else replace(visits, time=grid[nearest(grid, visits.time)])
     sample, times = tuning_sample(visits, TUNING_SUBJECTS, rng), tuning_sample(visits, 20_000, rng).time
@@ -124,11 +125,11 @@ def fit_completion(
     start = replace(best.fit[0], mean=fit_mean(cohort, working_model(tuned)).parameters.mean)
     fit = solve(cohort, start, best.value, settings.tol, settings.max_iter)
     fit = harden(cohort, fit.parameters, settings.tol, settings.max_iter) if settings.thresholding == "hard" else fit
-    root, known = fit.parameters.loadings @ fit.parameters.loadings.T, np.zeros((len(start.mean),) * 2)
-    curves = Curves(cohort.basis, design, fit.parameters, known, root @ root, held_out_factors(folds, best.fit), grid)
+    blocks = NuclearNorm(grid), Calibration(held_out_factors(folds, best.fit))
+    model = MixedModel(cohort.basis, design, fit.parameters, blocks, np.zeros((len(start.mean),) * 2))
     ends = [(size, ladder[-1], settings.n_basis), (best, PENALTIES[-1], settings.penalty)]
     edges = {t.parameter: end for t, end, given in ends if not given and t.value == end}
-    return curves, fit, best.value, sizes + penalties, edges
+    return model, fit, best.value, sizes + penalties, edges
 
 # %% ../../nbs/procedures/completion.ipynb #ff6099ea
 SHARES = np.geomspace(1, 1e-4, 17)  # of the smallest λ that gives A = 0

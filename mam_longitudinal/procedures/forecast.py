@@ -13,8 +13,12 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
+from scipy.optimize import minimize_scalar
+
+from ..core.families import Scales
+from ..core.transforms import Transform
 from ..engine.batches import Visits
-from ..engine.curves import Curves, curve_rows, predict_curves
+from ..engine.curves import curve_rows, predict_curves
 from mam_longitudinal.engine.forecast import (
     LOOK_BACK,
     OWN_WINDOW,
@@ -25,13 +29,12 @@ from mam_longitudinal.engine.forecast import (
     error_kernel,
     own_terms,
 )
+from ..engine.hazard import Hazard
 from ..engine.mean import fit_mean
-from ..engine.predictive import Scales
-from .tuning import TUNING_SUBJECTS, tuning_sample
-from scipy.optimize import minimize_scalar
-
-from ..core.transforms import Transform
+from ..engine.model import MixedModel
+from ..engine.predictive import variance_factors
 from ..longitudinal.basis import Basis
+from .tuning import TUNING_SUBJECTS, tuning_sample
 
 # %% ../../nbs/procedures/forecast.ipynb #409e5972
 ORIGINS = (0.5, 0.6, 0.7, 0.8, 0.9)  # the shares of the range from which the back-test forecasts
@@ -45,11 +48,11 @@ def origins(progress: np.ndarray) -> np.ndarray:
     return found[(found > EARLIEST_ORIGIN) & (found < 1)]
 
 
-def population_paths(curves: Curves, x: np.ndarray, times: np.ndarray) -> np.ndarray:
+def population_paths(model: MixedModel, x: np.ndarray, times: np.ndarray) -> np.ndarray:
     "The mean's average over these rows of covariates, with a row for each outcome."
-    untapered = replace(curves, fixed_times=None)
+    untapered = replace(model, fixed_times=None)
     return np.mean(
-        [curve_rows(untapered, times, np.tile(row, (len(times), 1)))[0] @ curves.parameters.mean for row in x], axis=0
+        [curve_rows(untapered, times, np.tile(row, (len(times), 1)))[0] @ model.parameters.mean for row in x], axis=0
     ).T
 
 # %% ../../nbs/procedures/forecast.ipynb #ea082347
@@ -66,16 +69,16 @@ class Origin:
     variance: np.ndarray  # of that, if d did not move: the noise, and the error of the curve at the origin
 
 
-def at_origin(curves: Curves, visits: Visits, end: float, origin: float, x: np.ndarray, final: np.ndarray) -> Origin:
+def at_origin(model: MixedModel, visits: Visits, end: float, origin: float, x: np.ndarray, final: np.ndarray) -> Origin:
     "`final` holds the population's paths over the whole range."
     progress = visits.time if end else 1 - visits.time
     early, seen = visits.take(progress <= origin), np.unique(visits.subject[progress <= origin])
     kept = (progress > origin) & np.isin(visits.subject, seen)
     later, who, count = visits.take(kept), np.searchsorted(seen, visits.subject[kept]), int(kept.sum())
-    curves = replace(curves, parameters=fit_mean(curves.cohort(early), curves.parameters).parameters)
-    paths, own = population_paths(curves, x, abs(end - 1 + origin * PATH)), (np.arange(count), later.outcome)
+    model = replace(model, parameters=fit_mean(model.cohort(early), model.parameters).parameters)
+    paths, own = population_paths(model, x, abs(end - 1 + origin * PATH)), (np.arange(count), later.outcome)
 
-    known, d, variances = replace(curves, mean_covariance=0 * curves.mean_covariance), [], []
+    known, d, variances = replace(model, mean_covariance=0 * model.mean_covariance), [], []
     for back in LOOK_BACK:
         time = np.full(count, abs(end - 1 + origin * (1 - back)))
         value, variance = predict_curves(known, early, who, time, later.x, uncertainty=not back)
@@ -86,8 +89,8 @@ def at_origin(curves: Curves, visits: Visits, end: float, origin: float, x: np.n
         progress[kept] / origin - 1,
         np.array([np.interp(progress[kept], PATH, path) for path in final]).T[own],
     )
-    noise = curves.parameters.noise_at(later.time, later.outcome) * later.column("scale") / later.column("precision")
-    variance = (variances[0] + noise) * curves.calibration[later.outcome] + later.column("extra")
+    noise = model.parameters.noise_at(later.time, later.outcome) * later.column("scale") / later.column("precision")
+    variance = (variances[0] + noise) * variance_factors(model)[later.outcome] + later.column("extra")
     terms = np.einsum("ibn,ni->ib", own_terms(horizon), d)
     return Origin(origin, paths, later, horizon, terms, later.y - mean - d[0], variance)
 
@@ -147,17 +150,17 @@ def own_error_sd(error: np.ndarray, horizon: np.ndarray, variance: np.ndarray, w
     return float(np.exp(minimize_scalar(loss, bounds=(-14, 7), options={"xatol": 0.05}).x / 2)) if len(error) else 0.0
 
 
-def least_own_sd(curves: Curves, end: float) -> np.ndarray:
-    at_end, before = curves.rows(abs(end - LOOK_BACK[[0, -1]]), tapered=False) @ curves.parameters.loadings
+def least_own_sd(model: MixedModel, end: float) -> np.ndarray:
+    at_end, before = model.rows(abs(end - LOOK_BACK[[0, -1]]), tapered=False) @ model.parameters.loadings
     return OWN_DOUBT * np.sqrt(np.sum(((at_end - before) / OWN_WINDOW) ** 2 + at_end**2 / 4, axis=1))
 
 # %% ../../nbs/procedures/forecast.ipynb #0d08e988
-def fit_end(curves: Curves, scales: Scales, visits: Visits, end: float) -> End:
+def fit_end(model: MixedModel, scales: Scales, visits: Visits, end: float) -> End:
     x = visits.first_rows[:: 1 + visits.n_subjects // 12] if visits.x.size else visits.x[:1]
-    final = population_paths(curves, x, abs(end - 1 + PATH))
-    tests = [at_origin(curves, visits, end, c, x, final) for c in origins(visits.time if end else 1 - visits.time)]
+    final = population_paths(model, x, abs(end - 1 + PATH))
+    tests = [at_origin(model, visits, end, c, x, final) for c in origins(visits.time if end else 1 - visits.time)]
     tests = [test for test in tests if len(test.later)]
-    weights, mean_sd, own, own_sd = [], [], np.tile(PRIOR_OWN, (curves.n_outcomes, 1)), least_own_sd(curves, end)
+    weights, mean_sd, own, own_sd = [], [], np.tile(PRIOR_OWN, (model.n_outcomes, 1)), least_own_sd(model, end)
     for k, (family, centre, scale) in enumerate(zip(scales.families, scales.centre, scales.scale, strict=True)):
         pasts = {test.progress: centre + scale * test.paths[k] for test in tests}
         weight, sd = population_rule(pasts, centre + scale * final[k], family.growth)
@@ -168,20 +171,20 @@ def fit_end(curves: Curves, scales: Scales, visits: Visits, end: float) -> End:
         terms, change, horizon, variance = (np.concatenate([getattr(test, name) for test in tests]) for name in names)
         later = reduce(Visits.then, [test.later for test in tests])
         n_subjects = max(test.later.n_subjects for test in tests)
-        for k, rows in enumerate(later.outcome == np.arange(curves.n_outcomes)[:, None]):
+        for k, rows in enumerate(later.outcome == np.arange(model.n_outcomes)[:, None]):
             if not rows.any():
                 continue
             own[k] = own_rule(terms[rows], change[rows], (later.weight / variance)[rows], n_subjects)
             found = own_error_sd((change - terms @ own[k])[rows], horizon[rows], variance[rows], later.weight[rows])
             own_sd[k] = max(own_sd[k], HINDSIGHT * found)
-    tested, unit = 1 - min((test.progress for test in tests), default=1), np.sqrt(curves.calibration)
+    tested, unit = 1 - min((test.progress for test in tests), default=1), np.sqrt(variance_factors(model))
     return End(end, final, np.array(weights), own, np.array(mean_sd) / unit, own_sd / unit, tested)
 
 
-def fit_ends(curves: Curves, scales: Scales, visits: Visits) -> tuple[End, ...]:
-    curves, sample = replace(curves, factor=None), tuning_sample(visits, TUNING_SUBJECTS, np.random.default_rng(0))
-    sample = sample.take(curves.taper(sample.time)[np.arange(len(sample)), sample.outcome] > 0)
-    return tuple(fit_end(curves, scales, sample, end) for end in (0.0, 1.0))
+def fit_ends(model: MixedModel, scales: Scales, visits: Visits) -> tuple[End, ...]:
+    sample = tuning_sample(visits, TUNING_SUBJECTS, np.random.default_rng(0))
+    sample = sample.take(model.is_free(sample))
+    return tuple(fit_end(model.without(Hazard), scales, sample, end) for end in (0.0, 1.0))
 
 # %% ../../nbs/procedures/forecast.ipynb #07a9ba45
 def mean_ends(basis: Basis, mean: np.ndarray) -> tuple[End, ...]:

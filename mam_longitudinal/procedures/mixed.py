@@ -6,35 +6,31 @@
 __all__ = ['SHRUNK_TOL', 'UNSHRUNK_TOL', 'SIZES', 'VISITS_PER_FUNCTION', 'BASIS_SLACK', 'BASIS_PATIENCE', 'TUNED_COEFFICIENTS',
            'BLEND_SUBJECTS', 'LARGE_COHORT', 'LARGE_BLEND_SUBJECTS', 'KNOT_SUBJECTS', 'STRENGTHS', 'CHANCE_GAIN',
            'FOLD_TOL', 'FOLD_CYCLES', 'RANK_SLACK', 'RANK_PATIENCE', 'RANK_TOLERANCE', 'BASE_RANK', 'RANK_PER_OUTCOME',
-           'FIRST_RANK', 'WARM_SUBJECTS', 'WARM_TOL', 'WARM_CYCLES', 'ROUGH_TOL', 'Settings', 'basis_path', 'truncate',
-           'shrink_towards', 'shrinkage_path', 'within_components', 'choose_rank', 'tune', 'fit_mixed', 'retuned',
-           'mean_step', 'finish_fit']
+           'FIRST_RANK', 'WARM_SUBJECTS', 'WARM_TOL', 'WARM_CYCLES', 'ROUGH_TOL', 'FEW_SUSPECTS', 'Settings',
+           'basis_path', 'truncate', 'shrink_towards', 'shrinkage_path', 'within_components', 'choose_rank', 'Tuning',
+           'tune', 'fit_mixed', 'retuned', 'mean_block', 'finish_fit', 'calibrated', 'log_jacobian']
 
 # %% ../../nbs/procedures/mixed.ipynb #8251c80a
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from .variances import VarianceOptions, needed_dispersion
+
+from ..core.families import Scales
+from ..core.linalg import symmetric_root
+from ..core.observation import LeftOut
+from ..engine.bad_records import BadRecords
 from ..engine.batches import Cohort, Design, Visits
-from ..engine.clusters import CLUSTER_SIZE
-from ..engine.covariance import Shrinkage
-from ..engine.dispersion import VarianceOptions, needed_dispersion
-from ..engine.mean import fit_mean
-from mam_longitudinal.engine.model import (
-    Fit,
-    Step,
-    converge,
-    refit_covariance,
-    update_clusters,
-    update_covariance,
-    update_cuts,
-    update_mean,
-    update_noise,
-    update_working,
-)
-from ..engine.posterior import Parameters
+from ..engine.clusters import CLUSTER_SIZE, ProfiledMean, first_clusters
+from ..engine.covariance import Shrinkage, Unstructured, refit_covariance
+from ..engine.mean import Mean, fit_mean, solve_mean
+from ..engine.model import Fit, MixedModel, converge, start_fit
+from ..engine.posterior import Parameters, leave_one_out
+from ..engine.predictive import NORMAL, Calibration, fit_noise_law, variance_factor
+from ..engine.records import Records
+from ..longitudinal.basis import make_basis
 from .prior import fit_blend, join_outcomes, single_outcome
 from mam_longitudinal.procedures.tuning import (
     TUNING_SUBJECTS,
@@ -45,9 +41,6 @@ from mam_longitudinal.procedures.tuning import (
     tuning_sample,
     walk,
 )
-
-from ..core.linalg import symmetric_root
-from ..longitudinal.basis import make_basis
 
 # %% ../../nbs/procedures/mixed.ipynb #7ce7b7b9
 SHRUNK_TOL = 1e-4  # the default `tol`, in nats for each visit. With a prior, further digits do not matter
@@ -79,7 +72,7 @@ class Settings:
 
     def tolerance(self, fit: Fit) -> float:
         "The user's `tol`, or else the default for a fit with or without shrinkage."
-        return self.tol or (SHRUNK_TOL if fit.shrinkage else UNSHRUNK_TOL)
+        return self.tol or (SHRUNK_TOL if fit.model.block(Unstructured).prior else UNSHRUNK_TOL)
 
 # %% ../../nbs/procedures/mixed.ipynb #054986ea
 SIZES = (8, 12, 18, 28, 40)  # the basis sizes that are tried, each about half as large again as the last
@@ -164,7 +157,15 @@ RANK_PER_OUTCOME = 3  # further outcomes may need further components
 FIRST_RANK = 18  # EM's cost grows with the cube of the rank, so more are tried only if most of these are used
 
 
-def tune(visits: Visits, design: Design, settings: Settings, rng: np.random.Generator) -> Fit:
+@dataclass(frozen=True)
+class Tuning:
+    "The values that were tried, and the choices at the edge of their range."
+
+    tried: Sequence[Tried] = ()
+    edges: Mapping[str, float] = field(default_factory=dict)
+
+
+def tune(visits: Visits, design: Design, settings: Settings, rng: np.random.Generator) -> tuple[Fit, Tuning]:
     "Where EM starts, on a sample of the cohort."
     basis, tried = walk(basis_path(visits, design, settings, rng), BASIS_SLACK, BASIS_PATIENCE)
     (sample, target), subjects = basis.fit, settings.shrinkage
@@ -185,7 +186,8 @@ def tune(visits: Visits, design: Design, settings: Settings, rng: np.random.Gene
         if ranked and sample.n_outcomes > 1:
             target = within_components(sample, target, best.fit[0], subjects, rank)
         edges |= {"rank": rank} if ranked and rank == most < basis.fit[1].rank else {}
-    return Fit(sample, start, shrinkage=shrink_towards(target, subjects or 0, start.rank), tried=tried, edges=edges)
+    prior = shrink_towards(target, subjects or 0, start.rank)
+    return start_fit(sample, start, Unstructured(prior)), Tuning(tried, edges)
 
 # %% ../../nbs/procedures/mixed.ipynb #6ad86528
 WARM_SUBJECTS = (1500, 15_000)  # a large cohort converges on samples first, so that few passes over all are needed
@@ -193,39 +195,42 @@ WARM_TOL = 3e-4  # the tolerance on those samples, which only give a start
 WARM_CYCLES = 10  # the most on each of those samples
 
 
-def fit_mixed(visits: Visits, design: Design, settings: Settings, rng: np.random.Generator) -> Fit:
-    "Tune on a sample, converge on it, and then finish on everyone."
-    fit = tune(visits, design, settings, rng)
-    sample, start = fit.cohort, fit.parameters
+def fit_mixed(visits: Visits, design: Design, settings: Settings, rng: np.random.Generator) -> tuple[Fit, Tuning]:
+    "Tune on a sample, converge on it, and then finish on everyone. The visits' sites are held."
+    tuned, tuning = tune(visits, design, settings, rng)
+    covariance = tuned.model.block(Unstructured)
+    start = tuned.parameters
     for size in (size for size in WARM_SUBJECTS if 3 * size < visits.n_subjects):
-        some = replace(sample, visits=visits.sample(size, rng))
-        start = refit_covariance(some, start, fit.shrinkage, WARM_TOL, WARM_CYCLES)
-    cohort = sample if sample.visits is visits else replace(sample, visits=visits)
+        some = tuned.cohort.of(visits.sample(size, rng))
+        start = refit_covariance(some, start, covariance.prior, WARM_TOL, WARM_CYCLES)
+    cohort = tuned.cohort if tuned.cohort.visits is visits else tuned.cohort.of(visits)
     mean = fit_mean(cohort, start, settings.smoothing)
-    fit = replace(fit, cohort=cohort, parameters=mean.parameters, smoothing=mean.smoothing)
-    return converge(fit, [update_covariance, update_mean], settings.tolerance(fit), settings.max_iter)
+    fit = start_fit(cohort, mean.parameters, covariance, Mean(mean.smoothing))
+    return converge(fit, settings.tolerance(fit), settings.max_iter), tuning
 
 # %% ../../nbs/procedures/mixed.ipynb #98ae75e4
-def retuned(fit: Fit, settings: Settings, rng: np.random.Generator) -> Fit:
-    "The modal model's terms, which follow the curves in its design, are held while tuning."
-    cohort, mean = fit.cohort, fit.parameters.mean
+def retuned(fit: Fit, settings: Settings, rng: np.random.Generator) -> tuple[Fit, Tuning]:
+    "Given the sites and the clusters' curves. The modal model's terms, which end its design, are held too."
+    cohort = fit.cohort
     linear: Any = getattr(cohort.design, "linear", cohort.design)
-    visits, first_term = cohort.visits, len(mean) if linear is cohort.design else linear.width(cohort.basis.size)
-    left = visits.y - cohort.by_visit(lambda batch: batch.design[..., first_term:] @ mean[first_term:])
-    new = fit_mixed(replace(visits, y=left), linear, settings, rng)
+    mean = fit.parameters.mean
+    first_term = len(mean) if linear is cohort.design else linear.width(cohort.basis.size)
+    left = cohort.visits.y - cohort.by_visit(lambda batch: batch.design[..., first_term:] @ mean[first_term:])
+    new, tuning = fit_mixed(replace(cohort.visits, y=left), linear, settings, rng)
     parameters = replace(new.parameters, mean=np.r_[new.parameters.mean, mean[first_term:]])
-    cohort = Cohort(visits, new.cohort.basis, cohort.n_outcomes, cohort.design)
-    return update_mean(
-        replace(new, cohort=cohort, parameters=parameters, dispersion=fit.dispersion, clusters=fit.clusters)
-    )[0]
+    smoothed = replace(fit.model.block(Mean), smoothing=new.model.block(Mean).smoothing)
+    model = replace(fit.model, basis=new.model.basis, parameters=parameters)
+    model = model.having(new.model.block(Unstructured), smoothed)
+    return solve_mean(Fit(model, model.bare(cohort.visits))), tuning
 
 # %% ../../nbs/procedures/mixed.ipynb #0ea0c2be
-def mean_step(fit: Fit, settings: Settings, cluster: int | None) -> Step:
-    if cluster is None and settings.method != "reml":
-        return update_mean
-    restricted = settings.restricted(cluster is not None)
-    size = 0 if cluster is None else fit.cohort.n_outcomes * min(CLUSTER_SIZE, fit.cohort.basis.size)
-    return partial(update_clusters, restricted=restricted, column=cluster, first_root=0.2 * np.eye(size))
+def mean_block(fit: Fit, settings: Settings, cluster: int | None) -> Mean:
+    "`cluster` is the column of x that holds them."
+    plain = fit.model.block(Mean)
+    if cluster is None:
+        return ProfiledMean(plain.smoothing) if settings.restricted(False) else plain
+    size = fit.model.n_outcomes * min(CLUSTER_SIZE, fit.model.basis.size)
+    return ProfiledMean(plain.smoothing, settings.restricted(True), first_clusters(cluster, size))
 
 # %% ../../nbs/procedures/mixed.ipynb #d7c6a470
 ROUGH_TOL = 1e-3  # of a run that is followed by tuning again, and so need not be exact
@@ -233,25 +238,53 @@ ROUGH_TOL = 1e-3  # of a run that is followed by tuning again, and so need not b
 
 def finish_fit(
     fit: Fit,
+    tuning: Tuning,
     settings: Settings,
     rng: np.random.Generator,
     options: VarianceOptions | None = None,
     cluster: int | None = None,
-    more: Sequence[Step] = (),
-) -> Fit:
-    "`cluster` is the column of x that holds them, and `more` are a model's own steps."
-    mean = mean_step(fit, settings, cluster)
+) -> tuple[Fit, Tuning]:
+    "Add the blocks that the arguments and the data call for, tune again if they change much, and converge."
+    plain = fit.model.block(Mean)
+    shrunk = fit.model.block(Unstructured).prior is not None
+    fit = solve_mean(fit.having(mean_block(fit, settings, cluster)))
     if cluster is not None:
-        fit = converge(mean(fit)[0], [update_covariance, mean], ROUGH_TOL, settings.max_iter)
-        fit = retuned(fit, settings, rng) if fit.shrinkage else fit
+        fit = converge(fit, ROUGH_TOL, settings.max_iter)
+        fit, tuning = retuned(fit, settings, rng) if shrunk else (fit, tuning)
     sample = tuning_sample(fit.cohort.visits, 2 * TUNING_SUBJECTS, rng)
-    tested = fit.cohort if sample is fit.cohort.visits else replace(fit.cohort, visits=sample)
-    dispersion, follows = needed_dispersion(tested, fit.parameters, options or VarianceOptions({}))
-    if dispersion is None and fit.cohort.visits.record is None and mean is update_mean:
-        return fit
-    steps: list[Step] = [partial(update_noise, follows=follows), update_cuts, update_working]
-    steps += [*more, update_covariance, mean]
-    fit = mean(replace(fit, dispersion=dispersion))[0]
-    if dispersion is not None and len(dispersion.columns) and fit.shrinkage:
-        fit = mean(retuned(converge(fit, steps, ROUGH_TOL, settings.max_iter), settings, rng))[0]
-    return converge(fit, steps, settings.tolerance(fit), settings.max_iter)
+    tested = fit.cohort if sample is fit.cohort.visits else fit.cohort.of(sample)
+    dispersion = needed_dispersion(tested, fit.parameters, options or VarianceOptions({}))
+    fit = fit.having(dispersion, Records.of(fit.cohort.visits))
+    if dispersion is None and fit.cohort.visits.record is None and fit.model.block(Mean) is plain:
+        return fit, tuning
+    if dispersion is not None and len(dispersion.columns) and shrunk:
+        fit, tuning = retuned(converge(fit, ROUGH_TOL, settings.max_iter), settings, rng)
+    return converge(fit, settings.tolerance(fit), settings.max_iter), tuning
+
+# %% ../../nbs/procedures/mixed.ipynb #c1c54855
+FEW_SUSPECTS = 0.02  # the share of visits below which suspect ones count in the law of the noise
+
+
+def calibrated(fit: Fit, tails: bool) -> MixedModel:
+    "The model, with its bands' factor if it has bad records, and if `tails` with the law of its noise."
+    visits = tuning_sample(fit.cohort.visits, 2 * TUNING_SUBJECTS, np.random.default_rng(0))
+    left = leave_one_out(fit.cohort if visits is fit.cohort.visits else fit.model.cohort(visits), fit.parameters)
+    factor = 1.0
+    if fit.model.find(BadRecords) and visits.record is None:
+        held = 0.95 / max(visits.weight.mean(), 0.99)
+        factor = max(variance_factor(left.residual / np.sqrt(left.variance), visits.weight, held), 1)
+    weight = np.ones(len(visits)) if visits.weight.mean() > 1 - FEW_SUSPECTS else visits.weight
+    laws = []
+    for own in visits.outcome == np.arange(fit.model.n_outcomes)[:, None]:
+        errors = LeftOut(left.residual[own], factor * left.variance[own], factor * left.noise[own])
+        laws.append(fit_noise_law(errors, weight[own]) if tails and visits.exact[own].all() else NORMAL)
+    return fit.model.having(Calibration(np.full(len(laws), factor), tuple(laws)))
+
+# %% ../../nbs/procedures/mixed.ipynb #d6f96b11
+def log_jacobian(visits: Visits, scales: Scales) -> float:
+    "What takes the exact records' log-likelihood from the standardised scale to the outcomes' own units."
+    total = 0.0
+    for k, family in enumerate(scales.families):
+        z = visits.y[(visits.outcome == k) & visits.exact] * scales.scale[k] + scales.centre[k]
+        total += np.sum(family.transform.log_slope(family.transform.inverse(z)) - np.log(scales.scale[k]))
+    return float(total)

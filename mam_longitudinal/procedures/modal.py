@@ -6,7 +6,7 @@
 __all__ = ['FAR_SUBJECT', 'NOISE_ROUNDS', 'NOISE_FALL', 'TERMS_MOVED', 'FIRST_SHARE', 'POOL_SIZE', 'SEARCH_SUBJECTS',
            'SEARCH_SIZE', 'LOOSE_VARIANCE', 'cohort_precision', 'CohortNoise', 'first_cohort_noise',
            'sound_on_some_scale', 'synthetic_pool', 'completed', 'search_cohort', 'NetworkDesign', 'ModalFit',
-           'fit_modal', 'modal_curves', 'group_parts', 'modal_terms', 'Contributions']
+           'fit_modal', 'group_parts', 'modal_terms', 'Contributions']
 
 # %% ../../nbs/procedures/modal.ipynb #bcf1335e
 from collections.abc import Callable
@@ -14,30 +14,30 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
-from ..engine.bad_records import WARY_SHARE, clipped, contamination, update_weights, visit_weights
-from ..engine.batches import Cohort, Design, Visits, basis_only
-from ..engine.curves import Curves, curve_rows, fitted_curves
-from ..engine.design import VaryingDesign
-from ..engine.kernels import FORMS, fit_form
-from ..engine.mean import MeanFit, fit_mean, level_model
-from ..engine.model import Fit, converge, update_covariance, update_mean
-from ..engine.posterior import Parameters, leave_one_out, posteriors
-from .family import standardised
-from .mixed import Settings, fit_mixed
-from .tuning import basis_sizes, tuning_sample
 from scipy.special import expit
 from scipy.stats import qmc
 
 from ..core.box_cox import transformed_family
-from ..core.calibration import variance_factor
 from ..core.linalg import inverse_root, symmetric_root
 from ..core.observation import NO_WEIGHT, Contaminated
 from ..core.robust import robust_sd
+from ..engine.bad_records import WARY_SHARE, BadRecords, contamination, visit_weights
+from ..engine.batches import Cohort, Design, Visits, basis_only
+from ..engine.curves import curve_rows
+from ..engine.design import VaryingDesign
+from ..engine.heavy_tails import clipped
+from ..engine.kernels import FORMS, fit_form
+from ..engine.mean import MeanFit, fit_mean, level_model
+from ..engine.model import Fit, MixedModel, converge, start_fit
+from ..engine.posterior import Parameters, posteriors
 from ..longitudinal.basis import make_basis
 from ..modal.additive import Additive, Table, additive
 from ..modal.groups import Group, Selection, connected
 from ..modal.half_quadratic import Blocks
 from ..modal.inputs import Inputs, Warp, coded
+from .family import standardised
+from .mixed import Settings, Tuning, fit_mixed
+from .tuning import basis_sizes, tuning_sample
 from ..structure.candidates import score_candidate, with_candidate
 from ..structure.evidence import Problem, Ridge, fit_ridge
 from ..structure.moves import CURVE_SCALES
@@ -210,13 +210,10 @@ class NetworkDesign:
 @dataclass(frozen=True)
 class ModalFit:
     mixed: Fit
+    tuning: Tuning
     design: NetworkDesign
     selection: Selection
     settled: bool
-
-    @property
-    def bad(self) -> Contaminated:
-        return contamination(self.mixed.cohort.visits.weight)
 
 # %% ../../nbs/procedures/modal.ipynb #39239809
 def fit_modal(
@@ -230,23 +227,12 @@ def fit_modal(
     effects = Blocks(np.c_[visits.time, visits.x], lambda x: design.networks(inputs(x))) @ output
     left = replace(visits, y=visits.y - effects)
     weight = visit_weights(replace(noise.cohort, visits=left), noise.mean.parameters, noise.bad)
-    mixed = fit_mixed(replace(left, weight=weight), design.linear, settings, rng)
+    mixed, tuning = fit_mixed(replace(left, weight=weight), design.linear, settings, rng)
     cohort = Cohort(replace(visits, weight=weight), mixed.cohort.basis, 1, design)
     parameters = replace(mixed.parameters, mean=np.r_[mixed.parameters.mean, output])
-    start, steps = (
-        replace(mixed, cohort=cohort, parameters=parameters),
-        [update_weights, update_covariance, update_mean],
-    )
-    return ModalFit(
-        converge(start, steps, settings.tolerance(start), settings.max_iter), design, state.selection, settled
-    )
-
-# %% ../../nbs/procedures/modal.ipynb #de76cfc1
-def modal_curves(fit: ModalFit) -> Curves:
-    visits, left = fit.mixed.cohort.visits, leave_one_out(fit.mixed.cohort, fit.mixed.parameters)
-    held = 0.95 / max(visits.weight.mean(), 0.99)
-    factor = variance_factor(left.residual / np.sqrt(left.variance), visits.weight, held)
-    return fitted_curves(fit.mixed, np.array([max(factor, 1) if visits.record is None else 1]))
+    start = start_fit(cohort, parameters, *mixed.model.blocks, BadRecords(contamination(weight)))
+    fit = converge(start, settings.tolerance(start), settings.max_iter)
+    return ModalFit(fit, tuning, design, state.selection, settled)
 
 # %% ../../nbs/procedures/modal.ipynb #276d1d99
 def group_parts(fit: ModalFit) -> tuple[np.ndarray, np.ndarray]:
@@ -264,8 +250,8 @@ def group_parts(fit: ModalFit) -> tuple[np.ndarray, np.ndarray]:
 # %% ../../nbs/procedures/modal.ipynb #0cdd76f3
 def modal_terms(fit: ModalFit, rng: np.random.Generator) -> Terms:
     design, mixed, visits = fit.design, fit.mixed, tuning_sample(fit.mixed.cohort.visits, 600, rng)
-    own = slice(len(mixed.mean_covariance) - len(feature_terms(design.networks)), None)
-    weights = np.c_[mixed.parameters.mean, symmetric_root(mixed.mean_covariance)][own]
+    own = slice(len(mixed.model.mean_covariance) - len(feature_terms(design.networks)), None)
+    weights = np.c_[mixed.parameters.mean, symmetric_root(mixed.model.mean_covariance)][own]
     sample = Table(design.inputs(np.c_[visits.time, visits.x]), design.inputs.owner, visits.y, np.ones(len(visits)))
     return make_terms(design.networks, weights, design.networks(sample.x).mean(axis=0), sample, Rules(()))
 
@@ -274,18 +260,18 @@ def modal_terms(fit: ModalFit, rng: np.random.Generator) -> Terms:
 class Contributions:
     "Standardised parts of the mean, at rows of the time and then the covariates."
 
-    curves: Curves
+    model: MixedModel
     by_group: np.ndarray  # the mean's coefficients, with a column for each group
     offsets: np.ndarray  # each group's average
 
     def groups(self, x: np.ndarray) -> np.ndarray:
-        blocks = (curve_rows(self.curves, b[:, 0], b[:, 1:])[0][:, 0] for b in np.array_split(x, 1 + len(x) // 8192))
+        blocks = (curve_rows(self.model, b[:, 0], b[:, 1:])[0][:, 0] for b in np.array_split(x, 1 + len(x) // 8192))
         return np.vstack([design @ self.by_group for design in blocks]) - self.offsets
 
     def terms(self, terms: Terms, x: np.ndarray) -> dict[Group, np.ndarray]:
         "Time's own is what the others leave."
-        design, groups = cast(NetworkDesign, self.curves.design), self.groups(x)
-        rows, taper = x[:, : len(design.inputs.codings)], self.curves.taper(x[:, 0])[:, 0]
+        design, groups = cast(NetworkDesign, self.model.design), self.groups(x)
+        rows, taper = x[:, : len(design.inputs.codings)], self.model.taper(x[:, 0])[:, 0]
         features = np.c_[design.networks.at(design.inputs, rows), terms.bases.at(design.inputs, rows)]
         found = {part.variables: part(features) * taper for part in terms.parts if part.variables != (0,)}
         found |= {(int(j) + 1,): groups[:, -k] for k, j in enumerate(np.unique(design.linear.source)[::-1], 1)}

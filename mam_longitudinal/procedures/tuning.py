@@ -12,13 +12,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+
+from ..core.observation import LeftOut
+from ..core.progress import progress
 from ..engine.batches import Cohort, Visits
 from ..engine.covariance import NOISE_FLOOR
 from ..engine.posterior import Parameters, leave_one_out
 from .prior import emphasis
-
-from ..core.observation import LeftOut
-from ..core.progress import progress
 
 # %% ../../nbs/procedures/tuning.ipynb #c17ea045
 TUNING_SUBJECTS = 1200  # by about a thousand, the standard error of a difference in CV is below any that matters

@@ -6,24 +6,33 @@
 __all__ = ['When', 'unit_times', 'read_period', 'period_text', 'read_question', 'read_scales', 'scale_name', 'with_events',
            'outcome_position', 'labelled_outcome', 'category_position', 'curves_within', 'warn_untested',
            'warn_unknown', 'answer_table', 'assumed_outcomes', 'assumption_text', 'require_reference', 'mean_columns',
-           'contrast_columns', 'forecast_band', 'population_table', 'contrast_table', 'level_index', 'means_table',
-           'shares_table', 'tests_table', 'tipping_table', 'contrast_names', 'effect_table', 'flagged']
+           'contrast_columns', 'population_means', 'effects', 'warned', 'population_table', 'contrast_table',
+           'level_index', 'means_table', 'shares_table', 'tests_table', 'tipping_table', 'contrast_names',
+           'effect_table', 'flagged']
 
 # %% ../../nbs/report/answers.ipynb #9c8b1c49
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from ..engine.forecast import End, shared_sd
 from pandas.api import types
-from scipy.special import ndtri
 
-from ..core.transforms import LINKS
-from ..fitted.cohort import TrajectoryFit
-from ..inference.contrasts import Outcome, Question, all_pairs, period_question, ratio_link
+from ..core.transforms import LINKS, Link
+from ..engine.forecast import End
+from ..engine.hazard import Hazard
+from ..fitted.cohort import TrajectoryFit, is_outside
+from mam_longitudinal.inference.contrasts import (
+    DiscreteOutcome,
+    Outcome,
+    Question,
+    all_pairs,
+    period_question,
+    ratio_link,
+)
 from ..inference.dropout import MISSING, assuming, find_leavers, tipping_row
+from ..inference.estimate import Estimate
 from ..inference.grid import FEW_VALUES, LevelCurves
 from ..inference.schedule import scheduled_times
 from .text import short_time
@@ -77,8 +86,8 @@ def read_scales(schema: Schema, family: Any, scale: str | None = None) -> list[s
     "A transform that 'auto' picked is compared by differences, so that the scale of an effect is never a surprise."
     families = schema.scales.families
     if scale is None:
-        pairs = zip(families, per_outcome("family", family, schema.outcomes, "gaussian"), strict=True)
-        return ["difference" if asked == "auto" and not own.latent else own.scales[0] for own, asked in pairs]
+        chosen = np.equal(per_outcome("family", family, schema.outcomes, "gaussian"), "auto") & schema.scales.continuous
+        return ["difference" if chosen[k] else own.scales[0] for k, own in enumerate(families)]
     check_choice("scale", scale, LINKS)
     if not all(scale in own.scales for own in families):
         usable = " or ".join(repr(name) for name in LINKS if all(name in own.scales for own in families))
@@ -91,7 +100,7 @@ def scale_name(schema: Schema, scales: Sequence[str] | None = None) -> str:
     "Such as 'ratio of geometric means' or, with no scales, 'geometric means'."
     names = [family.noun for family in schema.scales.families]
     if scales is not None:
-        odds = ["odds ratio" + " of a higher grade" * bool(family.cuts) for family in schema.scales.families]
+        odds = [family.odds_noun for family in schema.scales.families]
         names = [odds[k] if scale == "odds" else f"{scale} of {names[k]}" for k, scale in enumerate(scales)]
     events = map(event_text, schema.scales.families)
     return "; ".join(dict.fromkeys(name + event for name, event in zip(names, events, strict=True)))
@@ -179,11 +188,12 @@ def assumed_outcomes(fit: TrajectoryFit, j: int | None, k: int | None, missing: 
     schema = fit.schema
     if j is None or k is not None:
         raise ValueError(f"missing={missing!r} compares arms over the whole cohort. Name the arm, and leave out by.")
-    if fit.curves.factor is not None:
+    if fit.model.find(Hazard):
         raise ValueError("A joint model already allows for dropout. For missing=, fit the marker alone.")
     category_position(schema, schema.covariates[j].name)
-    if discrete := [name for name, family in zip(schema.outcomes, schema.families, strict=True) if family.latent]:
-        raise ValueError(f"missing={missing!r} is for continuous outcomes, unlike {discrete[0]!r}. See tipping_point.")
+    for k, _ in schema.scales.discrete:
+        name = schema.outcomes[k]
+        raise ValueError(f"missing={missing!r} is for continuous outcomes, unlike {name!r}. See tipping_point.")
     if not len(scheduled_times(fit.grid.people.visits)[1]):
         warn(
             "The visits follow no schedule, so anyone not seen within half a usual gap of a time counts as having "
@@ -227,17 +237,24 @@ def contrast_columns(
     return [outcome.contrasts(curves, question, s).interval(level, ratio_link(s), **options) for outcome, s in pairs]
 
 # %% ../../nbs/report/answers.ipynb #96bfc1a5
-def forecast_band(
-    fit: TrajectoryFit, time: np.ndarray, forecast: np.ndarray, held: np.ndarray, band: dict, level: float
-) -> dict[str, np.ndarray]:
-    "The band at the nearer end, moved to the forecast and widened by its error."
-    scales, beyond = fit.schema.scales, abs(time - 0.5)[:, None] > 0.5
-    moved = {}
-    for name, sign in {"lower": -1, "upper": 1}.items():
-        half = scales.population_distance(band[name], held)
-        change = sign * np.hypot(half, ndtri(0.5 + level / 2) * shared_sd(scales, fit.ends, time))
-        moved[name] = np.where(beyond, scales.each("moved_population", forecast, change), band[name])
-    return moved
+def population_means(fit: TrajectoryFit, time: np.ndarray, reach: np.ndarray) -> list[tuple[Estimate, Link]]:
+    "Each outcome's, with the link on whose scale it is. It is forecast if any of `reach` is outside the range."
+    table = fit.answers.level_curves(None)
+    ends = fit.ends if is_outside(reach) else ()
+    return [(outcome.forecast(table, time, ends), outcome.link) for outcome in fit.outcomes()]
+
+
+def effects(fit: TrajectoryFit, j: int, time: np.ndarray, scales: Sequence[str]) -> list[tuple[Estimate, Link]]:
+    "Likewise, of covariate j."
+    table = fit.answers.level_curves(j)
+    pairs = zip(fit.outcomes(), scales, strict=True)
+    return [(outcome.contrasts(table, Question(time), scale), ratio_link(scale)) for outcome, scale in pairs]
+
+
+def warned(values: Sequence[np.ndarray], name: Any) -> Sequence[np.ndarray]:
+    if np.isnan(values).any():
+        warn_unknown(name)
+    return values
 
 
 def population_table(fit: TrajectoryFit, when: When, scales: Sequence[str], level: float) -> pd.DataFrame:
@@ -303,7 +320,9 @@ def shares_table(fit: TrajectoryFit, j: int | None, times: Any, outcome: Any) ->
     (time, index), curves = unit_times(fit.schema, times), fit.answers.level_curves(j)
     if j is not None:
         index = pd.MultiIndex.from_product([level_index(fit.schema.covariates[j], curves), index])
-    table = pd.DataFrame(np.vstack(list(fit.outcomes()[k].label_shares(curves, time))), index, labels)
+    table = pd.DataFrame(
+        np.vstack(list(cast(DiscreteOutcome, fit.outcomes()[k]).label_shares(curves, time))), index, labels
+    )
     if table.isna().any(axis=None):
         warn_unknown(labels.name if j is None else index.names[0])
     return table

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..procedures.forecast import origins
 from sklearn.base import clone
 
 from ..core.progress import run_all
-from ..tables.checks import as_names, silenced, warn
+from ..procedures.forecast import origins
+from ..tables.checks import silenced, warn
 from ..tables.clock import read_times
 from ..tables.schema import Schema
 from ..tables.visits import Subjects, recorded_values, spread_baselines
@@ -50,10 +50,13 @@ def within_limits(schema: Schema, table: pd.DataFrame, values: np.ndarray) -> np
     return values
 
 
-def forecast_errors(model: Any, table: pd.DataFrame, time: np.ndarray, origin: float, level: float) -> pd.DataFrame:
+def forecast_errors(
+    model: Any, schema: Schema, table: pd.DataFrame, time: np.ndarray, origin: float, level: float
+) -> pd.DataFrame:
     "A row for each later measurement. There are none if the visits up to the origin cannot be fitted."
-    names, past = as_names(model.outcome), table[time <= origin]
-    kept = (time > origin) & table[model.subject].isin(past[model.subject]).to_numpy()
+    names = list(schema.outcomes)
+    past = table[time <= origin]
+    kept = (time > origin) & table[schema.subject].isin(past[schema.subject]).to_numpy()
     later = table[kept]
     with silenced():
         try:
@@ -62,8 +65,8 @@ def forecast_errors(model: Any, table: pd.DataFrame, time: np.ndarray, origin: f
             return pd.DataFrame()
         y, predicted = later[names].to_numpy(float), fitted.predict(later).reshape(-1, len(names))
         lower, upper = np.split(fitted.predict_interval(later, level).to_numpy(), 2, axis=1)
-    predicted, lower, upper = (within_limits(fitted._fit.schema, later, own) for own in (predicted, lower, upper))
-    last = carried_errors(past, later, model.subject, model.time, names)
+    predicted, lower, upper = (within_limits(schema, later, own) for own in (predicted, lower, upper))
+    last = carried_errors(past, later, schema.subject, schema.time, names)
     columns = {"mae": abs(y - predicted), "last_value_mae": abs(last), "coverage": 1.0 * ((lower <= y) & (y <= upper))}
     rows, outcome = np.nonzero(~np.isnan(last))
     keys = {"outcome": outcome, "horizon": time[kept][rows] - origin}
@@ -76,7 +79,7 @@ MOST_HORIZONS = 6
 def backtest_table(model: Any, schema: Schema, seen: Subjects, level: float, n_jobs: int | None) -> pd.DataFrame:
     table = spread_baselines(seen.table, schema.subject, [column.name for column in schema.covariates])
     table[list(schema.outcomes)], time = recorded_values(schema, table), schema.clock.unit(table[schema.time])
-    tasks = [(model, table, time, origin, level) for origin in origins(time)]
+    tasks = [(model, schema, table, time, origin, level) for origin in origins(time)]
     runs = run_all(forecast_errors, tasks, n_jobs, "Back-testing")
     errors = pd.concat([pd.DataFrame(), *runs])
     if errors.empty:

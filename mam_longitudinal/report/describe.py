@@ -4,20 +4,23 @@
 
 # %% auto #0
 __all__ = ['LINK_TEXTS', 'AT_RANDOM', 'role_names', 'link_text', 'equation_sentences', 'is_mmrm', 'covariance_sentences',
-           'tuning_sentences', 'estimation_sentences', 'interval_sentences', 'missing_sentences', 'opening',
-           'modal_sentences', 'describe_mixed', 'describe_completion', 'describe_regression', 'describe_joint',
-           'describe_classes']
+           'tuning_sentences', 'estimation_sentences', 'interval_sentences', 'score_sentence', 'missing_sentences',
+           'opening', 'modal_sentences', 'describe_mixed', 'describe_completion', 'describe_regression',
+           'describe_joint', 'describe_classes']
 
 # %% ../../nbs/report/describe.ipynb #f7a12de7
 from typing import Any
 
 import pandas as pd
-from .answers import read_scales, scale_name
+from ..procedures.intervals import UNDERSMOOTHING
 
 from ..core.families import Family
+from ..engine.covariance import Unstructured
+from ..engine.dispersion import Dispersion
+from ..engine.heavy_tails import HeavyTails
 from ..fitted.cohort import TrajectoryFit
 from ..inference.estimate import MOST_SHAPES
-from ..inference.estimating import UNDERSMOOTHING
+from .answers import read_scales, scale_name
 from .text import in_words, paragraph
 from ..tables.checks import as_names
 from ..tables.outcomes import per_outcome
@@ -65,16 +68,16 @@ def equation_sentences(model: Any, mean: str = "m(t)") -> list[str]:
         link_text(name, own, schema.exposure) for name, own in zip(schema.outcomes, schema.scales.families, strict=True)
     ]
     each = " each outcome of" * (len(links) > 1)
-    size = fit.curves.basis.size
+    size = fit.model.basis.size
     knots = f", with {size - 4} interior knots placed by the visits' times" * (size > 4)
     bases = {
         "bspline": f"B-splines of degree {min(size - 1, 3)}{knots}",
         "fourier": "Fourier functions",
         "polynomial": "polynomials",
     }
-    curves = f"Each curve is a combination of {fit.curves.basis.size} {bases.get(model.basis)}."
+    curves = f"Each curve is a combination of {fit.model.basis.size} {bases.get(model.basis)}."
     if model.basis == "visits":
-        curves = f"Each curve has a free value at each of the {fit.curves.basis.size} visit times."
+        curves = f"Each curve has a free value at each of the {fit.model.basis.size} visit times."
     limits = [
         f"at or {side} {limit}"
         for side, own in [("below", schema.lower), ("above", schema.upper)]
@@ -96,21 +99,23 @@ def equation_sentences(model: Any, mean: str = "m(t)") -> list[str]:
 # %% ../../nbs/report/describe.ipynb #1c4364b0
 def is_mmrm(model: Any) -> bool:
     plain = not model._settings().automatic and not model._settings().low_rank and not model._robust
-    return model.basis == "visits" and plain and not any(family.latent for family in model._fit.schema.families)
+    return model.basis == "visits" and plain and not model._fit.schema.scales.discrete
 
 
 def covariance_sentences(model: Any) -> list[str]:
     "For a model with a likelihood."
-    curves, schema = model._fit.curves, model._fit.schema
-    rank, dispersion = curves.parameters.rank, curves.dispersion
+    mixed = model._fit.model
+    schema = model._fit.schema
+    rank = mixed.parameters.rank
+    dispersion = mixed.find(Dispersion)
     form = "an unstructured covariance"
-    if model._settings().low_rank or rank < curves.basis.size:
+    if model._settings().low_rank or rank < mixed.basis.size:
         form = f"a covariance of rank {rank} (James, Hastie and Sugar 2000)"
     strata = [] if dispersion is None else [schema.covariates[j].name for j in dispersion.columns]
-    follows = ["time"] * bool(curves.parameters.drift.any()) + ["the expected value of z"] * bool(
+    follows = ["time"] * bool(mixed.parameters.drift.any()) + ["the expected value of z"] * bool(
         dispersion and dispersion.slope.any()
     )
-    noise = "normal" if curves.noise_shares is None else "a heavy-tailed scale mixture of normals"
+    noise = "a heavy-tailed scale mixture of normals" if mixed.find(HeavyTails) else "normal"
     if is_mmrm(model):
         return [
             "Together, u_i and e are normal with an unstructured covariance between visits.",
@@ -139,9 +144,9 @@ def tuning_sentences(model: Any) -> list[str]:
     tuned |= {"the penalty": not model._likelihood and model.penalty is None}
     if any(tuned.values()):
         chosen.append(f"{in_words(name for name, was in tuned.items() if was)}, by cross-validation")
-    chosen += ["the smoothing, by REML"] * (settings.smoothing is None and fit.curves.basis.size > 2)
+    chosen += ["the smoothing, by REML"] * (settings.smoothing is None and fit.model.basis.size > 2)
     chosen += ["the scale of the outcome, by leave-one-out likelihood"] * bool({"auto", "power"} & set(asked))
-    tested = model._likelihood and settings.automatic and fit.curves.dispersion is not None and model.spread_by is None
+    tested = model._likelihood and settings.automatic and bool(fit.model.find(Dispersion)) and model.spread_by is None
     chosen += ["what the variances depend on, by score tests"] * tested
     return [f"From the data we chose {'; '.join(chosen)}." if chosen else "Nothing was chosen from the data."]
 
@@ -150,13 +155,13 @@ def estimation_sentences(model: Any) -> list[str]:
     fit, settings = model._fit, model._settings()
     restricted = settings.restricted(fit.schema.cluster is not None)
     criterion = "restricted maximum likelihood (REML)" if restricted else "maximum likelihood"
-    inexact = any(family.latent for family in fit.schema.families) or bool(fit.schema.lower or fit.schema.upper)
-    weight = fit.shrinkage.subjects if fit.shrinkage else 0
+    inexact = bool(fit.schema.scales.discrete or fit.schema.lower or fit.schema.upper)
+    weight = fit.model.block(Unstructured).prior_subjects
     return [
         f"We fitted it by {criterion} with the EM algorithm"
         + ", approximating the likelihood by expectation propagation (Minka 2001)" * inexact
         + ".",
-        "The mean curves had a penalty on their curvature." * (settings.smoothing != 0 and fit.curves.basis.size > 2),
+        "The mean curves had a penalty on their curvature." * (settings.smoothing != 0 and fit.model.basis.size > 2),
         f"A prior worth {weight:g} subjects shrank the covariance towards a fitted blend of parametric ones: a random "
         "intercept and slope with exponential, Brownian or smooth serial correlation." * bool(weight),
     ]
@@ -175,19 +180,20 @@ def interval_sentences(model: Any) -> list[str]:
     method = {
         "sandwich": f"a bias-reduced (CR2) sandwich covariance over {units}, with Bell-McCaffrey degrees of freedom "
         "(Bell and McCaffrey 2002)",
+        "scores": f"a bias-reduced (CR2) sandwich of the joint model's scores over {units} (Bell and McCaffrey 2002)",
         "satterthwaite": "the model's covariance, with Satterthwaite's degrees of freedom (Satterthwaite 1946)",
         "normal": "the model's covariance, with normal quantiles",
     }[fit.inference.method]
     rougher = (
         f"a penalty {UNDERSMOOTHING:g} times smaller" if fit.inference.nodes is None else "a free value at each visit"
     )
-    corrected = fit.inference.method == "sandwich" and any(family.latent for family in schema.families)
+    corrected = fit.inference.method == "sandwich" and bool(schema.scales.discrete)
     return [
         f"We report the population's {scale_name(schema)} (estimated marginal means), averaged over the covariates"
         + " and random effects, and corrected by generalised estimating equations (Liang and Zeger 1986)" * corrected
         + f"; the default contrast is the {scale_name(schema, read_scales(schema, model.family))}.",
         "That is the shift in the log odds of being above every threshold which gives the two mean grades; under "
-        "proportional odds it is the common odds ratio." * any(family.cuts for family in schema.families),
+        "proportional odds it is the common odds ratio." * bool(schema.scales.graded),
         f"For these the mean was refitted with {rougher}."
         * (fit.inference.method == "sandwich" and model.smoothing is None),
         f"Intervals use {method}.",
@@ -196,6 +202,11 @@ def interval_sentences(model: Any) -> list[str]:
         + ".",
         "Intervals and tests do not allow for the choices made from the data." * model._settings().automatic,
     ]
+
+
+def score_sentence(fit: TrajectoryFit, start: str) -> str:
+    units = "subjects" if fit.schema.cluster is None else "clusters"
+    return f"{start}, by a bias-reduced (CR2) sandwich over {units} (Bell and McCaffrey 2002)."
 
 
 def missing_sentences(fit: TrajectoryFit, assumption: str = AT_RANDOM) -> list[str]:
@@ -315,7 +326,7 @@ def describe_joint(joint: Any) -> str:
             "approximation to the random effects' posterior (Opper and Archambeau 2009).",
             *modal_sentences(model),
             *tuning_sentences(model),
-            "Wald intervals for hazard ratios and means come from the empirical information of both parts.",
+            score_sentence(model._fit, "Intervals for hazard ratios and means come from both parts' scores"),
             "Means are those that would have been seen had nobody left.",
             *missing_sentences(model._fit, assumption),
         ]
@@ -323,7 +334,7 @@ def describe_joint(joint: Any) -> str:
 
 # %% ../../nbs/report/describe.ipynb #61dd947c
 def describe_classes(mixture: Any) -> str:
-    model, count = mixture._models()[0], mixture.n_classes_
+    model, count = mixture._largest(), mixture.n_classes_
     sample = f", on a random {mixture.n_searched_:,} of the subjects" * (mixture.n_searched_ < mixture.n_subjects_)
     number = f"We compared 1 to {len(mixture.evidence_)} classes by BIC{sample}, and chose {count}."
     shares = in_words(f"{share:.0%}" for share in mixture.shares_)
@@ -337,11 +348,10 @@ def describe_classes(mixture: Any) -> str:
             "EM was started from several k-means partitions of the subjects' curves, and the best was kept.",
             number if mixture.n_classes is None else f"The number of classes was fixed at {count}.",
             f"Their shares are {shares}, and the relative entropy is {mixture.entropy_:.2f}." * (count > 1),
-            "BIC also chose between normal and heavy-tailed noise."
-            * (not all(own.latent for own in model._fit.schema.families)),
+            "BIC also chose between normal and heavy-tailed noise." * bool(model._fit.schema.scales.continuous.any()),
             mixture.evidence_note_,
             *tuning_sentences(model),
-            "Wald intervals come from the empirical information, given the number of classes.",
+            score_sentence(model._fit, "Given the number of classes, intervals come from the mixture's scores"),
             *missing_sentences(model._fit),
         ]
     )

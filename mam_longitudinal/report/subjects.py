@@ -4,22 +4,23 @@
 
 # %% auto #0
 __all__ = ['side_table', 'mean_square', 'scaled_mean_square', 'held_out_errors', 'read_shares', 'carried_rows', 'table_order',
-           'observed', 'score_table', 'residual_columns', 'residual_table', 'feature_table', 'chart_people',
+           'score_table', 'residual_columns', 'residual_table', 'residual_quantiles', 'feature_table', 'chart_people',
            'centile_table', 'visit_scores', 'dropout_table']
 
 # %% ../../nbs/report/subjects.ipynb #e1b06cce
 from collections.abc import Mapping
-from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..engine.bad_records import clipped, visit_weights
+
+from ..core.families import Family
+from ..core.progress import progress
 from ..engine.batches import Visits
 from ..engine.curves import principal_components, subject_scores
 from ..engine.design import MARGIN, supported
-from ..engine.dispersion import observe
+from ..engine.dispersion import amplitudes
 from ..engine.posterior import leave_one_out
 from mam_longitudinal.engine.prediction import (
     centile_curves,
@@ -28,13 +29,11 @@ from mam_longitudinal.engine.prediction import (
     normal_scores,
     posterior_curves,
 )
-from ..engine.predictive import Rows, predict_rows, quantile_residuals
-from ..engine.records import cavities, initial_working
-from .answers import category_position, outcome_position, warn_unknown, with_events
-
-from ..core.progress import progress
-from ..fitted.cohort import TrajectoryFit
+from ..engine.predictive import Predictive, Rows, noise_laws, quantile_residuals
+from ..engine.records import initial_working
+from ..fitted.cohort import CohortFit, TrajectoryFit, conditioned, is_outside
 from ..inference.dropout import leaving_times
+from .answers import category_position, outcome_position, warn_unknown, with_events
 from ..tables.checks import as_frame, as_names, check_number, require_columns
 from ..tables.clock import read_times
 from ..tables.rows import read_vector
@@ -89,19 +88,18 @@ def read_shares(quantiles: Any) -> list[float]:
 def carried_rows(schema: Schema, visits: pd.DataFrame, times: pd.Index) -> pd.DataFrame:
     "A row for each subject at each time. Other columns keep their latest value, or before that their first."
     codes, ids = read_ids(visits[schema.subject])
-    seen, wanted = read_times(visits[schema.time])[0], read_times(pd.Series(times))[0]
-    who, when = np.repeat(np.arange(len(ids)), len(times)), np.tile(np.arange(len(times)), len(ids))
+    who = np.repeat(np.arange(len(ids)), len(times))
+    when = np.tile(np.arange(len(times)), len(ids))
     rows = pd.DataFrame({schema.subject: ids[who], schema.time: times[when]})
-    marks = np.unique(np.r_[seen, wanted])
-    keys, asked = (
-        number * len(marks) + np.searchsorted(marks, t) for number, t in [(codes, seen), (who, wanted[when])]
-    )
+    asked = pd.DataFrame({"who": who, "time": read_times(pd.Series(times))[0][when]}).sort_values("time")
+    seen = pd.DataFrame({"who": codes, "time": read_times(visits[schema.time])[0], "row": np.arange(len(visits))})
     for name in (name for name in schema.columns[2 + len(schema.outcomes) :] if name in visits):
-        known = np.flatnonzero(visits[name].notna())
-        known = known[np.argsort(keys[known], kind="stable")]
-        first, last = np.searchsorted(codes[known], who), np.searchsorted(codes[known], who, side="right") - 1
-        latest = np.maximum(np.searchsorted(keys[known], asked, side="right") - 1, first)
-        rows[name] = visits[name].array.take(np.append(known, -1)[np.where(first <= last, latest, -1)], allow_fill=True)
+        known = seen[visits[name].notna().to_numpy()].sort_values("time", kind="stable")
+        latest, first = (
+            pd.merge_asof(asked, known, "time", by="who", direction=way)["row"] for way in ("backward", "forward")
+        )
+        row = latest.fillna(first).fillna(-1).set_axis(asked.index).sort_index()
+        rows[name] = visits[name].array.take(row.to_numpy(int), allow_fill=True)
     return rows
 
 
@@ -109,71 +107,83 @@ def table_order(subjects: Subjects) -> np.ndarray:
     "The subjects' numbers, in the order of their first rows."
     return pd.unique(subjects.visits.subject[np.argsort(subjects.rows, kind="stable")])
 
-# %% ../../nbs/report/subjects.ipynb #fcddbad7
-def observed(fit: TrajectoryFit, subjects: Subjects) -> Subjects:
-    "These subjects, with the working outcomes, variances and weights that the fit gives their visits."
-    curves, heavy = fit.curves, fit.curves.noise_shares is not None
-    visits = clipped(subjects.visits) if heavy or fit.bad is not None else subjects.visits
-    plain = visits.record is None and curves.dispersion is None and not heavy
-    for _ in range(1 if plain or fit.bad is None else 2):
-        if not plain:
-            cohort = observe(curves.cohort(visits), curves.parameters, curves.dispersion, curves.noise_shares)
-            visits = replace(cohort.visits, time=visits.time, shared=None)
-        if fit.bad is not None:
-            visits = replace(visits, weight=visit_weights(curves.cohort(visits), curves.parameters, fit.bad))
-    return replace(subjects, visits=visits)
-
 # %% ../../nbs/report/subjects.ipynb #92fa790e
 def score_table(fit: TrajectoryFit, subjects: Subjects) -> pd.DataFrame:
-    curves, count = fit.curves, len(subjects.ids)
-    scores = subject_scores(curves, subjects.visits).mean[:count, : curves.parameters.rank]
-    scale = 1 if fit.schema.several else curves.amplitude(subjects.visits.first_rows) * fit.schema.scale
-    table = pd.DataFrame(
-        scores @ principal_components(curves)[2] * scale, subjects.ids, fit.results["variance_explained"].index
-    )
+    model = fit.model
+    scores = subject_scores(model, model.cohort(subjects.visits)).mean[:-1] @ principal_components(model)[2]
+    scale = 1 if fit.schema.several else amplitudes(model, subjects.visits.first_rows) * fit.schema.scale
+    table = pd.DataFrame(scores * scale, subjects.ids, fit.results["variance_explained"].index)
     return table.iloc[table_order(subjects)]
 
 # %% ../../nbs/report/subjects.ipynb #660e753c
-def residual_columns(fit: TrajectoryFit, subjects: Subjects) -> dict[str, np.ndarray]:
-    schema, curves, v = fit.schema, fit.curves, subjects.visits
+def residual_columns(fit: CohortFit, subjects: Subjects) -> dict[str, np.ndarray]:
+    schema = fit.classes[0].schema
+    v = subjects.visits
     given = {name: values[subjects.rows] for name, values in read_conditions(schema, subjects.table).items()}
-    left, own = leave_one_out(curves.cohort(v), curves.parameters), (np.arange(len(v)), v.outcome)
-    fitted = predict_rows(curves, schema.scales, v, Rows(v.subject, v.time, v.x, **given))[own]
-    recorded, (mean, variance) = recorded_values(schema, subjects.table)[subjects.rows, v.outcome], cavities(v, left)
+    predictor = conditioned(fit, v, v.time)
+    recorded = recorded_values(schema, subjects.table)[subjects.rows, v.outcome]
+    fitted = predictor.expected(Rows(v.subject, v.time, v.x, **given))[np.arange(len(v)), v.outcome]
+    laws = predictor.left_out(given["offset"])
+    expected = np.empty(len(v))
+    for k, law in enumerate(laws):
+        expected[v.outcome == k] = law.expected()
     return {
         "outcome": np.array(schema.outcomes, dtype=object)[v.outcome],
         "recorded": recorded,
         "fitted": fitted,
         "residual": recorded - fitted,
-        "expected": schema.scales.expected(mean[:, None], variance[:, None], given["offset"])[own],
-        "z": quantile_residuals(curves, v, left),
+        "expected": expected,
+        "z": quantile_residuals(laws, v, np.random.default_rng(0).random(len(v))),
         "weight": v.weight,
     }
 
 
-def residual_table(fit: TrajectoryFit, subjects: Subjects) -> pd.DataFrame:
-    schema, columns = fit.schema, residual_columns(fit, subjects)
+def residual_table(fit: CohortFit, subjects: Subjects) -> pd.DataFrame:
+    schema = fit.classes[0].schema
+    columns = residual_columns(fit, subjects)
     where = subjects.table[[schema.subject, schema.time]].iloc[subjects.rows]
     table = where.rename(columns=lambda name: f"{name}_" if name in columns else name).assign(**columns)
-    unused = ["outcome"] * (not schema.several) + ["weight"] * (fit.bad is None)
+    unused = ["outcome"] * (not schema.several) + ["weight"] * (not fit.classes[0].robust)
     return with_events(table.iloc[np.lexsort((subjects.visits.outcome, subjects.rows))].drop(columns=unused), schema)
+
+# %% ../../nbs/report/subjects.ipynb #7e885d33
+def residual_quantiles(fit: TrajectoryFit, subjects: Subjects, k: int, shares: np.ndarray) -> np.ndarray:
+    "Those that the predictive law expects of outcome k's standardised residuals, at their usual share of noise."
+    visits = subjects.visits
+    model = fit.reaching(visits.time)
+    left = leave_one_out(model.cohort(visits), model.parameters)
+    noise = np.full((1, 1), np.median((left.noise / left.variance)[visits.outcome == k]))
+    law = Predictive(
+        np.ones((1, 1)), 0 * noise, 1 - noise, noise, noise_laws(model, fit.schema.scales)[k], Family(), 0, 1
+    )
+    return np.concatenate([law.quantile(share) for share in shares])
 
 # %% ../../nbs/report/subjects.ipynb #db7f9593
 def feature_table(
-    fit: TrajectoryFit, subjects: Subjects, period: np.ndarray, above: Any, below: Any, level: float, outcome: Any
+    fit: CohortFit,
+    subjects: Subjects,
+    period: np.ndarray,
+    reach: np.ndarray,
+    thresholds: dict,
+    level: float,
+    outcome: Any,
 ) -> pd.DataFrame:
-    for name, threshold in {"above": above, "below": below}.items():
+    "`reach` holds the times to which the curves are continued, and `thresholds` the arguments above and below."
+    for name, threshold in thresholds.items():
         check_number(name, 0 if threshold is None else threshold, -np.inf)
-    if above is not None and below is not None:
+    if None not in thresholds.values():
         raise ValueError("Give above or below, not both. Call features twice for two thresholds.")
-    schema, order, parts = fit.schema, table_order(subjects), []
-    time, k = np.linspace(period[0], period[1], 101), outcome_position(schema, outcome)
-    if time[0] < fit.curves.limits[0] - MARGIN or time[-1] > fit.curves.limits[1] + MARGIN:
+    if not is_outside(reach) and (period[0] < -MARGIN or period[1] > 1 + MARGIN):
         raise ValueError("over runs well past the fitted times, where no curve is known. Shorten it, or extrapolate.")
+    schema = fit.classes[0].schema
+    k = outcome_position(schema, outcome)
+    time = np.linspace(period[0], period[1], 101)
+    order = table_order(subjects)
     blocks = np.array_split(order, 1 + len(order) // 50)
+    parts = []
     for block in progress(blocks, "Features", len(blocks)):
-        drawn = posterior_curves(fit.curves, schema.scales, subjects.visits.of(block), time, k)
-        parts.append(pd.DataFrame(feature_summaries(drawn, time, schema.clock.span, level, above, below)))
+        drawn = posterior_curves(conditioned(fit, subjects.visits.of(block), reach), time, k)
+        parts.append(pd.DataFrame(feature_summaries(drawn, time, schema.clock.span, level, **thresholds)))
     table = pd.concat(parts)
     for name in table.columns[table.columns.str.match("peak_time|crossing")]:
         table[name] = schema.clock.restore(table[name].replace(np.inf, np.nan).to_numpy())
@@ -192,30 +202,33 @@ def chart_people(fit: TrajectoryFit, time: np.ndarray, j: int | None, code: int)
 
 
 def centile_table(
-    reached: TrajectoryFit, fit: TrajectoryFit, shares: list[float], time: np.ndarray, index: pd.Index, by: Any
+    fit: CohortFit, shares: list[float], time: np.ndarray, reach: np.ndarray, index: pd.Index, by: Any
 ) -> pd.DataFrame:
-    "`reached` is the fit, continued to these times if need be."
-    if not all(family.has_spread for family in fit.schema.families):
+    first = fit.classes[0]
+    schema = first.schema
+    if not all(family.has_spread for family in schema.scales.families):
         raise ValueError("A yes-or-no outcome has no centiles. Use mean_curve for its probability.")
-    j, tables = None if by is None else category_position(fit.schema, by), {}
-    for code, name in enumerate([None] if j is None else fit.schema.covariates[j].levels or ()):
-        values = centile_curves(reached.curves, fit.schema.scales, time, chart_people(fit, time, j, code), shares)
-        if j is not None and j < len(mean_levels(fit.schema)):
-            seen = supported(fit.answers.level_curves(j).ranges, time.clip(0, 1))[code]
+    predictor = conditioned(fit, Visits.none(len(schema.covariates)), reach)
+    j = None if by is None else category_position(schema, by)
+    tables = {}
+    for code, name in enumerate([None] if j is None else schema.covariates[j].levels or ()):
+        values = centile_curves(predictor, time, chart_people(first, time, j, code), shares)
+        if j is not None and j < len(mean_levels(schema)):
+            seen = supported(first.answers.level_curves(j).ranges, time.clip(0, 1))[code]
             if not seen.all():
                 warn_unknown(by)
             values = np.where(seen, values, np.nan)
-        tables[name] = side_table(dict(zip(shares, values, strict=True)), index, fit.schema)
+        tables[name] = side_table(dict(zip(shares, values, strict=True)), index, schema)
     return tables[None] if by is None else pd.concat(tables, names=[by])
 
 # %% ../../nbs/report/subjects.ipynb #82317bd1
-def visit_scores(fit: TrajectoryFit, subjects: Subjects, earlier: bool) -> np.ndarray:
-    v, found = subjects.visits, []
-    for rows in np.array_split(np.arange(len(v)), 1 + len(v) // 5000):
-        known, who = earlier_visits(v, rows) if earlier else (Visits.none(v.x.shape[1]), np.full(len(rows), -1))
-        if len(known):  # their working outcomes and weights must owe nothing to later visits
-            known = observed(fit, replace(subjects, visits=initial_working(known))).visits
-        found.append(normal_scores(fit.curves, v.take(rows), known, who))
+def visit_scores(fit: CohortFit, visits: Visits, earlier: bool) -> np.ndarray:
+    found = []
+    for rows in np.array_split(np.arange(len(visits)), 1 + len(visits) // 5000):
+        nobody = Visits.none(visits.x.shape[1]), np.full(len(rows), -1)
+        known, who = earlier_visits(visits, rows) if earlier else nobody
+        known = fit.classes[0].reaching(visits.time).observed(initial_working(known))  # owing nothing to later visits
+        found.append(normal_scores(conditioned(fit, known, visits.time), visits.take(rows), who))
     return np.concatenate(found)
 
 

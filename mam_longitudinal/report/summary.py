@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .answers import read_scales, scale_name
-from .describe import is_mmrm
 
-from ..core.families import Ordinal
+from ..engine.dispersion import Dispersion
+from ..engine.hazard import Hazard
 from ..fitted.cohort import TrajectoryFit
 from ..inference.contrasts import NOT_PROPORTIONAL
+from .answers import read_scales, scale_name
+from .describe import is_mmrm
 from .text import Summary, short_number
 from ..tables.checks import as_names
 from ..tables.schema import mean_levels
@@ -25,13 +26,15 @@ from ..tables.schema import mean_levels
 # %% ../../nbs/report/summary.ipynb #196d878b
 def observation_notes(fit: TrajectoryFit) -> list[str]:
     "Sentences on whatever is not plain Gaussian noise."
-    schema, dispersion, notes = fit.schema, fit.curves.dispersion, [fit.results.get("family_note", "")]
+    schema = fit.schema
+    dispersion = fit.model.find(Dispersion)
+    notes = [fit.results.get("family_note", "")]
     if not all(family.identity for family in schema.families):
         notes[0] += " The mean is in the outcome's units. SDs, components and scores are on the family's scale."
-    for name, family in zip(schema.outcomes, schema.families, strict=False):
-        if isinstance(family, Ordinal) and not family.numbered:
+    for k, family in schema.scales.graded:
+        if not family.numbered:
             key = ", ".join(f"{code} is {label}" for code, label in enumerate(family.labels or ()))
-            notes.append(f"Means, predictions and bands of {name} count its grades from zero: {key}.")
+            notes.append(f"Means, predictions and bands of {schema.outcomes[k]} count its grades from zero: {key}.")
     if "n_at_limits" in fit.results:
         notes.append(
             f"{fit.results['n_at_limits']:,} values are at or past a limit. Curves are of the underlying value."
@@ -43,7 +46,7 @@ def observation_notes(fit: TrajectoryFit) -> list[str]:
         dispersion is not None and dispersion.slope.any()
     )
     for name, (time, _) in zip(
-        schema.outcomes, [] if fit.curves.fixed_times is None else fit.curves.fixed_times, strict=False
+        schema.outcomes, [] if fit.model.fixed_times is None else fit.model.fixed_times, strict=False
     ):
         notes += [f"{name} is fixed at {schema.time} {schema.clock.restore(np.array([time]))[0]}."] if time < 2 else []
     return [note for note in notes if note]
@@ -77,13 +80,13 @@ def inference_notes(fit: TrajectoryFit) -> list[str]:
     criterion = "REML" if plan.restricted else "maximum likelihood"
     method = {
         "sandwich": f"a CR2 sandwich over {units}, with Bell-McCaffrey degrees of freedom",
+        "scores": f"a CR2 sandwich of both parts' scores over {units}, with Bell-McCaffrey degrees of freedom",
         "satterthwaite": f"the {criterion} fit, with Satterthwaite's degrees of freedom",
         "normal": "the maximum likelihood fit, with normal quantiles",
     }[plan.method]
     floor = ", and are no narrower than the model's own" * fit.answers.influence.floored
-    rougher = " The means below are smoothed less than mean_curve, to avoid bias." * (plan.method == "sandwich")
-    missing = "missing at random" + ", apart from dropout through the event" * (fit.curves.factor is not None)
-    return [f"Intervals come from {method}{floor}. They assume that visits are {missing}.{rougher}"]
+    missing = "missing at random" + ", apart from dropout through the event" * bool(fit.model.find(Hazard))
+    return [f"Intervals come from {method}{floor}. They assume that visits are {missing}."]
 
 
 def odds_notes(fit: TrajectoryFit) -> list[str]:
@@ -156,10 +159,10 @@ def covariate_findings(model: Any, times: pd.Index) -> list[str | pd.DataFrame]:
     "Effects, with intervals and a test where the model has them. A search's findings are the modal model's to add."
     fit, parts = model._fit, list[str | pd.DataFrame]()
     if fit.inference is None:
-        names = [column.name for column in fit.schema.covariates[: len(mean_levels(fit.schema))] if fit.bad is None]
+        names = [column.name for column in fit.schema.covariates[: len(mean_levels(fit.schema))] if not fit.robust]
         effects = {name: model.effect(name, times).unstack().to_frame("effect") for name in names}
         return ["Effects of covariates on the mean:", pd.concat(effects)] if effects else []
-    for j in fit.schema.in_role("varying" if fit.bad is None else "forced"):
+    for j in fit.schema.in_role("forced" if fit.robust else "varying"):
         if (column := fit.schema.covariates[j]).n_levels != 1:
             table, test = model.contrast(column.name, at=times), np.atleast_2d(model.test(column.name))
             against = f", against {column.levels[0]}" if column.levels else ""

@@ -12,8 +12,9 @@ import zipfile
 from typing import Any
 
 import numpy as np
-from ..fitted.table import RegressorFit
+from .cohorts3 import RECORDS_3
 
+from ..fitted.table import RegressorFit
 from .records import NewerFile, from_record, to_record
 from .values import decode, encode
 from .version1 import convert_1
@@ -51,7 +52,8 @@ def read_archive(file: Any) -> tuple[str, dict[str, Any], Any]:
         raise NewerFile(f"has format version {version}, and this release reads up to {VERSION}")
     document = convert_1(document, arrays) if version == 1 else document
     arguments = {name: decode(node, arrays) for name, node in document["arguments"].items()}
-    fit = read_2(document["fit"], arrays, arguments) if version < 3 else from_record(document["fit"], arrays)
+    older = RECORDS_3 if version == 3 else {}
+    fit = read_2(document["fit"], arrays, arguments) if version < 3 else from_record(document["fit"], arrays, older)
     if version < 3 and not isinstance(fit, RegressorFit):
         arguments["extrapolate"] = False
     return document["kind"], arguments, convert_3(fit) if version < 4 else fit

@@ -11,14 +11,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..engine.design import MARGIN
+from ..procedures.intervals import free_times, with_working_covariance
+from .cohorts3 import RECORDS_3
 from numpy.polynomial.legendre import leggauss
 from scipy.interpolate import interp1d
 
+from ..engine.design import MARGIN
+from ..engine.dispersion import Dispersion
 from ..fitted.cohort import TrajectoryFit
 from ..inference.contrasts import StoredAnswers
 from ..inference.estimate import Influence, model_based
-from ..inference.estimating import flat_prior, free_times
+from ..inference.estimating import flat_prior
 from ..inference.grid import LevelCurves
 from ..inference.schedule import straight_lines
 from ..longitudinal.basis import Basis
@@ -48,7 +51,7 @@ class Population2:
 
     def curve(self, matrix: np.ndarray, bins: Any, mean: np.ndarray, joined: Any = None) -> tuple[Basis, list]:
         "A basis and, in it, one level's value, its gradient and its derivative in log v. Each starts (outcomes, size)."
-        scales, basis = self.fit.schema.scales, self.fit.curves.basis
+        scales, basis = self.fit.schema.scales, self.fit.model.basis
         gradient = matrix.reshape(len(scales.scale), basis.size, -1) * scales.scale[:, None, None]
         if joined is not None:
             basis, gradient = straight_lines(joined), basis(joined) @ gradient
@@ -57,8 +60,7 @@ class Population2:
         fine, time = piecewise_quintics(basis.knots)
         gradient, (shifts, variances) = basis(time) @ gradient, interp1d(BIN_TIMES, bins, axis=1)(time)
         value, widening = gradient @ mean, np.zeros(gradient.shape[:2])
-        for k in (k for k, family in enumerate(scales.families) if family.latent):
-            family: Any = scales.families[k]
+        for k, family in scales.discrete:
             hidden = value[k, :, None] + scales.centre[k] + shifts[:, k] * scales.scale[k]
             variance = variances[:, k] * scales.scale[k] ** 2
             low, value[k], high = (family.expected(hidden + step, variance).mean(axis=1) for step in (-1e-5, 0, 1e-5))
@@ -66,15 +68,6 @@ class Population2:
             widening[k] = family.variance_slope(value[k]) * variance.mean(axis=1)
         to_basis = np.linalg.pinv(fine(time))
         return fine, [value @ to_basis.T, to_basis @ gradient, widening @ to_basis.T]
-
-    def mean_curves(self) -> tuple[Basis, ...]:
-        "A continuous outcome's stays in the model's own basis."
-        found = []
-        for k, family in enumerate(self.fit.schema.scales.families):
-            bins = self.departures[0][0] if family.latent else None
-            basis, (value, _, _) = self.curve(self.population, bins, self.fit.curves.parameters.mean)
-            found.append(replace(basis, rotation=basis.rotation @ value[k, :, None]))
-        return tuple(found)
 
     def matrices(self, j: int | None) -> tuple[list[np.ndarray], np.ndarray]:
         "Each level's, and their contrasts. A number's levels are half a unit either side of its mean."
@@ -91,7 +84,8 @@ class Population2:
         bins = self.departures[place] if self.departures else [None]
         levels = [self.curve(matrix, bins[k % len(bins)], mean, joined) for k, matrix in enumerate(matrices)]
         value, gradient, widening = map(np.array, zip(*(parts for _, parts in levels), strict=True))
-        apart = j is not None and fit.curves.dispersion is not None and j in fit.curves.dispersion.columns
+        dispersion = fit.model.find(Dispersion)
+        apart = j is not None and dispersion is not None and j in dispersion.columns
         sizes = np.diag(self.shares[place - 1] ** -0.5) if apart else np.ones((len(value), 1))
         people = widening[..., None] * sizes[:, None, None] * np.sqrt(2 / fit.results["n_subjects"])
         table = LevelCurves(levels[0][0], value, gradient, people, np.zeros((*value.shape[:2], 2)), against=against)
@@ -104,13 +98,14 @@ class Population2:
         return replace(table, ranges=ranges, period=(round(start, 12), round(stop, 12)) if start < stop else (0.0, 1.0))
 
     def answers(self, estimates: dict[str, Any], joined: Any) -> StoredAnswers:
-        fit, curves = self.fit, self.fit.curves
-        prior = flat_prior(curves, curves.basis) * bool(self.supports)
-        influence = model_based(curves.mean_covariance, prior)
+        fit = self.fit
+        model = fit.model
+        prior = flat_prior(model, model.basis) * bool(self.supports)
+        influence = model_based(model.mean_covariance, prior)
         if estimates:
             same = {name: value for name, value in estimates.items() if name not in ("mean", "freedom")}
             influence = Influence(**same, flat_prior=prior, df=estimates.get("freedom"))
-        mean = estimates.get("mean", curves.parameters.mean)
+        mean = estimates.get("mean", model.parameters.mean)
         tables = tuple(self.table(j, mean, joined) for j in [None, *range(len(self.effects))])
         times = np.zeros(0) if fit.schedule is None else fit.schema.clock.unit(pd.Series(fit.schedule))
         return StoredAnswers(tables, influence, times)
@@ -118,7 +113,7 @@ class Population2:
 # %% ../../nbs/storage/version2.ipynb #1c8983e2
 def taken(fields: dict, arrays: Any, *names: str) -> dict[str, Any]:
     "Remove these fields from a record, and read them."
-    return {name: from_record(fields.pop(name), arrays) for name in names if name in fields}
+    return {name: from_record(fields.pop(name), arrays, RECORDS_3) for name in names if name in fields}
 
 
 def trajectories_2(node: dict, arrays: Any, arguments: dict[str, Any]) -> TrajectoryFit:
@@ -126,16 +121,16 @@ def trajectories_2(node: dict, arrays: Any, arguments: dict[str, Any]) -> Trajec
     older = taken(fields["curves"]["fields"], arrays, "population", "effects", "shares", "supports", "departures")
     joined = taken(fields.get("inference", {}).get("fields", {}), arrays, "joined", "floored").get("joined")
     estimates = fields.pop("estimates", {}).get("fields", {})
-    old = Population2(from_record(node, arrays), **older)
-    fit = replace(old.fit, curves=replace(old.fit.curves, population=old.mean_curves()))
+    fit = from_record(node, arrays, RECORDS_3)
     if fit.seen is None or fit.inference is None:
-        return replace(fit, stored=old.answers(taken(estimates, arrays, *list(estimates)), joined))
-    if arguments.get("smoothing") is not None:
-        return fit
-    visits = fit.seen.visits
-    free = visits.take(fit.curves.taper(visits.time)[np.arange(len(visits)), visits.outcome] > 0)
-    nodes = free_times(free, fit.curves.basis.size)
-    return replace(fit, inference=replace(fit.inference, nodes=joined if nodes is None else nodes))
+        return replace(
+            fit, stored=Population2(fit, **older).answers(taken(estimates, arrays, *list(estimates)), joined)
+        )
+    plan = fit.inference
+    if arguments.get("smoothing") is None:
+        nodes = free_times(fit.seen.visits.take(fit.model.is_free(fit.seen.visits)), fit.model.basis.size)
+        plan = replace(plan, nodes=joined if nodes is None else nodes)
+    return replace(fit, inference=with_working_covariance(plan, fit.model, fit.schema.scales, fit.grid.people))
 
 
 def read_2(node: dict, arrays: Any, arguments: dict[str, Any]) -> Any:

@@ -16,12 +16,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..engine.batches import Visits
-from ..engine.predictive import Scales
 from pandas.api import types
 
-from ..core.families import FAMILIES, Binary, Count, Family
+from ..core.families import FAMILIES, Binary, Count, Family, Scales
 from ..core.robust import centre_and_scale
+from ..engine.batches import Visits
 from .checks import as_names, check_choice, first_few, refuse_empty, refuse_rows, require_columns
 from .clock import Clock, read_times
 from .labels import Column, check_ids, check_spelling, describe_column, level_positions
