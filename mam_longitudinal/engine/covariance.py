@@ -118,7 +118,9 @@ def prior_moments(prior: Shrinkage, parameters: Parameters, columns: int) -> Mom
 MOST_UNKNOWNS = 150  # in the M-step's regression at full rank, to bound its cost: every column up to K = 12
 
 # %% ../../nbs/engine/covariance.ipynb #f501201a
-def em_step(cohort: Cohort, parameters: Parameters, shrinkage: Shrinkage | None = None) -> tuple[Parameters, float]:
+def em_step(
+    cohort: Cohort, parameters: Parameters, shrinkage: Shrinkage | None = None, hold_noise: bool = False
+) -> tuple[Parameters, float]:
     "New loadings and noise, and the penalised log-likelihood at the old ones."
     rank, size, loadings = parameters.rank, cohort.basis.size, parameters.loadings.copy()
     columns = min(rank, MOST_UNKNOWNS // size) if rank == len(loadings) else rank
@@ -130,27 +132,29 @@ def em_step(cohort: Cohort, parameters: Parameters, shrinkage: Shrinkage | None 
     factor = (total.squares + saved + 1e-300) / (total.counts + 1e-300)
     loadings[:, :columns] += delta.reshape(len(loadings), columns)
     loadings = loadings @ np.linalg.cholesky(total.scores / total.subjects + ROUNDING * np.eye(rank))
-    noise = np.maximum(parameters.noise * factor, NOISE_FLOOR)
+    noise = parameters.noise if hold_noise else np.maximum(parameters.noise * factor, NOISE_FLOOR)
     return replace(parameters, loadings=loadings, noise=noise), total.objective
 
 # %% ../../nbs/engine/covariance.ipynb #19cd4e20
 LONGEST_LEAP = 30  # the cap on SQUAREM's k, whose denominator can be near zero
 
 
-def accelerated_step(cohort: Cohort, start: Parameters, shrinkage: Shrinkage | None) -> tuple[Parameters, float, float]:
+def accelerated_step(
+    cohort: Cohort, start: Parameters, shrinkage: Shrinkage | None, hold_noise: bool = False
+) -> tuple[Parameters, float, float]:
     """Two EM steps, a leap along their path and a third step.
 
     Also gives the objective at the start, and a lower bound on it at the result.
     """
-    first, before = em_step(cohort, start, shrinkage)
-    second, reached = em_step(cohort, first, shrinkage)
+    first, before = em_step(cohort, start, shrinkage, hold_noise)
+    second, reached = em_step(cohort, first, shrinkage, hold_noise)
     a, b, c = (np.r_[p.loadings.ravel(), np.sqrt(p.noise)] for p in (start, first, second))
     length = np.clip(np.linalg.norm(b - a) / (np.linalg.norm(c - 2 * b + a) + 1e-300), 1, LONGEST_LEAP)
     leap, count = a + 2 * length * (b - a) + length**2 * (c - 2 * b + a), len(start.noise)
     guess = replace(
         start, loadings=leap[:-count].reshape(start.loadings.shape), noise=np.maximum(leap[-count:] ** 2, NOISE_FLOOR)
     )
-    third, leapt = em_step(cohort, guess, shrinkage)
+    third, leapt = em_step(cohort, guess, shrinkage, hold_noise)
     return (third, before, leapt) if leapt >= reached else (second, before, reached)
 
 # %% ../../nbs/engine/covariance.ipynb #4b578e7d
@@ -182,7 +186,8 @@ class Unstructured(Covariance):
     prior: Shrinkage | None = None
 
     def update(self, fit: Fit) -> tuple[Fit, float]:
-        parameters, before, after = accelerated_step(fit.cohort, fit.parameters, self.prior)
+        hold_noise = any(block.stage is Stage.TAILS for block in fit.model.blocks)
+        parameters, before, after = accelerated_step(fit.cohort, fit.parameters, self.prior, hold_noise)
         objective = before - parameters.mean @ mean_penalty(fit.model) @ parameters.mean / 2
         fit = replace(fit.moved(parameters=parameters), objective=(*fit.objective, objective))
         return fit, max(after - before, 0.0)

@@ -78,18 +78,16 @@ def tail_corrections(visits: Visits, left: LeftOut, shares: np.ndarray) -> np.nd
 
 @dataclass(frozen=True)
 class HeavyTails(Block):
-    "Noise that is a scale mixture. This block owns s², and undoes the covariance's step for it."
+    "Noise that is a scale mixture. This block takes the step for s² too."
 
     shares: np.ndarray  # ε
-    noise: np.ndarray  # s², for each outcome
 
     stage = Stage.TAILS
 
     def update(self, fit: Fit) -> tuple[Fit, float]:
-        parameters = replace(fit.parameters, noise=self.noise)
-        cohort = tail_sweep(fit.cohort, parameters, self.shares)
-        block = HeavyTails(*tail_step(cohort, parameters, self.shares))
-        fit = fit.having(block).moved(parameters=replace(parameters, noise=block.noise))
+        cohort = tail_sweep(fit.cohort, fit.parameters, self.shares)
+        shares, noise = tail_step(cohort, fit.parameters, self.shares)
+        fit = fit.having(HeavyTails(shares)).moved(parameters=replace(fit.parameters, noise=noise))
         return replace(fit, cohort=cohort), 0.0
 
     def sets_sites(self, visits: Visits) -> bool:

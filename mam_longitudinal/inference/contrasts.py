@@ -23,8 +23,10 @@ from sklearn.linear_model import LogisticRegression
 from ..core.families import GRADED, RAREST, Binary, Discrete, Family, Ordinal, Scales
 from ..core.transforms import LINKS, Link
 from ..engine.batches import Visits, taper
+from ..engine.curves import typical_variance
 from ..engine.design import supported
-from ..engine.forecast import PATH, End, error_functions, tangent_weights
+from ..engine.forecast import End, error_functions, tangent_weights
+from ..engine.model import MixedModel
 from .estimate import Estimate, Influence, WaldTest, curve_test, quadratic_forms
 from .grid import LevelCurves, ReferenceGrid
 from .sandwich import tabled
@@ -157,24 +159,29 @@ class Outcome:
         "On the table's scale, when hidden values with these moments are shifted."
         return np.full(mean.shape, shift)
 
-    def path(self, table: LevelCurves, end: End) -> np.ndarray:
-        "The population's curve on the link's scale, towards this end."
-        return self.centre + self.scale * end.paths[self.position]
+    def shifted(self, means: np.ndarray, shift: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        "A population's means on the link's scale, after a shift of its hidden values, which have this variance."
+        return means + shift
 
-    def forecast(self, table: LevelCurves, time: np.ndarray, ends: Sequence[End]) -> Estimate:
+    def forecast(self, table: LevelCurves, time: np.ndarray, model: MixedModel, ends: Sequence[End]) -> Estimate:
         "The population's mean on the link's scale. Past the ends it goes on by their rule, or else it is held."
+        k = self.position
         table = table.everywhere()
         means = self.means(table, Question(time))[0]
         for end in ends:
             horizon = end.horizon(time)
-            at_nodes = self.means(table, Question(end.nodes))[0].centre[0]
-            change = (tangent_weights(horizon) - [1, 0, 0]) @ np.nan_to_num(at_nodes)
-            change += end.trend(self.position, self.path(table, end), horizon, self.family.growth)
-            change *= self.taper(time) * (horizon > 0)
-            variance = (self.scale * end.mean_sd[self.position]) ** 2 * np.sum(error_functions(horizon) ** 2, axis=1)
-            means = replace(
-                means, value=means.value + change, centre=means.centre + change, extra=means.extra + variance
+            at_nodes = np.nan_to_num(self.means(table, Question(end.nodes))[0].centre[0])
+            trend = end.trend(k, self.centre + self.scale * end.paths[k], horizon, self.family.growth)
+            sd = self.scale * end.mean_sd[k] * np.linalg.norm(error_functions(horizon), axis=1)
+            spread = self.scale**2 * typical_variance(model, end.nodes[:1])[:, k]
+            held, low, middle, high = (
+                self.shifted(at_nodes[:1], shift, spread) for shift in (0 * sd, trend - sd, trend, trend + sd)
             )
+            change = (
+                (middle - held + (tangent_weights(horizon) - [1, 0, 0]) @ at_nodes) * self.taper(time) * (horizon > 0)
+            )
+            extra = means.extra + np.maximum(high - middle, middle - low) ** 2
+            means = replace(means, value=means.value + change, centre=means.centre + change, extra=extra)
         return means
 
 # %% ../../nbs/inference/contrasts.ipynb #9defef4c
@@ -220,10 +227,9 @@ class DiscreteOutcome(Outcome):
     def change(self, shift: float, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
         return self.family.expected(mean + shift, variance) - self.family.expected(mean, variance)
 
-    def path(self, table: LevelCurves, end: End) -> np.ndarray:
-        path = self.means(table, Question(abs(end.time - 1 + PATH)))[0].centre[0]
-        known = np.isfinite(path)
-        return np.interp(PATH, PATH[known], path[known]) if known.any() else 0 * PATH
+    def shifted(self, means: np.ndarray, shift: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        hidden = self.family.hidden_mean(self.link.inverse(means), variance)
+        return self.link.forward(self.family.mean_and_slope(hidden + shift, variance, self.centre)[0])
 
     def label_shares(self, table: LevelCurves, time: np.ndarray) -> np.ndarray:
         "(levels, times, labels)."

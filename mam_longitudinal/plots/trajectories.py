@@ -18,7 +18,7 @@ from matplotlib.colors import PowerNorm
 
 from ..core.docstrings import documented
 from ..core.families import Ordinal
-from ..engine.curves import population_variance, principal_components
+from ..engine.curves import principal_components, typical_variance
 from ..models.regression import SoftLongitudinalRegression
 from ..models.trajectory import TrajectoryModel
 from .style import BLUE, GREEN, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain, titled
@@ -244,8 +244,7 @@ def plot_components(
     unit = np.linspace(0, 1, len(mean))
     j = names.index(name)
     variances, shapes, _ = principal_components(mixed)
-    stranger = np.full((1, len(model._fit.schema.covariates)), -1)
-    variance = population_variance(mixed, unit, stranger)[:, j, 0] * scales.scale[j] ** 2
+    variance = typical_variance(mixed, unit)[:, j] * scales.scale[j] ** 2
     for panel in axes:
         panel.plot(time, mean[name], color="black", label="population")
         name_axes(panel, model.time, outcome_label(model, name) if panel is axes[0] else "", "Subjects do not differ")

@@ -78,7 +78,7 @@ CLOSE_BIC = 4.0  # about what a long run gains after a short one
 def with_other_noise(fit: Fit) -> Fit:
     "Heavy tails for normal noise, or normal noise for heavy tails."
     v = fit.cohort.visits
-    heavy = fit.model.having(HeavyTails(FIRST_SHARES, fit.parameters.noise))
+    heavy = fit.model.having(HeavyTails(FIRST_SHARES))
     model = fit.model.without(HeavyTails) if fit.model.find(HeavyTails) else heavy
     return Fit(model, fit.cohort.changed(extra=v.column("extra") * ~v.exact))
 
@@ -95,16 +95,15 @@ def with_best_noise(fit: Fit, smoothing: float | None) -> Fit:
 
 # %% ../../nbs/procedures/classes.ipynb #d67d24d4
 def with_robust_prior(one: Fit, smoothing: float | None) -> Fit:
-    tails = one.model.find(HeavyTails)
     subjects = one.model.block(Unstructured).prior_subjects
-    if tails is None or not subjects:
+    if not one.model.find(HeavyTails) or not subjects:
         return one
     residuals = one.cohort.visits.y - one.cohort.by_visit(lambda batch: batch.design @ one.parameters.mean)
     visits = tuning_sample(replace(one.cohort.visits, y=residuals), CHOICE_SUBJECTS, np.random.default_rng(0))
     target = parametric_covariance(Cohort(visits, one.cohort.basis, one.cohort.n_outcomes))
     prior = shrink_towards(target, subjects, one.parameters.rank)
     parameters = replace(truncate(target, one.parameters.rank), mean=one.parameters.mean)
-    one = one.moved(parameters=parameters).having(Unstructured(prior), replace(tails, noise=parameters.noise))
+    one = one.moved(parameters=parameters).having(Unstructured(prior))
     return with_best_noise(one, smoothing)
 
 # %% ../../nbs/procedures/classes.ipynb #8ed288f2
@@ -130,8 +129,7 @@ def class_path(start: Fit, smoothing: float | None = None) -> Iterator[Fit]:
     yield one
     for classes in range(2, count + 1):
         copied = copies(plain_cohort(last, start.cohort), np.eye(classes))
-        tails = last.model.find(HeavyTails)
-        fresh = one.model.without(HeavyTails).having(tails and replace(tails, noise=one.parameters.noise))
+        fresh = one.model.without(HeavyTails).having(last.model.find(HeavyTails))
         starts = [start_mixture(copied, fresh, guess, smoothing) for guess in partitions(one, classes)]
         if classes > 2:
             halves = next(partitions(one, 2)) * 0.5 + 0.25

@@ -59,7 +59,7 @@ def model_3(
         Unstructured() if mean_covariance.any() else NuclearNorm(grid),
         ProfiledMean(clusters=clusters) if clusters else Mean(),
         dispersion,
-        None if noise_shares is None else HeavyTails(noise_shares, model.noise),
+        None if noise_shares is None else HeavyTails(noise_shares),
         Records(),
         hazard,
         Calibration(variance_factor, tuple(law or NORMAL for law in tails)),

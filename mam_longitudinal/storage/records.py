@@ -238,8 +238,7 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
     "penalised_mean": (Mean, """
         smoothing               A `smoothing`"""),
     "heavy_tails": (HeavyTails, """
-        shares                  Of the multipliers 1, 10, 100, 1e3, 1e5 and 1e7 of the noise variance
-        noise                   Each outcome's noise variance"""),
+        shares                  Of the multipliers 1, 10, 100, 1e3, 1e5 and 1e7 of the noise variance"""),
     "inexact_records": (Records, """
         edges                   For each outcome, its standardised cuts between two infinities, if it has any"""),
     "bad_records": (BadRecords, """
