@@ -171,7 +171,7 @@ class Batch:
 
     def extended(self, more: MoreRows) -> "Batch":
         "The further rows are not `real`, and have none of a visit's noise."
-        zeros = np.zeros(more.y.shape)
+        zeros = np.zeros_like(more.y)
         rows = Batch(
             rows=np.repeat(self.rows[:, :1], zeros.shape[1], axis=1),
             real=zeros.astype(bool),
@@ -262,7 +262,7 @@ class Cohort:
 
     @cached_property
     def _batches(self) -> list[Batch] | None:
-        return self._columns and list(starmap(self._batch, enumerate(self._columns)))
+        return None if self._columns is None else list(starmap(self._batch, enumerate(self._columns)))
 
     def __iter__(self) -> Iterator[Batch]:
         if self._batches is None:
@@ -296,7 +296,7 @@ class Cohort:
         vars(cohort)["_columns"] = self._columns
         return cohort
 
-    def changed(self, **columns: np.ndarray | None) -> "Cohort":
+    def changed(self, **columns: Any) -> "Cohort":
         "With, say, other weights or working outcomes."
         return self.with_parts(visits=replace(self.visits, **columns))
 

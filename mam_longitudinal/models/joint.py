@@ -13,9 +13,6 @@ from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
-from .population import PopulationMethods
-from ..procedures.joint import fit_joint, joint_likelihoods
-from ..report.results import model_results, reported_schema
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
@@ -27,7 +24,9 @@ from ..inference.estimating import Inference
 from ..inference.scores import hazard_influence
 from .base import fitting
 from .fitting import baseline_categories
+from .population import PopulationMethods
 from .trajectory import TrajectoryModel, check_wrapped
+from ..procedures.joint import fit_joint, joint_likelihoods
 from ..report.describe import describe_joint
 from mam_longitudinal.report.events import (
     ASSOCIATIONS,
@@ -39,6 +38,7 @@ from mam_longitudinal.report.events import (
     risk_curves,
     survivor_table,
 )
+from ..report.results import model_results, reported_schema
 from ..report.text import Summary
 from mam_longitudinal.tables.checks import (
     as_frame,
@@ -100,7 +100,7 @@ def fit_with_events(model: Any, table: pd.DataFrame, given: Mapping[str, Any]) -
         "n_iter": fit.cycles,
         "converged": fit.converged,
     }
-    influence = hazard_influence(fit.model, marker.seen.visits, baseline_categories(marker.schema))
+    influence = hazard_influence(fit.model, fit.cohort.visits, baseline_categories(marker.schema))
     return JointFit(marker, columns, influence, results, subjects)
 
 # %% ../../nbs/models/joint.ipynb #3616c114

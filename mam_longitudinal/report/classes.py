@@ -144,13 +144,13 @@ def predictor_table(fit: ClassFit, memberships: pd.DataFrame, data: Any, names: 
     if np.linalg.matrix_rank(zscore(x)) < x.shape[1]:
         raise ValueError(f"Columns {first_few(names, 8)} cannot be told apart. Drop one, or merge levels.")
     gamma = class_regression(p / fit.shares, np.c_[np.ones(len(x)), zscore(x)], cluster)
-    others = len(fit.shares) - 1
-    by_term = np.eye(len(gamma.value)).reshape(others, 1 + len(terms), -1)[:, 1:].swapaxes(0, 1)
+    later = len(fit.shares) - 1
+    by_term = np.eye(len(gamma.value)).reshape(later, 1 + len(terms), -1)[:, 1:].swapaxes(0, 1)
     ratios = gamma.combined(flat(by_term / x.std(axis=0)[:, None, None]), 0).interval(level, LINKS["ratio"])
     overall = np.array([wald_test(gamma, flat(by_term[np.equal(owner, j)])).p for j in range(len(columns))])
     index = pd.MultiIndex.from_product([terms, memberships.columns[1:]], names=["term", "class"])
     table = pd.DataFrame(ratios, index)[["estimate", "lower", "upper", "p"]]
-    table["p_overall"] = overall[owner].repeat(others)
+    table["p_overall"] = overall[owner].repeat(later)
     return table.rename_axis(columns="odds ratio against class 1, per unit")
 
 # %% ../../nbs/report/classes.ipynb #aeb4f458

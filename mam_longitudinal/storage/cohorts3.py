@@ -69,7 +69,7 @@ def model_3(
 def trajectories_3(
     curves: MixedModel, prior: Shrinkage | None = None, bad_records: Contaminated | None = None, **same: Any
 ) -> TrajectoryFit:
-    model = curves.having(prior and Unstructured(prior), bad_records and BadRecords(bad_records))
+    model = curves.having(Unstructured(prior) if prior else None, BadRecords(bad_records) if bad_records else None)
     return built("trajectories", model=model, **same)
 
 
