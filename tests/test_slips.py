@@ -1,5 +1,7 @@
 """Slips in a DataFrame that would give a plausible, wrong answer, and tables from other libraries."""
 
+import zipfile
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -12,6 +14,8 @@ from sklearn.pipeline import make_pipeline
 
 import mam_longitudinal as ml
 from mam_longitudinal import DataWarning, ModalAdditiveRegressor, SplineMixedModel, plots
+from mam_longitudinal.tables.schema import learn_schema
+from mam_longitudinal.tables.visits import read_records
 
 VISITS = cohort(60)[["id", "time", "y"]].assign(arm=lambda v: np.where(v["id"] % 2, "drug", "placebo"))
 MIXED = pytest.mark.parametrize("model", [SplineMixedModel, ml.LowRankMixedModel, ml.ModalTrajectoryModel])
@@ -193,3 +197,112 @@ def test_polars_lazy_frames_structs_and_long_ids():
         SplineMixedModel(**COLUMNS, covariates="more").fit(table)
     with pytest.raises(ValueError, match="'id' is missing in 1 row"):
         model.fit(pl.concat([table, table.clear(1)]))
+
+
+def study(n=60, times=(0, 1, 2, 3, 4), seed=0, jitter=0.0):
+    rng = np.random.default_rng(seed)
+    who = np.arange(n).repeat(len(times))
+    time = np.tile(times, n) + jitter * rng.random(len(who))
+    y = 10 + rng.normal(size=n)[who] + rng.normal(0, 0.5, len(who))
+    return pd.DataFrame({"id": who, "time": time, "y": y, "age": rng.normal(50, 9, n)[who]})
+
+
+def read(table, covariates=None, **given):
+    """The number of records that would be fitted."""
+    return len(read_records(learn_schema(table, *COLUMNS.values(), covariates, **given), table, []).visits)
+
+
+def two_series(n, correlation, seed):
+    first, second = study(n, seed=seed), study(n, seed=seed + 100)
+    y = correlation * first["y"] + np.sqrt(1 - correlation**2) * second["y"]
+    return pd.concat([first.assign(part="a"), first.assign(part="b", y=y)], ignore_index=True)
+
+
+@pytest.mark.filterwarnings("ignore:.*fitted as one subject")
+@pytest.mark.parametrize("seed", range(5))
+def test_one_persons_series_are_fitted(seed):
+    assert read(two_series(12, 0.63, seed).drop(columns="age"), "part") == 120  # a cross-over trial
+    assert read(two_series(60, 0.1, seed)) == 600  # two eyes that hardly agree, of people who have one age
+    pupils = study(100, seed=seed)
+    moved = pupils.assign(school=pupils["time"] > 1, y=pupils["y"].where(pupils["time"] > 1, study(100, seed=9)["y"]))
+    assert read(moved.drop(columns="age")) == 500
+    rng = np.random.default_rng(seed)
+    assert read(pupils.assign(clinic=rng.choice(["in", "out"], 500), y=rng.random(500) < 0.15), family="binary") == 500
+
+
+@pytest.mark.parametrize("sizes", [(40, 40), (60, 10)])
+@pytest.mark.parametrize(("covariates", "way_on"), [("Zentrum", "count time from"), (None, "take the column out")])
+def test_ids_that_restart_at_irregular_times(sizes, covariates, way_on):
+    sites = [study(n, seed=k, jitter=0.5).assign(Zentrum=f"Z{k}") for k, n in enumerate(sizes)]
+    with pytest.raises(ValueError, match=f"'Zentrum' takes several values within id .*ids restart.*{way_on}"):
+        read(pd.concat(sites, ignore_index=True).astype({"id": str}), covariates)
+
+
+def test_too_few_series_to_tell_are_fitted_as_the_table_says():
+    with pytest.warns(DataWarning, match="'part' takes several values .* fitted as one subject"):
+        assert read(two_series(8, 0.3, 0).drop(columns="age")) == 80
+
+
+@pytest.mark.parametrize(("far", "seen"), [(-28, 60), (-28, 20), (36, 5), (36, 1)])
+def test_a_visit_long_before_or_after_the_rest_is_fitted(far, seen):
+    visits = study(times=(far, *np.arange(11) / 2)).query("time != @far or id < @seen")
+    assert read(visits) == len(visits)
+
+
+@pytest.mark.parametrize(("start", "far", "seen"), [(0, -99, 30), (0, 999, 60), (2015, 0, 4), (0, 20240131, 1)])
+def test_a_placeholder_time_is_refused(start, far, seen):
+    with pytest.raises(ValueError, match=f"'time' has {far}.*placeholder"):
+        read(study(times=(far, *(start + np.arange(11) / 2))).query("time != @far or id < @seen"))
+
+
+@pytest.mark.parametrize("store", [np.float32, "{:.15g}".format, lambda value: str(np.float32(value))])
+@pytest.mark.parametrize("rows", [8, 300])
+def test_copies_that_lost_digits_count_once(store, rows):
+    visits = study(jitter=0.8).drop(columns="age")
+    copies = visits[:rows].map(lambda value: float(store(value)))
+    with pytest.warns(DataWarning, match="duplicate"):
+        assert read(pd.concat([visits, copies])) == 300
+
+
+@pytest.mark.parametrize("family", ["count", "binary"])
+def test_part_of_a_discrete_table_copied(family):
+    visits, rng = study(80), np.random.default_rng(1)
+
+    def drawn():
+        counts = rng.poisson(np.exp(visits["y"] - 10))
+        return visits.assign(y=counts if family == "count" else counts > 0)
+
+    once = drawn()
+    for copies in (once[1:], once.query("id < 60")):
+        with pytest.warns(DataWarning, match="duplicate"):
+            assert read(pd.concat([once, copies]), family=family) == 400
+    assert read(pd.concat([once, drawn()]), family=family) == 800
+
+
+@pytest.mark.parametrize("given", [{"weight": "w"}, {"exposure": "w", "family": "count"}])
+def test_rows_that_differ_in_weight_or_exposure_are_not_copies(given):
+    visits = study().round({"y": 0} if "family" in given else 9)
+    assert read(pd.concat([visits.assign(w=1.0), visits.assign(w=5.0)]), **given) == 600
+
+
+@pytest.mark.parametrize("label", ["All patients", "Gesamt", "999"])
+def test_a_row_of_totals_for_each_time(label):
+    visits = study().astype({"id": str})
+    sums = visits.groupby("time", as_index=False)["y"].sum().round(1).assign(id=label)
+    with pytest.raises(
+        ValueError, match=f"'y' is the sum of the other subjects' values at each time, for id '{label}'"
+    ):
+        read(pd.concat([visits, sums], ignore_index=True))
+
+
+def test_initials_that_spell_a_total_are_a_subject():
+    visits = study(4)
+    assert read(visits.assign(id=np.array(["ALL", "ANN", "SUM", "JFK"])[visits["id"]])) == 20
+
+
+def test_a_saved_table_hides_people_whatever_their_column_is_called(tmp_path):
+    visits = study(25, times=range(6))
+    X = pd.DataFrame({"Kennung": "MRN" + visits["id"].astype(str)})
+    ModalAdditiveRegressor().fit(X, visits["y"]).save(tmp_path / "model.mam")
+    with zipfile.ZipFile(tmp_path / "model.mam") as archive:
+        assert b"MRN" not in archive.read("model.json")

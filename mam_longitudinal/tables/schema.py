@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_OUTCOMES', 'MAX_COVARIATES', 'read_ids', 'subject_values', 'is_baseline', 'relevant', 'Schema', 'mean_levels',
            'check_roles', 'check_outcomes', 'read_covariate', 'with_references', 'read_roles', 'first_family',
-           'first_families', 'read_limits', 'learn_schema']
+           'first_families', 'read_limits', 'visit_numbers', 'learn_schema']
 
 # %% ../../nbs/tables/schema.ipynb #ef408418
 from collections.abc import Mapping, Sequence
@@ -26,13 +26,22 @@ from mam_longitudinal.tables.checks import (
     as_names,
     check_choice,
     first_few,
+    numbers,
     refuse_empty,
     refuse_rows,
     require_columns,
 )
 from .clock import Clock, read_times
-from .labels import Column, check_ids, check_spelling, describe_column, level_positions
+from mam_longitudinal.tables.labels import (
+    Column,
+    check_ids,
+    check_spelling,
+    describe_column,
+    level_positions,
+    spelt_alike,
+)
 from mam_longitudinal.tables.mistakes import (
+    as_stored,
     check_restarts,
     check_size,
     check_swap,
@@ -238,6 +247,19 @@ def read_limits(outcomes: list, families: Sequence[Family], given: Mapping[str, 
             raise ValueError(f"{end}_limit does not apply to {name!r}, whose family is {family.name!r}. Leave it out.")
     return {end: values for end, values in limits.items() if any(limit is not None for limit in values)}
 
+# %% ../../nbs/tables/schema.ipynb #9dc48099
+def visit_numbers(schema: Schema, table: pd.DataFrame) -> np.ndarray:
+    "Each row's visit. A subject's are numbered in order of time."
+    keys = [read_ids(table[schema.subject])[0], as_stored(read_times(table[schema.time])[0])]
+    fixed = [column.name for column, baseline in zip(schema.covariates, schema.baseline, strict=True) if baseline]
+    for name in schema.columns[2:]:
+        if name in table and name not in (*schema.outcomes, *fixed):
+            column = table[name]
+            keys.append(
+                as_stored(numbers(column)) if column.dtype.kind == "f" else pd.factorize(spelt_alike(column))[0]
+            )
+    return pd.Series(0, range(len(table))).groupby(keys, dropna=False).ngroup().to_numpy()
+
 # %% ../../nbs/tables/schema.ipynb #f386f427
 def learn_schema(
     table: pd.DataFrame, subject: Any, time: Any, outcome: Any, covariates: Any = None, **given: Any
@@ -262,16 +284,15 @@ def learn_schema(
     centre, scale = np.array([centre_and_scale(y[~np.isnan(y)], robust) for y in values]).T
     for name, y, size in zip(outcomes, values, scale, strict=True):
         check_size(table[name], y, size)
-        check_visit_totals(table[subject], table[name], y)
+        check_visit_totals(table[subject], times, table[name], y)
     check_times(table[time][used], codes[used], times[used], kind.startswith("date"))
     check_swap(table[subject][used], table[time][used], values[0, used])
     fullest = values[seen.sum(axis=1).argmax()]
     check_restarts(table.drop(columns=[subject, time, *outcomes]), table[subject], times, fullest, names)
 
     read = [read_covariate(table, name, role, codes, used) for name, role in roles]
-    each_outcome = zip(values, seen, families, strict=True)
     weights = positive_column(table, given.get("weight"), "weight", used)
-    return Schema(
+    schema = Schema(
         subject,
         time,
         tuple(outcomes),
@@ -288,6 +309,9 @@ def learn_schema(
         roles=tuple(role for _, role in roles),
         interactions=tuple((names.index(a), names.index(b)) for a, b in pairs),
         gaps=robust,
-        once=tuple(ties_are_copies(codes[own], times[own], y[own], family.latent) for y, own, family in each_outcome),
         **read_limits(outcomes, families, given),
     )
+    visit = visit_numbers(schema, table)
+    each_outcome = zip(values, seen, families, strict=True)
+    once = (ties_are_copies(codes[own], visit[own], y[own], family.latent) for y, own, family in each_outcome)
+    return replace(schema, once=tuple(once))

@@ -29,10 +29,10 @@ from mam_longitudinal.tables.checks import (
     same_number,
     warn,
 )
-from .clock import read_times
 from .labels import check_ids, plain_spelling, refuse_near_ids, spelt_alike
+from .mistakes import as_stored
 from .outcomes import limit_values, outcome_values, positive_column
-from .schema import Schema, mean_levels, read_ids, relevant, subject_values
+from .schema import Schema, mean_levels, read_ids, relevant, subject_values, visit_numbers
 
 # %% ../../nbs/tables/visits.ipynb #662863a2
 @dataclass(frozen=True)
@@ -131,13 +131,13 @@ def recorded_values(schema: Schema, table: pd.DataFrame) -> np.ndarray:
     return np.column_stack([outcome_values(table[name], family) for name, family in pairs])
 
 
-def copied_records(schema: Schema, table: pd.DataFrame, y: np.ndarray, x: np.ndarray) -> np.ndarray:
-    "Which of the recorded values `y` repeat an earlier one's subject, time, covariates `x` and value."
-    visit = pd.DataFrame(np.c_[read_ids(table[schema.subject])[0], read_times(table[schema.time])[0], x])
+def copied_records(schema: Schema, table: pd.DataFrame, y: np.ndarray) -> np.ndarray:
+    "Which of the recorded values `y` repeat an earlier one of the same visit."
+    visit = pd.DataFrame({"visit": visit_numbers(schema, table)})
     copies = np.zeros(y.shape, bool)
-    if visit.duplicated([0, 1]).any():
+    if visit.duplicated().any():
         for k in np.flatnonzero(schema.once):
-            copies[:, k] = visit.assign(y=y[:, k]).duplicated() & ~np.isnan(y[:, k])
+            copies[:, k] = visit.assign(y=as_stored(y[:, k])).duplicated() & ~np.isnan(y[:, k])
     return copies
 
 # %% ../../nbs/tables/visits.ipynb #6110c6ad
@@ -164,7 +164,7 @@ def read_records(schema: Schema, table: Any, known: list[Subjects], forecast: bo
     given = {name: values[used] for name, values in read_conditions(schema, table, used).items()}
     table = table.loc[used, [name for name in schema.columns if name in table]]
 
-    copies = copied_records(schema, table, y[used], x)
+    copies = copied_records(schema, table, y[used])
     if copies.any():
         where = first_few(table.index[copies.any(axis=1)])
         warn(f"Rows {where} duplicate an earlier record ({copies.sum():,} in all). Each record counts once.")
