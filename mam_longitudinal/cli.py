@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MODELS', 'REQUIRED', 'Subjects', 'FILE_FLAGS', 'demo', 'listed', 'read_references', 'visit_options', 'read_landmark',
            'read_outcomes', 'key_columns', 'with_others', 'analysis_folder', 'report', 'curves', 'events', 'classes',
-           'groups', 'predict', 'parser_for', 'run_job', 'main']
+           'groups', 'predict', 'file_flags', 'command_parser', 'run_job', 'main']
 
 # %% ../nbs/cli.ipynb #4afbcf65
 import argparse
@@ -22,7 +22,6 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from fastcore.script import anno_parser
-from .tables.folder import Folder
 
 from .core.families import FAMILIES
 from .datasets import load_pbcseq, load_quakes
@@ -31,6 +30,7 @@ from mam_longitudinal.jobs import (
     fitted_columns,
     fitted_outcomes,
     predicted_cases,
+    predicted_from,
     predicted_visits,
     risk_rows,
     shown_cells,
@@ -67,6 +67,7 @@ from mam_longitudinal.tables.file_columns import (
     time_column,
 )
 from .tables.files import Dialect, FileTable, read_file
+from .tables.folder import Folder
 from .tables.mistakes import totals
 
 # %% ../nbs/cli.ipynb #df371eab
@@ -123,21 +124,22 @@ def read_landmark(at: str, within: float, date_format: str) -> tuple[Any, float 
 # %% ../nbs/cli.ipynb #beff7b3a
 def read_outcomes(
     table: FileTable, style: Dialect, names: list[str], family: str, grades: str, event_label: str = ""
-) -> tuple[dict[str, pd.Series], Any]:
+) -> tuple[dict[str, pd.Series], str | dict[str, str]]:
     "The columns, and their family. Of several outcomes, the grades are for those that mostly hold them."
     check_choice("--family", family, (*FAMILIES, "auto"))
-    typed, labels, order, columns, families = table.cells, table.labels.get, listed(grades), {}, {}
+    order = listed(grades)
+    columns = {}
+    families = {}
     for name in names:
+        cells = table.measured(name)
+        labels = table.labels.get(name)
         graded = bool(order) and (
-            len(names) == 1 or label_column(typed[name], style, labels(name)).dropna().isin(order).mean() > 0.5
+            len(names) == 1 or label_column(cells, style, labels).dropna().isin(order).mean() > 0.5
         )
-        columns[name] = outcome_column(
-            typed[name], style, family, labels(name), bool(event_label), order if graded else ()
-        )
+        columns[name] = outcome_column(cells, style, family, labels, bool(event_label), order if graded else ())
         families[name] = "ordinal" if graded else family
-    if order and (
-        "ordinal" not in families.values() or (len(names) == 1 and family not in ("gaussian", "ordinal", "auto"))
-    ):
+    contradicted = len(names) == 1 and family not in ("gaussian", "ordinal", "auto")
+    if order and ("ordinal" not in families.values() or contradicted):
         raise ValueError("--grades fits no outcome. Check their spelling, and leave --family out for a graded outcome.")
     return columns, families if order else family
 
@@ -147,7 +149,7 @@ def key_columns(
 ) -> dict[str, pd.Series]:
     typed, labels = table.cells, table.labels.get
     for name in ids:
-        refuse_error_cells(typed[name], style)
+        refuse_error_cells(typed[name])
     columns = {name: label_column(typed[name], style, labels(name)) for name in ids}
     return columns | {name: time_column(typed[name], style, date_format, labels(name)) for name in times}
 
@@ -358,7 +360,7 @@ def groups(
     names = [name for name in listed(columns) or typed.columns if name not in ("", outcome, *listed(ignore))]
     names += [exposure] if exposure and exposure not in names else []
     require_columns(typed.columns, names)
-    y = outcome_column(typed[outcome], style, family, labels(outcome), bool(event_label))
+    y = outcome_column(table.measured(outcome), style, family, labels(outcome), bool(event_label))
     if y.hasnans:
         warn(f"Left out {y.isna().sum()} of {len(y)} rows, in which {outcome!r} is missing.")
     rows, y, categories = typed[y.notna()], y.dropna(), listed(categorical)
@@ -400,7 +402,7 @@ def predict(
             raise ValueError("For risks, give a model from the events job, a file of visits, --at and --within.")
         landmark = read_landmark(at, within, date_format)[0]
         rows = risk_rows(fitted, typed_history(fitted, table, style, date_format), landmark, within)
-        name = "predicted_risks.csv" if "risks.csv" in folder.kept() else "risks.csv"
+        name = "predicted_risks.csv" if folder.holds_analysis() else "risks.csv"
     elif isinstance(fitted, ModalAdditiveRegressor):
         if history:
             raise ValueError(f"{model} holds a ModalAdditiveRegressor. Leave --history out.")
@@ -409,7 +411,8 @@ def predict(
         fitted = fitted.marker_ if isinstance(fitted, JointModel) else fitted
         past = read_file(Path(history), style, [], fitted_columns(fitted)) if history else None
         visits = None if past is None else typed_visits(fitted, past, style, date_format)
-        predicted = predicted_visits(fitted, typed_visits(fitted, table, style, date_format), visits)
+        asked = typed_visits(fitted, table, style, date_format)
+        predicted = [*predicted_visits(fitted, asked, visits), predicted_from(fitted, asked, visits)]
         rows = side_by_side(shown_cells(table, style), predicted)
     results.table(name, rows)
     folder.publish(results.files)
@@ -421,19 +424,36 @@ FILE_FLAGS = {
     "decimal": "Decimal mark (default: .)",
     "thousands": "Thousands mark, if numbers have one",
     "encoding": "Such as cp1252 or utf-16 (default: utf-8, or what the file declares)",
-    "sheet": "Of a workbook (default: the first that has the columns)",
+    "sheet": "Of a workbook (default: the one visible sheet that has the columns)",
     "skip_rows": "Lines above the header",
     "missing": "More codes for a missing value, such as --missing=-999,unknown",
 }
 
 # %% ../nbs/cli.ipynb #17f30d4c
-def parser_for(command: Callable[..., None]) -> argparse.ArgumentParser:
-    parser = anno_parser(command, f"mam-longitudinal {command.__name__}")
+def file_flags() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(add_help=False)
     flags = parser.add_argument_group("how the file was written")
-    readers: dict[str, Any] = {"sep": lambda sep: "\t" if sep in ("tab", r"\t") else sep, "skip_rows": int}
-    for name, text in FILE_FLAGS.items() if command is not demo else ():
-        default, flag = getattr(Dialect(), name), f"--{name.replace('_', '-')}"
-        flags.add_argument(flag, default=default, type=readers.get(name, str), help=text)
+    readers: dict[str, Callable] = {"sep": lambda sep: "\t" if sep in ("tab", r"\t") else sep, "skip_rows": int}
+    for name, text in FILE_FLAGS.items():
+        flag = f"--{name.replace('_', '-')}"
+        flags.add_argument(flag, default=getattr(Dialect(), name), type=readers.get(name, str), help=text)
+    return parser
+
+
+def command_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("mam-longitudinal")
+    jobs = parser.add_subparsers(required=True)
+    for job in (demo, curves, events, classes, groups, predict):
+        own = anno_parser(job)
+        jobs.add_parser(
+            job.__name__,
+            parents=[own] if job is demo else [own, file_flags()],
+            help=job.__doc__,
+            description=job.__doc__,
+            epilog=own.epilog,
+            formatter_class=own.formatter_class,
+            add_help=False,
+        ).set_defaults(job=job)
     return parser
 
 # %% ../nbs/cli.ipynb #8d902c8e
@@ -457,16 +477,9 @@ def run_job(command: Callable[..., None], arguments: dict[str, Any]) -> int:
 # %% ../nbs/cli.ipynb #a125f319
 def main(argv: list[str] | None = None) -> int:
     "The `mam-longitudinal` command."
-    name, *rest = (sys.argv[1:] if argv is None else argv) or ["--help"]
-    commands: dict[str, Callable[..., None]] = {
-        job.__name__: job for job in (demo, curves, events, classes, groups, predict)
-    }
-    if name not in commands:
-        lines, asked = [f"  {key:9}{command.__doc__}" for key, command in commands.items()], name in ("-h", "--help")
-        usage = f"usage: mam-longitudinal {{{','.join(commands)}}} [--help]\n"
-        print(usage, *lines, sep="\n", file=sys.stdout if asked else sys.stderr)
-        return 0 if asked else 2
+    words = sys.argv[1:] if argv is None else argv
+    arguments = vars(command_parser().parse_args(words or ["--help"]))
     matplotlib.use("agg")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    return run_job(commands[name], vars(parser_for(commands[name]).parse_args(rest)))
+    return run_job(arguments.pop("job"), arguments)

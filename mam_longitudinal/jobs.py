@@ -7,7 +7,7 @@ __all__ = ['figure_bytes', 'Results', 'shown_cells', 'side_by_side', 'contrast_r
            'visits_score', 'discrete_score', 'table_score', 'write_curves', 'write_forecasts', 'risk_rows',
            'write_events', 'write_classes', 'write_class_columns', 'write_groups', 'visit_fit', 'fitted_outcomes',
            'fitted_columns', 'known_labels', 'known_times', 'predicted_cases', 'typed_visits', 'typed_history',
-           'predicted_visits']
+           'predicted_visits', 'predicted_from']
 
 # %% ../nbs/jobs.ipynb #1cfcd0e2
 import io
@@ -20,12 +20,12 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from .fitted.cohort import TrajectoryFit
 from pandas.api import types
 from sklearn.base import clone
 from sklearn.metrics import mean_poisson_deviance, mean_squared_error
 
 from .core.families import Family
+from .fitted.cohort import TrajectoryFit
 from .models.classes import LatentClassModel
 from .models.joint import JointModel
 from .models.joint_fit import accuracy_table, held_out_risks, usual_landmarks
@@ -45,8 +45,10 @@ from mam_longitudinal.tables.file_columns import (
     is_missing,
     label_column,
     number_column,
+    refuse_error_cells,
     text_cells,
     time_column,
+    without_errors,
 )
 from .tables.files import Dialect, FileTable
 from .tables.outcomes import event_text, outcome_values
@@ -320,7 +322,10 @@ def fitted_columns(model: Any) -> list[str]:
 
 def known_labels(table: FileTable, name: str, fitted: Iterable, dialect: Dialect, gaps: bool = True) -> pd.Series:
     "A cell matches a fitted label by its value label, or else by its code."
-    cells, labels = table.cells[name], table.labels.get(name)
+    labels = table.labels.get(name)
+    if not gaps:
+        refuse_error_cells(table.cells[name])
+    cells = without_errors(table.cells[name], dialect)
     spelt = {cell_text(label, dialect): label for label in fitted}
     spelt = {key.upper(): label for key, label in spelt.items() if isinstance(label, bool)} | spelt
     text, codes = (label_column(cells, dialect, own).astype(object) for own in (labels, None))
@@ -372,10 +377,11 @@ def typed_visits(
     columns = {schema.subject: known_labels(table, schema.subject, seen.ids if seen else [], dialect, gaps=False)}
     columns[schema.time] = known_times(table, schema.time, schema.clock.kind, schema.clock.zone, dialect, date_format)
     for name in (name for name in schema.columns[2:] if name in table.cells):
+        cells = table.measured(name) if name in schema.outcomes else table.cells[name]
         if levels.get(name):
             columns[name] = known_labels(table, name, levels[name] or (), dialect)
         else:
-            columns[name] = number_column(table.cells[name], dialect, labels=table.labels.get(name))
+            columns[name] = number_column(cells, dialect, labels=table.labels.get(name))
     return pd.DataFrame(columns)
 
 
@@ -404,3 +410,17 @@ def predicted_visits(
     graded = (name for name, family in zip(names, schema.scales.families, strict=True) if family.cuts)
     chances = [model.predict_proba(rows, history, name).add_prefix(f"chance of {name} ") for name in graded]
     return [pd.DataFrame(values, rows.index, labels), *chances]
+
+# %% ../nbs/jobs.ipynb #122bfb48
+def predicted_from(
+    model: TrajectoryModel | LatentClassModel, rows: pd.DataFrame, history: pd.DataFrame | None
+) -> pd.Series:
+    "A subject who is in `history` is predicted from that alone."
+    fit = visit_fit(model)
+    ids = rows[fit.schema.subject]
+    known = ids.isin(fit.seen.ids if fit.seen else [])
+    if history is not None:
+        whose = history[fit.schema.subject]
+        measured = history.filter(fit.schema.outcomes).notna().any(axis=1)
+        known = ids.isin(whose[measured]) | (known & ~ids.isin(whose))
+    return known.map({True: "own visits", False: "mean curve"}).rename("predicted from")

@@ -183,3 +183,10 @@ def test_bands_are_labels_and_each_gets_its_means(run, tmp_path):
     )
     visits["age"] = visits["age"].replace({"20-64": "31", "65+": "70"})
     assert "not a number ('< 20 yrs')" in run(visits.to_csv(index=False), "--covariates", "age")[1]
+
+
+@pytest.mark.parametrize(("words", "text"), [([], "predict"), (["curves", "--help"], "%d/%m/%Y")])
+def test_help(words, text, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(words)
+    assert text in capsys.readouterr().out

@@ -18,15 +18,18 @@ from mam_longitudinal.core.docstrings import entries, sections
 from mam_longitudinal.longitudinal.grid import make_grid, project, to_matrix
 from mam_longitudinal.longitudinal.soft_impute import soft_impute
 from mam_longitudinal.longitudinal.soft_svd import soft_svd
-from mam_longitudinal.manual import own_methods, reference_entry
 from mam_longitudinal.modal.half_quadratic import Blocks, half_quadratic
 from mam_longitudinal.modal.risk import modal_risk
 from mam_longitudinal.modal.stepwise import backward_stepwise
 from mam_longitudinal.models.trajectory import TrajectoryModel
 
+CELLS = json.loads((ROOT / "nbs/guide/reference.ipynb").read_text(encoding="utf-8"))["cells"]
+PAGE = {}  # the functions by which the reference builds its entries
+exec("\n".join("".join(cell["source"]) for cell in CELLS if cell["source"][0].startswith("#| hide")), PAGE)
+
 PUBLIC = {name: getattr(module, name) for module in (ml, plots, datasets) for name in module.__all__}
 CLASSES = [TrajectoryModel, *filter(inspect.isclass, PUBLIC.values())]
-PUBLIC |= {f"{kind.__name__}.{name}": own for kind in CLASSES for name, own in own_methods(kind).items()}
+PUBLIC |= {f"{kind.__name__}.{name}": own for kind in CLASSES for name, own in PAGE["own_methods"](kind).items()}
 PIECES = modal_risk, half_quadratic, Blocks, backward_stepwise, make_grid, to_matrix, project, soft_svd, soft_impute
 PUBLIC |= {piece.__name__: piece for piece in PIECES}
 every_name = pytest.mark.parametrize("name", PUBLIC)
@@ -66,9 +69,8 @@ def test_its_arguments_and_result_are_described(name):
 
 
 def test_the_reference_is_up_to_date():
-    cells = json.loads((ROOT / "nbs/guide/reference.ipynb").read_text(encoding="utf-8"))["cells"]
-    page = "".join("".join(output["data"]["text/markdown"]) for cell in cells for output in cell.get("outputs", []))
-    stale = [name for name, thing in PUBLIC.items() if reference_entry(thing, name, 1) not in page]
+    page = "".join("".join(output["data"]["text/markdown"]) for cell in CELLS for output in cell.get("outputs", []))
+    stale = [name for name, thing in PUBLIC.items() if PAGE["reference_entry"](thing, name, 1) not in page]
     assert not stale, "Store the outputs of nbs/guide/reference.ipynb."
 
 

@@ -12,6 +12,7 @@ from common import cohort, no_figure
 
 from mam_longitudinal import jobs, load
 from mam_longitudinal.cli import main
+from mam_longitudinal.tables.folder import Folder
 
 CURVES = "curves in.csv --subject id --time time --outcome"
 
@@ -84,3 +85,30 @@ def test_the_model_has_its_subjects_only_with_the_flag(capsys):
     assert "--history" in capsys.readouterr().err
     assert run(f"{CURVES} y --subjects") == 0
     assert len(load("results/model.mam").visits_) == len(cohort(20))
+
+
+def test_rows_that_get_the_mean_curve_say_so():
+    visits = pd.read_csv("in.csv")
+    visits.assign(y=visits["y"].where(visits["id"] < 3)).query("id < 4").to_csv("past.csv", index=False)
+    assert run("predict results/model.mam in.csv --history past.csv") == 0
+    marks = pd.read_csv("results/predicted.csv")["predicted from"]
+    assert marks.tolist() == ["own visits" if own < 3 else "mean curve" for own in visits["id"]]
+
+
+def test_predictions_do_not_join_another_analysis_whose_list_is_lost(capsys):
+    assert run(f"{CURVES} other --out copy") == 0
+    Path("copy/.mam-longitudinal.json").unlink()
+    before = files()
+    assert run("predict results/model.mam in.csv --history in.csv --out copy") == 1
+    assert "another model" in capsys.readouterr().err and files() == before
+    assert run("predict copy/model.mam in.csv --history in.csv --out copy") == 0
+
+
+@pytest.mark.parametrize("out", ["results", "new"])
+def test_one_models_predictions_of_two_kinds_stand_together(out):
+    Folder(Path(out), model=Path("results/model.mam")).publish({"predicted_risks.csv": b"risks"})
+    for _ in range(2):
+        assert run(f"predict results/model.mam in.csv --history in.csv --out {out}") == 0
+    assert Path(out, "predicted_risks.csv").read_bytes() == b"risks"
+    assert run(f"{CURVES} other --out {out}") == 0
+    assert not list(Path(out).glob("predicted*"))

@@ -17,6 +17,7 @@ from numpy.testing import assert_allclose
 from mam_longitudinal import jobs, load
 from mam_longitudinal.cli import main
 from mam_longitudinal.tables.files import Dialect, read_file
+from mam_longitudinal.tables.workbooks import xlsx_sheets
 
 VISITS = cohort(25)[["id", "time", "y"]].round(4).assign(arm=lambda v: np.where(v["id"] % 2, "drug", "NA drug"))
 DATED = VISITS.assign(time=pd.Timestamp("2020-01-01") + pd.to_timedelta((300 * VISITS["time"]).round(), "D"))
@@ -234,12 +235,13 @@ def edited_workbook(table, edit):
 TOWNS = pd.DataFrame({"town": list("aaabbb"), "price": np.arange(6.0)})
 
 
-def test_cells_merged_down_a_column_are_filled_and_across_are_refused(tmp_path, monkeypatch):
+def test_cells_merged_down_a_column_are_filled_and_across_are_refused(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     path = edited_workbook(TOWNS, lambda book: book.active.merge_cells("A2:A4"))
     assert read_file(path, Dialect(), []).cells["town"].tolist() == list("aaabbb")
-    with pytest.raises(ValueError, match="row 3 has cells merged across"):
-        read_file(edited_workbook(TOWNS, lambda book: book.active.merge_cells("A3:B3")), Dialect(), [])
+    edited_workbook(TOWNS, lambda book: book.active.merge_cells("A3:B3"))
+    assert main(["groups", "in.xlsx", "--outcome", "price"]) == 1
+    assert "'price' has cells merged across columns in 1 row (row 2)" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("cell", ["#DIV/0!", "=1+1"])
@@ -275,7 +277,16 @@ def test_a_file_that_is_cut_off_is_refused(kind, lost, tmp_path):
         read_file(path, Dialect(), [])
 
 
-@pytest.mark.parametrize(("kind", "display"), [("dta", "%tdDD/NN/CCYY"), ("dta", "%tdMon_dd"), ("xport", "DDMMYYP10.")])
+@pytest.mark.parametrize(
+    ("kind", "display"),
+    [
+        ("dta", "%tdDD/NN/CCYY"),
+        ("dta", "%tdMon_dd"),
+        ("xport", "DDMMYYP10."),
+        ("xport", "date9."),
+        ("xport", "yymmdd10."),
+    ],
+)
 def test_a_date_is_a_date_in_any_display_format(kind, display, tmp_path):
     path = tmp_path / f"in.{kind.replace('xport', 'xpt')}"
     days = pd.DataFrame({"seen": [23011.0, 23012.0]})
@@ -286,3 +297,61 @@ def test_a_date_is_a_date_in_any_display_format(kind, display, tmp_path):
 def test_a_format_that_is_not_read_is_named(tmp_path):
     with pytest.raises(ValueError, match=r"is a \.rds file, which is not read"):
         read_file(tmp_path / "in.rds", Dialect(), [])
+
+
+def test_an_outcome_merged_down_is_not_several_measurements(curves):
+    edited_workbook(VISITS, lambda book: book.active.merge_cells("C2:C6"))
+    assert "'y' is merged with the cell above in 4 rows (rows 2, 3, 4" in curves("in.xlsx")
+
+
+def test_merged_headers_titles_and_notes_are_not_data(tmp_path, monkeypatch):
+    def decorate(book):
+        sheet = book.active
+        sheet.insert_rows(2)
+        sheet.insert_rows(1)
+        for cells, text in {"A1:B1": "Prices", "D5:F5": "A note", "A10:B10": "Source: a survey"}.items():
+            sheet[cells.partition(":")[0]] = text
+            sheet.merge_cells(cells)
+        sheet.merge_cells("A2:A3")
+        sheet.merge_cells("B2:B3")
+        sheet["Z60000"].number_format = "0.0"
+
+    monkeypatch.chdir(tmp_path)
+    path = edited_workbook(TOWNS, decorate)
+    assert read_file(path, Dialect(), ["price"]).cells.to_dict("list") == TOWNS.to_dict("list")
+    assert xlsx_sheets(path)["Sheet1"].cells.size < 50
+
+
+def errors_in(column, text):
+    def edit(book):
+        for row in range(2, 2 + VISITS["id"].isin(VISITS["id"].unique()[:2]).sum()):
+            book.active.cell(row, column, text).data_type = "e"
+
+    return edit
+
+
+@pytest.mark.parametrize("text", ["#N/A", "#FIELD!", "#GETTING_DATA"])
+def test_an_error_is_never_an_id_or_a_level(curves, text):
+    edited_workbook(VISITS, errors_in(1, text))
+    assert f"'id' has a spreadsheet's error ({text})" in curves("in.xlsx", "--missing", text)
+    edited_workbook(VISITS, errors_in(4, text))
+    flags = ["--covariates", "arm", "--categorical", "arm"]
+    assert ("'arm' is missing" if text == "#N/A" else "'arm' has a spreadsheet's error") in curves("in.xlsx", *flags)
+    assert "'arm' is missing" in curves("in.xlsx", *flags, "--missing", text)
+
+
+def test_an_exported_error_is_not_an_id(curves):
+    VISITS.assign(id=VISITS["id"].astype(str).mask(VISITS["id"] < 3, "#N/A")).to_csv("in.csv", index=False)
+    assert "'id' has a spreadsheet's error (#N/A)" in curves("in.csv")
+
+
+@pytest.mark.parametrize("cover", ["Trial 12", None])
+def test_a_hidden_sheet_is_named_when_the_visible_one_lacks_the_columns(curves, cover):
+    def hide(book):
+        book.create_sheet("Cover")["A1"] = cover
+        book.worksheets[0].sheet_state = "hidden"
+        book.active = 1
+
+    edited_workbook(VISITS, hide)
+    assert "A hidden sheet ('Sheet1') is read only if --sheet" in curves("in.xlsx")
+    assert "of 25 subjects" in curves("in.xlsx", "--sheet", "Sheet1")

@@ -8,16 +8,16 @@ __all__ = ['T', 'SWITCH', 'LINE', 'DELAY', 'set_progress', 'watched', 'Line', 'w
 # %% ../../nbs/core/progress.ipynb #bbf9e996
 import os
 import sys
-import time
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
 # %% ../../nbs/core/progress.ipynb #bd7d6f31
 T = TypeVar("T")
@@ -48,52 +48,48 @@ def watched() -> bool:
     return there and os.environ.get(SWITCH) != "0"
 
 # %% ../../nbs/core/progress.ipynb #2be7a133
-@dataclass
-class Line:
-    start: float
-    due: float  # when it may next be written
-    text: str = ""
+class Line(tqdm):
+    "With no thread or semaphore of its own, which would be in the way of joblib's workers."
+
+    monitor_interval = 0
 
 
+Line.set_lock(threading.RLock())
 LINE: ContextVar[Line | None] = ContextVar("line", default=None)
 DELAY = 2.0  # seconds before the line first appears
 
 
 @contextmanager
-def waiting(delay: float | None = None) -> Iterator[Line]:
+def waiting(delay: float | None = None, shown: bool = True) -> Iterator[Line]:
     "One line for all the work inside, which is wiped at the end."
-    if (outer := LINE.get()) is not None:
+    outer = LINE.get()
+    if outer is not None and shown:
         yield outer
         return
-    LINE.set(line := Line(now := time.monotonic(), now + (DELAY if delay is None else delay)))
-    try:
-        yield line
-    finally:
-        LINE.set(None)
-        if line.text:
-            print(f"\r{' ' * len(line.text)}\r", end="", file=sys.stderr, flush=True)
+    delay = DELAY if delay is None else delay
+    pace = {"delay": delay, "mininterval": min(0.5, delay), "miniters": 1}
+    with Line(bar_format="{desc} [{elapsed}]", leave=False, disable=not (shown and watched()), **pace) as line:
+        LINE.set(line)
+        try:
+            yield line
+        finally:
+            LINE.set(outer)
 
 
 def progress(steps: Iterable[T], label: str, total: int | None = None, delay: float | None = None) -> Iterator[T]:
     "Pass `steps` through. Once the delay has gone, keep a line of progress up to date in a terminal or notebook."
     with waiting(delay) as line:
         for done, step in enumerate(steps, 1):
-            if (now := time.monotonic()) >= line.due and watched():
-                count = f"step {done}" if total is None else f"[{'#' * (20 * done // total):20}] {done}/{total}"
-                line.text = f"{label}: {count}, {now - line.start:.0f} s".ljust(len(line.text))
-                line.due = now + min(0.5, DELAY if delay is None else delay)
-                print(f"\r{line.text}", end="", file=sys.stderr, flush=True)
+            count = f"step {done}" if total is None else f"{done}/{total}"
+            line.set_description_str(f"{label}: {count}", refresh=False)
+            line.update()
             yield step
 
 # %% ../../nbs/core/progress.ipynb #f82b96a6
 def _on_one_thread(function: Callable[..., T], task: tuple) -> T:
     "Call `function` on one BLAS thread, with no progress line, since the caller counts the tasks."
-    token = LINE.set(Line(0.0, float("inf")))
-    try:
-        with threadpool_limits(1):
-            return function(*task)
-    finally:
-        LINE.reset(token)
+    with waiting(shown=False), threadpool_limits(1):
+        return function(*task)
 
 # %% ../../nbs/core/progress.ipynb #4609a02f
 def run_all(function: Callable[..., T], tasks: Sequence[tuple], n_jobs: int | None, label: str) -> list[T]:
@@ -101,5 +97,5 @@ def run_all(function: Callable[..., T], tasks: Sequence[tuple], n_jobs: int | No
     streams = get_active_backend()[0].supports_return_generator
     calls = (delayed(_on_one_thread)(function, task) for task in tasks)
     with threadpool_limits(1):  # threads undo their own limits in any order, and this puts back the caller's
-        results: Any = Parallel(n_jobs=n_jobs, return_as="generator" if streams else "list")(calls)
+        results = Parallel(n_jobs=n_jobs, return_as="generator" if streams else "list")(calls)
         return list(progress(results, label, len(tasks)))
