@@ -14,7 +14,7 @@ from .models.regressor import ModalAdditiveRegressor, modal_scorer
 from .models.soft_impute import SoftLongitudinalImpute
 from .models.splits import VisitSplit
 from .tables.checks import DataWarning, TuningWarning
-from .tables.wide import visits_from_wide
+from .tables.visits import visits_from_wide
 
 __all__ = [
     "DataWarning",

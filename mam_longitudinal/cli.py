@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['MODELS', 'REQUIRED', 'Subjects', 'FILE_FLAGS', 'demo', 'listed', 'read_references', 'visit_options', 'read_landmark',
-           'read_outcomes', 'key_columns', 'with_others', 'analysis_folder', 'report', 'curves', 'events', 'classes',
-           'groups', 'predict', 'file_flags', 'command_parser', 'run_job', 'main']
+           'read_outcomes', 'key_columns', 'with_others', 'usual_model', 'analysis_folder', 'report', 'curves',
+           'events', 'classes', 'groups', 'predict', 'file_flags', 'command_parser', 'run_job', 'main']
 
 # %% ../nbs/cli.ipynb #4afbcf65
 import argparse
@@ -67,8 +67,8 @@ from mam_longitudinal.tables.file_columns import (
     time_column,
 )
 from .tables.files import Dialect, FileTable, read_file
-from .tables.folder import Folder
 from .tables.mistakes import totals
+from .tables.output import Folder
 
 # %% ../nbs/cli.ipynb #df371eab
 MODELS = {
@@ -83,11 +83,14 @@ Subjects = Annotated[bool, "Keep the subjects' data in model.mam, which otherwis
 # %% ../nbs/cli.ipynb #1362b7c9
 def demo(out: Annotated[Path, "Folder for the results"] = Path("demo")) -> None:
     "Fit bilirubin curves to the pbcseq cohort, and find what acts together on the depth of earthquakes."
-    visits, quakes = load_pbcseq(), load_quakes()
-    X, y = quakes[["long", "lat", "mag", "stations"]], quakes["depth"]
+    visits = load_pbcseq()
+    quakes = load_quakes()
+    X = quakes[["long", "lat", "mag", "stations"]]
+    y = quakes["depth"]
     curves = SplineMixedModel("id", "years", "bili", family="auto").fit(visits)
     groups = ModalAdditiveRegressor().fit(X, y)
-    bilirubin, depth = Results(["bili"]), Results(["depth"])
+    bilirubin = Results(["bili"])
+    depth = Results(["depth"])
     write_curves(curves, visits, bilirubin)
     write_groups(groups, X, y, quakes, depth)
     Folder(out / "quakes").replaced(list(depth.files))  # so that both are written, or neither
@@ -147,7 +150,8 @@ def read_outcomes(
 def key_columns(
     table: FileTable, style: Dialect, ids: list[str], times: list[str], date_format: str
 ) -> dict[str, pd.Series]:
-    typed, labels = table.cells, table.labels.get
+    typed = table.cells
+    labels = table.labels.get
     for name in ids:
         refuse_error_cells(typed[name])
     columns = {name: label_column(typed[name], style, labels(name)) for name in ids}
@@ -157,6 +161,10 @@ def key_columns(
 def with_others(table: FileTable, columns: dict[str, pd.Series]) -> pd.DataFrame:
     "The columns that were read, and the rest as they are, since any of them may show that ids restart."
     return pd.concat([pd.DataFrame(columns), table.cells.drop(columns=list(columns))], axis=1)
+
+
+def usual_model(outcomes: list[str]) -> str:
+    return "low-rank" if len(outcomes) > 1 else "spline"
 
 
 def analysis_folder(out: Path, file: Path) -> Folder:
@@ -200,8 +208,11 @@ def curves(
     **dialect: Any,
 ) -> None:
     "Fit each subject's curve. With --model modal, also list suspect visits and say which covariates change the course."
-    style, outcomes, others = Dialect(**dialect), listed(outcome), listed(covariates)
-    check_choice("--model", model := model or ("low-rank" if len(outcomes) > 1 else "spline"), MODELS)
+    style = Dialect(**dialect)
+    outcomes = listed(outcome)
+    others = listed(covariates)
+    model = model or usual_model(outcomes)
+    check_choice("--model", model, MODELS)
     given = visit_options(style, exposure=exposure, weight=weight, lower_limit=lower_limit, upper_limit=upper_limit)
     numeric = [value for value in given.values() if isinstance(value, str)]
     given |= {"event_label": event_label} if event_label else {}
@@ -209,12 +220,14 @@ def curves(
         key: listed(names) for key, names in {"adjust": adjust, "force": force, "cluster": cluster}.items() if names
     }
     predictors = list(dict.fromkeys(others + listed(adjust) + listed(force)))
-    if idle := [name for name in given if name not in inspect.signature(MODELS[model]).parameters]:
+    idle = [name for name in given if name not in inspect.signature(MODELS[model]).parameters]
+    if idle:
         raise ValueError(f"--{idle[0].replace('_', '-')} does not apply to --model {model}. Use another model.")
     table = read_file(
         file, style, [subject, time, *outcomes, *predictors, *numeric, *listed(categorical), *listed(cluster)]
     )
-    typed, labels = table.cells, table.labels.get
+    typed = table.cells
+    labels = table.labels.get
     levels = {name: level_name(level, style, labels(name)) for name, level in read_references(reference).items()}
     if event_label:
         given["event_label"] = level_name(event_label, style, labels(outcomes[0]))
@@ -225,7 +238,8 @@ def curves(
     categories = [*listed(categorical), *levels]
     columns |= {name: predictor_column(typed[name], style, categories, labels=labels(name)) for name in predictors}
     ahead = time_column(pd.Series(listed(forecast), name="--forecast", dtype=object), Dialect(), date_format)
-    folder, results = analysis_folder(out, file), Results(outcomes, style, subjects)
+    folder = analysis_folder(out, file)
+    results = Results(outcomes, style, subjects)
     with variable_labels(table.titles):
         given |= {"covariates": others, "family": families, "random_state": seed, "reference": levels or None}
         fitted = MODELS[model](subject, time, outcomes if outcomes[1:] else outcomes[0], **given).fit(
@@ -260,17 +274,21 @@ def events(
     **dialect: Any,
 ) -> None:
     "Fit a marker with an event: hazard ratios, each subject's risk, and means corrected for who left."
-    style, outcomes, times = Dialect(**dialect), listed(outcome), [time, event_time, *listed(entry)]
-    predictors, categories = listed(covariates) + listed(marker_covariates), listed(categorical)
+    style = Dialect(**dialect)
+    outcomes = listed(outcome)
+    times = [time, event_time, *listed(entry)]
+    predictors = listed(covariates) + listed(marker_covariates)
+    categories = listed(categorical)
     table = read_file(file, style, [subject, *times, *outcomes, event, *predictors, *categories])
-    typed, labels = table.cells, table.labels.get
+    typed = table.cells
+    labels = table.labels.get
     columns = key_columns(table, style, [subject], times, date_format)
     measured, families = read_outcomes(table, style, outcomes, family, grades)
     columns |= measured
     columns |= {name: predictor_column(typed[name], style, categories, labels=labels(name)) for name in predictors}
     columns[event] = event_column(typed[event], style, labels(event), bool(censored))
     none = [level_name(value, style, labels(event)) for value in listed(censored)]
-    marker = MODELS["low-rank" if outcomes[1:] else "spline"](
+    marker = MODELS[usual_model(outcomes)](
         subject,
         time,
         outcomes if outcomes[1:] else outcomes[0],
@@ -281,7 +299,8 @@ def events(
     model = JointModel(
         marker, event_time, event, covariates=listed(covariates), censored=none or None, entry=entry or None
     )
-    folder, results = analysis_folder(out, file), Results(outcomes, style, subjects)
+    folder = analysis_folder(out, file)
+    results = Results(outcomes, style, subjects)
     with variable_labels(table.titles):
         write_events(model.fit(with_others(table, columns)), *read_landmark(at, within, date_format), results)
     report(results, folder)
@@ -308,20 +327,22 @@ def classes(
     **dialect: Any,
 ) -> None:
     "Find kinds of course: how many there are, their curves, and who is in each."
-    style, outcomes = Dialect(**dialect), listed(outcome)
-    others, categories = listed(covariates) + listed(predictors) + listed(compare), listed(categorical)
+    style = Dialect(**dialect)
+    outcomes = listed(outcome)
+    others = listed(covariates) + listed(predictors) + listed(compare)
+    categories = listed(categorical)
     table = read_file(file, style, [subject, time, *outcomes, *others, *categories, *listed(exposure)])
-    typed, labels = table.cells, table.labels.get
+    typed = table.cells
+    labels = table.labels.get
     columns = {name: predictor_column(typed[name], style, categories, labels=labels(name)) for name in others}
     columns |= {name: number_column(typed[name], style, labels=labels(name)) for name in listed(exposure)}
     columns |= key_columns(table, style, [subject], [time], date_format)
     measured, families = read_outcomes(table, style, outcomes, family, grades)
     visits = with_others(table, columns | measured)
     given = {"covariates": listed(covariates), "family": families, "exposure": exposure or None, "random_state": seed}
-    wrapped = MODELS["low-rank" if outcomes[1:] else "spline"](
-        subject, time, outcomes if outcomes[1:] else outcomes[0], **given
-    )
-    folder, results = analysis_folder(out, file), Results(outcomes, style, subjects)
+    wrapped = MODELS[usual_model(outcomes)](subject, time, outcomes if outcomes[1:] else outcomes[0], **given)
+    folder = analysis_folder(out, file)
+    results = Results(outcomes, style, subjects)
     with variable_labels(table.titles):
         model = LatentClassModel(wrapped, n_classes or None).fit(visits)
         write_class_columns(model, visits, listed(predictors), listed(compare), results)
@@ -352,7 +373,8 @@ def groups(
     table = read_file(
         file, style, [outcome, *listed(columns), *listed(ignore), *listed(categorical), *listed(exposure)]
     )
-    typed, labels = table.cells, table.labels.get
+    typed = table.cells
+    labels = table.labels.get
     if outcome in listed(columns):
         raise ValueError(f"Column {outcome!r} is the outcome. Take it out of --columns.")
     if "" in typed and not columns:
@@ -363,16 +385,20 @@ def groups(
     y = outcome_column(table.measured(outcome), style, family, labels(outcome), bool(event_label))
     if y.hasnans:
         warn(f"Left out {y.isna().sum()} of {len(y)} rows, in which {outcome!r} is missing.")
-    rows, y, categories = typed[y.notna()], y.dropna(), listed(categorical)
+    rows = typed[y.notna()]
+    y = y.dropna()
+    categories = listed(categorical)
     X = pd.DataFrame(
         {name: predictor_column(rows[name], style, categories, date_format, labels(name)) for name in names}
     )
     kept = ~totals(X, y.to_numpy(), outcome) if y.dtype.kind == "f" else np.ones(len(y), bool)
-    X, y = X[kept], y[kept]
+    X = X[kept]
+    y = y[kept]
     given: dict[str, Any] = {"exposure": exposure or None, "event_label": None}
     if event_label:
         given["event_label"] = level_name(event_label, style, labels(outcome))
-    folder, results = analysis_folder(out, file), Results([outcome], style, subjects)
+    folder = analysis_folder(out, file)
+    results = Results([outcome], style, subjects)
     with variable_labels(table.titles):
         fitted = ModalAdditiveRegressor(loss=loss, family=family, random_state=seed, **given).fit(X, y)
         write_groups(fitted, X, y, shown_cells(table, style), results, table_score(fitted, X, y))
@@ -390,13 +416,15 @@ def predict(
     **dialect: Any,
 ) -> None:
     "Add predictions and 95 percent bands from a saved model to the rows of a file."
-    fitted, style = load(model), Dialect(**dialect)
+    fitted = load(model)
+    style = Dialect(**dialect)
     if isinstance(fitted, SoftLongitudinalRegression):
         raise ValueError(f"{model} holds a SoftLongitudinalRegression. Use Python.")
     table = read_file(file, style, [], fitted_columns(fitted))
     refuse_empty(table.cells, table.cells.columns)
     folder = Folder(out, [model, file, *map(Path, filter(None, [history]))], model)
-    results, name = Results(fitted_outcomes(fitted), style), "predicted.csv"
+    results = Results(fitted_outcomes(fitted), style)
+    name = "predicted.csv"
     if at or within:
         if not (isinstance(fitted, JointModel) and at and within) or history:
             raise ValueError("For risks, give a model from the events job, a file of visits, --at and --within.")

@@ -12,7 +12,7 @@ from common import cohort, no_figure
 
 from mam_longitudinal import jobs, load
 from mam_longitudinal.cli import main
-from mam_longitudinal.tables.folder import Folder
+from mam_longitudinal.tables.output import Folder
 
 CURVES = "curves in.csv --subject id --time time --outcome"
 
@@ -71,7 +71,7 @@ def test_a_failure_in_the_middle_of_writing_leaves_the_old_results(monkeypatch):
 def test_sigterm_while_files_move_waits_until_they_all_have():
     program = """
 import os, pathlib, signal
-from mam_longitudinal.tables.folder import Folder
+from mam_longitudinal.tables.output import Folder
 replace = pathlib.Path.replace
 pathlib.Path.replace = lambda source, target: os.kill(os.getpid(), signal.SIGTERM) or replace(source, target)
 Folder(pathlib.Path("results")).publish({"a.csv": b"1", "b.csv": b"2"})

@@ -16,8 +16,7 @@ from numpy.testing import assert_allclose
 
 from mam_longitudinal import jobs, load
 from mam_longitudinal.cli import main
-from mam_longitudinal.tables.files import Dialect, read_file
-from mam_longitudinal.tables.workbooks import xlsx_sheets
+from mam_longitudinal.tables.files import Dialect, read_file, xlsx_sheets
 
 VISITS = cohort(25)[["id", "time", "y"]].round(4).assign(arm=lambda v: np.where(v["id"] % 2, "drug", "NA drug"))
 DATED = VISITS.assign(time=pd.Timestamp("2020-01-01") + pd.to_timedelta((300 * VISITS["time"]).round(), "D"))

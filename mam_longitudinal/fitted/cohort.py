@@ -26,8 +26,8 @@ from ..mixed.curves import Curves
 from ..mixed.em import Shrinkage
 from ..mixed.forecast import End, continued
 from ..structure.terms import Terms
+from ..tables.columns import personal_levels
 from ..tables.events import EventColumns
-from ..tables.labels import personal_levels
 from ..tables.schema import Schema, mean_levels
 from ..tables.visits import Subjects, visit_schedule
 

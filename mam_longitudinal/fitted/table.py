@@ -15,7 +15,7 @@ from ..core.families import Family
 from ..modal.groups import Group
 from ..structure.branches import Branches
 from ..structure.fitted import Surface
-from ..tables.labels import Column, personal_levels
+from ..tables.columns import Column, personal_levels
 from ..tables.predictors import Variable
 
 # %% ../../nbs/fitted/table.ipynb #46297964

@@ -16,20 +16,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..fitted.cohort import TrajectoryFit
-from ..report.text import short_time
 from pandas.api import types
 from scipy.special import ndtri
 
 from ..core.transforms import LINKS
+from ..fitted.cohort import TrajectoryFit
 from ..inference.contrasts import Outcome, Question, all_pairs, period_question, ratio_link
 from ..inference.dropout import MISSING, assuming, find_leavers, tipping_row
 from ..inference.grid import FEW_VALUES, LevelCurves
 from ..inference.schedule import scheduled_times
 from ..mixed.forecast import End, shared_sd
+from ..report.text import short_time
 from ..tables.checks import check_choice, first_few, require_columns, warn
-from ..tables.labels import Column
-from ..tables.outcomes import event_text, per_outcome
+from ..tables.columns import Column, event_text, per_outcome
 from ..tables.schema import Schema
 
 # %% ../../nbs/models/answers.ipynb #6dcbb813

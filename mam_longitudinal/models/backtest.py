@@ -17,7 +17,7 @@ from sklearn.base import clone
 from ..core.progress import run_all
 from ..mixed.backtest import origins
 from ..tables.checks import as_names, silenced, warn
-from ..tables.clock import read_times
+from ..tables.columns import read_times
 from ..tables.schema import Schema
 from ..tables.visits import Subjects, recorded_values, spread_baselines
 

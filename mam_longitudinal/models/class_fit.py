@@ -41,7 +41,7 @@ from ..mixed.propagation import initial_working
 from .fitting import curve_results
 from .subjects import observed
 from ..tables.checks import as_names, first_few, silenced, warn, warn_unless_converged
-from ..tables.outcomes import per_outcome
+from ..tables.columns import per_outcome
 from ..tables.visits import Subjects
 
 # %% ../../nbs/models/class_fit.ipynb #01da27de

@@ -22,8 +22,8 @@ from ..core.progress import run_all
 from ..fitted.cohort import ClassFit
 from ..mixed.batches import flat
 from ..tables.checks import as_frame, check_number, first_few, generator, silenced, warn
+from ..tables.columns import Column, describe_column
 from ..tables.events import by_subject
-from ..tables.labels import Column, describe_column
 from ..tables.schema import Schema
 
 # %% ../../nbs/models/class_tables.ipynb #0fd13036

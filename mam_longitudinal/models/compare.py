@@ -26,7 +26,7 @@ from .classes import LatentClassModel
 from .splits import HOLD_OUT, VisitSplit
 from .trajectory import TrajectoryModel
 from ..tables.checks import DataWarning, as_frame, as_names, numbers, silenced
-from ..tables.clock import read_times
+from ..tables.columns import read_times
 from ..tables.schema import learn_schema, read_ids
 from ..tables.visits import read_subjects, recorded_values, spread_baselines
 

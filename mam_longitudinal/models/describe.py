@@ -12,15 +12,15 @@ __all__ = ['LINK_TEXTS', 'AT_RANDOM', 'role_names', 'link_text', 'equation_sente
 from typing import Any
 
 import pandas as pd
-from ..fitted.cohort import TrajectoryFit
-from ..report.text import in_words, paragraph
 
 from ..core.families import Family
+from ..fitted.cohort import TrajectoryFit
 from ..inference.estimate import MOST_SHAPES
 from ..inference.estimating import UNDERSMOOTHING
 from .answers import read_scales, scale_name
+from ..report.text import in_words, paragraph
 from ..tables.checks import as_names
-from ..tables.outcomes import per_outcome
+from ..tables.columns import per_outcome
 from ..tables.schema import Schema
 
 # %% ../../nbs/models/describe.ipynb #ecd003ec

@@ -18,11 +18,11 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from ..fitted.cohort import TrajectoryFit
 
 from ..core.box_cox import Score, choose_family, compare_families
 from ..core.families import ABOVE, BELOW, Family, Ordinal
 from ..core.observation import LeftOut
+from ..fitted.cohort import TrajectoryFit
 from ..inference.estimating import plan_inference
 from ..inference.grades import proportional_odds_p
 from ..inference.grid import mean_curves
@@ -47,7 +47,7 @@ from ..mixed.tuning import TUNING_SUBJECTS, Tried, tuning_sample
 from .subjects import observed, side_table
 from ..robust.noise import sound_on_some_scale
 from ..tables.checks import as_names, first_few, warn, warn_at_edges, warn_unless_converged
-from ..tables.outcomes import per_outcome
+from ..tables.columns import per_outcome
 from ..tables.schema import Schema, learn_schema, mean_levels
 from ..tables.visits import Subjects, in_family, read_records, refuse_gaps, visit_schedule
 

@@ -12,12 +12,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from ..fitted.cohort import JointFit
-from ..report.text import Summary
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.docstrings import documented
+from ..fitted.cohort import JointFit
 from .base import Model, fitting
 from .describe import describe_joint
 from mam_longitudinal.models.joint_fit import (
@@ -32,8 +31,9 @@ from mam_longitudinal.models.joint_fit import (
     survivor_table,
 )
 from .trajectory import TrajectoryModel, check_wrapped
+from ..report.text import Summary
 from ..tables.checks import as_frame, as_names, check_choice, check_level, refuse_empty
-from ..tables.clock import Time
+from ..tables.columns import Time
 
 # %% ../../nbs/models/joint.ipynb #3616c114
 @documented

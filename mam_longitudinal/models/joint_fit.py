@@ -16,8 +16,6 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from ..fitted.cohort import JointFit, TrajectoryFit, lacks_subjects
-from ..report.text import short_time
 from pandas.api import types
 from scipy.stats import t as student
 from sklearn.base import clone
@@ -27,6 +25,7 @@ from ..events.accuracy import area_under_curve, brier_score, censoring_weights
 from ..events.estimation import JointState, cluster_df, fit_joint, joint_covariance
 from ..events.hazard import FollowUp
 from ..events.risk import RISK_STEPS, subject_risks, survivor_curves
+from ..fitted.cohort import JointFit, TrajectoryFit, lacks_subjects
 from ..inference.estimating import Inference
 from ..inference.grid import mean_curves
 from ..mixed.batches import Visits, as_visits
@@ -34,6 +33,7 @@ from ..mixed.driver import Fit
 from ..mixed.predictive import recorded_likelihood
 from .answers import category_position, unit_times, with_events
 from .fitting import curve_results
+from ..report.text import short_time
 from mam_longitudinal.tables.checks import (
     DataWarning,
     as_names,
@@ -44,9 +44,8 @@ from mam_longitudinal.tables.checks import (
     warn,
     warn_unless_converged,
 )
-from ..tables.clock import read_times
+from ..tables.columns import level_positions, read_times
 from ..tables.events import by_subject, learn_events, read_follow_up, refuse_missing, warn_of_few_events
-from ..tables.labels import level_positions
 from ..tables.schema import Schema, read_ids
 from ..tables.visits import Subjects, read_covariates, spread_baselines
 

@@ -12,12 +12,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from ..fitted.cohort import RegressionFit
-from ..report.text import Summary
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.docstrings import documented
+from ..fitted.cohort import RegressionFit
 from ..longitudinal.basis import make_basis
 from ..mixed.backtest import mean_ends
 from ..mixed.batches import Cohort
@@ -30,6 +29,7 @@ from .describe import describe_regression
 from .fitting import MAX_BASIS, tuning_table
 from .soft_impute import SoftLongitudinalImpute
 from .subjects import mean_square, score_table
+from ..report.text import Summary
 from mam_longitudinal.tables.checks import (
     as_frame,
     as_names,
@@ -41,7 +41,7 @@ from mam_longitudinal.tables.checks import (
     warn,
     warn_at_edges,
 )
-from ..tables.labels import refuse_near_ids
+from ..tables.columns import refuse_near_ids
 from ..tables.schema import learn_schema, read_ids
 from ..tables.visits import read_subjects, require_visits
 

@@ -14,7 +14,7 @@ from sklearn.model_selection import BaseCrossValidator
 
 from ..core.docstrings import documented
 from ..tables.checks import as_frame, check_choice, check_number, generator, require_columns
-from ..tables.clock import read_times
+from ..tables.columns import read_times
 from ..tables.schema import read_ids
 
 # %% ../../nbs/models/splits.ipynb #34c1ccd5

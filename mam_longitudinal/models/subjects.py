@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..fitted.cohort import TrajectoryFit
 
 from ..core.progress import progress
+from ..fitted.cohort import TrajectoryFit
 from ..inference.dropout import leaving_times
 from ..mixed.batches import Visits
 from ..mixed.centiles import centile_curves, earlier_visits, normal_scores
@@ -31,7 +31,7 @@ from ..mixed.simulation import feature_summaries, posterior_curves
 from .answers import category_position, outcome_position, warn_unknown, with_events
 from ..robust.weights import clipped, visit_weights
 from ..tables.checks import as_frame, as_names, check_number, require_columns
-from ..tables.clock import read_times
+from ..tables.columns import read_times
 from ..tables.rows import read_vector
 from ..tables.schema import Schema, mean_levels, read_ids
 from ..tables.visits import Subjects, read_conditions, recorded_values

@@ -15,7 +15,15 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+
+from ..core.families import FAMILIES, Binary, Count, Discrete, Family
+from ..core.robust import centre_and_scale, snap
 from ..fitted.table import RegressorFit
+from ..modal.additive import Table
+from ..modal.features import ACTIVATIONS
+from ..modal.inputs import Cycle, Inputs, Warp
+from ..modal.risk import KERNELS, SQUARED, relative_weight
+from ..modal.stepwise import check_exhaustive
 from mam_longitudinal.report.findings import (
     read_held,
     read_rules,
@@ -26,14 +34,6 @@ from mam_longitudinal.report.findings import (
     weighted_sd,
 )
 from ..report.table_values import credited, log_exposure, row_predictions, row_terms, with_mean_factor
-
-from ..core.families import FAMILIES, Binary, Count, Discrete, Family
-from ..core.robust import centre_and_scale, snap
-from ..modal.additive import Table
-from ..modal.features import ACTIVATIONS
-from ..modal.inputs import Cycle, Inputs, Warp
-from ..modal.risk import KERNELS, SQUARED, relative_weight
-from ..modal.stepwise import check_exhaustive
 from ..structure.automatic import FIRST_ROWS, MOST_ROWS
 from ..structure.branches import Branches
 from ..structure.discrete import highest_rate
@@ -54,9 +54,8 @@ from mam_longitudinal.tables.checks import (
     warn,
     warn_unless_converged,
 )
-from ..tables.labels import Column
+from ..tables.columns import Column, binary_labels
 from ..tables.mistakes import totals
-from ..tables.outcomes import binary_labels
 from ..tables.predictors import CYCLES, Variable, learn_variables, read_predictors, variable_inputs
 from ..tables.rows import as_column, distinct_rows, read_vector, row_keys, row_results
 

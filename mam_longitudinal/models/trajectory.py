@@ -13,14 +13,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from ..fitted.cohort import TrajectoryFit, lacks_subjects
-from ..report.text import Summary
 from scipy.special import ndtr
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.docstrings import documented
 from ..core.progress import progress
+from ..fitted.cohort import TrajectoryFit, lacks_subjects
 from ..inference.contrasts import Question, ratio_link
 from ..mixed.batches import Visits
 from ..mixed.curves import Curves, fitted_curves, principal_components
@@ -50,6 +49,7 @@ from mam_longitudinal.models.fitting import (
     variance_options,
 )
 from .summary import trajectory_summary
+from ..report.text import Summary
 from mam_longitudinal.tables.checks import (
     as_frame,
     check_choice,
@@ -60,7 +60,7 @@ from mam_longitudinal.tables.checks import (
     silenced,
     warn,
 )
-from ..tables.clock import Time
+from ..tables.columns import Time
 from ..tables.schema import Schema, mean_levels
 from ..tables.visits import Subjects, locate, read_subjects
 

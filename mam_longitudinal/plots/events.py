@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..report.text import short_time
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
@@ -22,8 +21,9 @@ from ..models.joint_fit import fitted_table, held_out_risks, landmark_times, ris
 from ..models.subjects import carried_rows
 from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels
 from .trajectories import draw_forecast, one_outcome, outcome_label
+from ..report.text import short_time
 from ..tables.checks import as_frame
-from ..tables.clock import Time
+from ..tables.columns import Time
 
 # %% ../../nbs/plots/events.ipynb #f4c1dc86
 @documented

@@ -12,7 +12,6 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from ..report.findings import label
 from matplotlib.axes import Axes
 from scipy.spatial import KDTree
 from sklearn.base import is_regressor
@@ -23,10 +22,9 @@ from ..models.modal_trajectory import ModalTrajectoryModel
 from ..models.regressor import ModalAdditiveRegressor
 from .style import BLUE, GREEN, GREY, ORANGE, drawable, name_axes, panels, plain
 from .terms import name_levels
+from ..report.findings import label
 from ..tables.checks import as_frame, as_names, first_few
-from ..tables.clock import read_times
-from ..tables.labels import describe_column
-from ..tables.outcomes import event_text
+from ..tables.columns import describe_column, event_text, read_times
 from ..tables.rows import as_table
 from ..tables.visits import spread_baselines
 

@@ -15,23 +15,22 @@ from typing import Any, cast
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from ..fitted.table import RegressorFit
-from ..report.effects import DATE_PARTS, part_band, ratio_name, split_parts, variable_axis, variable_grid
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ..core.docstrings import documented
+from ..fitted.table import RegressorFit
 from ..modal.groups import Group
 from ..models.modal_trajectory import ModalTrajectoryModel
 from ..models.regressor import ModalAdditiveRegressor
 from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain, titled
+from ..report.effects import DATE_PARTS, part_band, ratio_name, split_parts, variable_axis, variable_grid
 from ..structure.fitted import Surface, term_features
 from ..structure.labels import Labels, Partner
 from ..structure.terms import Part
 from ..tables.checks import check_choice, require_columns
-from ..tables.clock import Clock
-from ..tables.outcomes import event_text
+from ..tables.columns import Clock, event_text
 from ..tables.rows import as_table
 
 # %% ../../nbs/plots/terms.ipynb #9e8bd94a

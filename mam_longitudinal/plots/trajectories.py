@@ -27,7 +27,7 @@ from ..models.subjects import carried_rows
 from ..models.trajectory import TrajectoryModel
 from .style import BLUE, GREEN, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain, titled
 from ..tables.checks import as_frame, as_names, first_few, require_columns, silenced
-from ..tables.clock import Time, read_times
+from ..tables.columns import Time, read_times
 
 # %% ../../nbs/plots/trajectories.ipynb #bfb22b4d
 def one_outcome(model: TrajectoryModel, outcome: Any, history: Any = None) -> tuple[Any, int, pd.DataFrame]:

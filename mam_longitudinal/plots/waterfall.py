@@ -11,8 +11,6 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from ..report.findings import label
-from ..report.text import short_number, short_time
 from matplotlib.axes import Axes
 from sklearn.base import is_regressor
 
@@ -22,7 +20,9 @@ from ..models.modal_trajectory import ModalTrajectoryModel
 from ..models.regressor import ModalAdditiveRegressor
 from .style import BLUE, GREY, ORANGE, name_axes, panels
 from .terms import short
-from ..tables.outcomes import event_text
+from ..report.findings import label
+from ..report.text import short_number, short_time
+from ..tables.columns import event_text
 from ..tables.rows import as_table
 
 # %% ../../nbs/plots/waterfall.ipynb #7076baea

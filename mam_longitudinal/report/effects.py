@@ -12,16 +12,15 @@ from typing import cast
 
 import numpy as np
 import pandas as pd
-from ..fitted.table import RegressorFit
 from scipy.special import ndtri
 
+from ..fitted.table import RegressorFit
 from ..modal.groups import Group
 from ..modal.inputs import Gapped
 from ..structure.fitted import Surface, part_values
 from ..structure.labels import Labels
 from ..structure.terms import Part, Terms
-from ..tables.clock import Clock
-from ..tables.outcomes import event_text
+from ..tables.columns import Clock, event_text
 from ..tables.predictors import cycle_values
 
 # %% ../../nbs/report/effects.ipynb #bb302793

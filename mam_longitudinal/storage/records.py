@@ -34,9 +34,8 @@ from ..mixed.posterior import Parameters
 from ..robust.method import NetworkDesign
 from .table_records import TABLE_RECORDS
 from .values import decode, encode
-from ..tables.clock import Clock
+from ..tables.columns import Clock, Column
 from ..tables.events import EventColumns
-from ..tables.labels import Column
 from ..tables.schema import Schema
 from ..tables.visits import Subjects
 

@@ -66,9 +66,12 @@ def warn(message: str, category: type[Warning] = DataWarning) -> None:
     "Warn at the first caller outside this package."
     if issubclass(category, SILENCED.get()):
         return
-    frame, level, package = inspect.currentframe(), 1, str(Path(inspect.getfile(warn)).parents[1])
+    package = str(Path(inspect.getfile(warn)).parents[1])
+    frame = inspect.currentframe()
+    level = 1
     while frame is not None and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, category, stacklevel=level)
 
 # %% ../../nbs/tables/checks.ipynb #05b966f9
@@ -82,7 +85,7 @@ def warn_at_edges(edges: Mapping[str, float]) -> None:
         warn(f"{name}={value:g} was chosen at the edge of the range searched. Try a value beyond it.", TuningWarning)
 
 # %% ../../nbs/tables/checks.ipynb #4e6b4f75
-def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
@@ -114,9 +117,10 @@ def generator(random_state: Any) -> np.random.Generator:
     return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
 
 # %% ../../nbs/tables/checks.ipynb #41b6bbda
-def zone_name(zone: Any) -> str:
+def zone_name(zone: object) -> str:
     "A time zone's name, if pandas can find the zone again from it, and otherwise UTC."
-    if named := re.fullmatch(r"tzfile\('(?:.*/zoneinfo/)?((?:\w+/)*[\w+-]+)'\)", str(zone)):  # dateutil's
+    named = re.fullmatch(r"tzfile\('(?:.*/zoneinfo/)?((?:\w+/)*[\w+-]+)'\)", str(zone))  # dateutil's
+    if named:
         return f"dateutil/{named[1]}"
     found_again = isinstance(zone, ZoneInfo) and zone.key or getattr(zone, "zone", None)
     return str(zone) if found_again or re.fullmatch(r"UTC[+-]\d\d:\d\d", str(zone)) else "UTC"
@@ -184,7 +188,8 @@ def require_columns(present: Sequence | pd.Index, names: Iterable[Hashable]) -> 
 def refuse_rows(column: pd.Series, bad: np.ndarray, fault: str, fix: str) -> None:
     "If any row is bad, raise an error that names the column, the count and the first rows."
     if bad.any():
-        count, rows = int(bad.sum()), first_few(column.index[bad])
+        count = int(bad.sum())
+        rows = first_few(column.index[bad])
         where = f"1 row (row {rows})" if count == 1 else f"{count} rows (rows {rows})"
         raise ValueError(f"Column {column.name!r} {fault} in {where}. {fix}")
 

@@ -14,7 +14,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from mam_longitudinal.tables.labels import (
+
+from ..events.hazard import FollowUp
+from ..inference.schedule import follow_up
+from ..mixed.batches import Visits
+from .checks import as_names, first_few, require_columns, warn
+from mam_longitudinal.tables.columns import (
     Column,
     check_ids,
     check_spelling,
@@ -24,11 +29,6 @@ from mam_longitudinal.tables.labels import (
     plain_spelling,
     spelt_alike,
 )
-
-from ..events.hazard import FollowUp
-from ..inference.schedule import follow_up
-from ..mixed.batches import Visits
-from .checks import as_names, first_few, require_columns, warn
 from .schema import Schema, read_ids
 
 # %% ../../nbs/tables/events.ipynb #26423bd9
@@ -143,24 +143,25 @@ def learn_events(subjects: pd.DataFrame, given: Mapping[str, Any]) -> EventColum
     return replace(columns, centre=x.mean(axis=0), scale=x.std(axis=0))
 
 # %% ../../nbs/tables/events.ipynb #187b4a2c
-EVENTS_A_COEFFICIENT, LONG_FOLLOW_UP = 10, 3
+EVENTS_A_COEFFICIENT = 10  # the usual rule for a Cox model
+LONG_FOLLOW_UP = 3  # ranges of the visits, beyond which the units are in doubt
 
 
 def read_follow_up(columns: EventColumns, schema: Schema, subjects: pd.DataFrame, visits: Visits) -> FollowUp:
     "`subjects` are in the order of their numbers in `visits`."
-    (first, last), until = (
-        follow_up(visits.subject, visits.time),
-        schema.clock.unit(subjects[columns.time], forecast=True),
-    )
+    first, last = follow_up(visits.subject, visits.time)
+    until = schema.clock.unit(subjects[columns.time], forecast=True)
     fix = "Check that it is in the units of the visits' times, and drop any visit after the event."
     refuse_subjects(columns.time, pd.Series(last > until + 1e-7, subjects.index), "is before a visit", fix)
     entry = first if columns.entry is None else schema.clock.unit(subjects[columns.entry], forecast=True)
-    fault, fix = f"is after {columns.time!r}", "It is the time from which the subject was at risk."
+    fault = f"is after {columns.time!r}"
+    fix = "It is the time from which the subject was at risk."
     refuse_subjects(columns.entry, pd.Series(entry > until + 1e-7, subjects.index), fault, fix)
     cause = 1 + level_positions(columns.causes, subjects[columns.event]).astype(int)
     if np.all(until - entry < 1e-7):
         raise ValueError(f"Column {columns.time!r} is the time of entry for every subject, so nobody was ever at risk.")
-    if (spans := np.median(until)) > LONG_FOLLOW_UP:
+    spans = np.median(until)
+    if spans > LONG_FOLLOW_UP:
         warn(
             f"Column {columns.time!r} is typically {spans:,.0f} times as long as the range of the visits. Check that "
             f"it is in the units of {schema.time!r}."

@@ -20,10 +20,8 @@ import pandas as pd
 from pandas.api import types
 
 from .checks import first_few, refuse_rows, same_number, warn
-from .files import Dialect, narrowed
-from .labels import level_positions
-from .outcomes import is_no_and_yes
-from .workbooks import MERGED, ErrorCell
+from .columns import is_no_and_yes, level_positions
+from .files import MERGED, Dialect, ErrorCell, narrowed
 
 # %% ../../nbs/tables/file_columns.ipynb #56c4502a
 def cells_of(cells: pd.Series, kind: type | tuple[type, ...]) -> pd.Series:

@@ -21,7 +21,7 @@ from scipy.special import fdtr, fdtrc
 from scipy.stats import combine_pvalues, mannwhitneyu, rankdata
 
 from .checks import first_few, refuse_rows, warn
-from .labels import spelt_alike
+from .columns import spelt_alike
 
 # %% ../../nbs/tables/mistakes.ipynb #de6cbeee
 def side_by_side_rows(subject: np.ndarray, time: np.ndarray, level: np.ndarray) -> np.ndarray:

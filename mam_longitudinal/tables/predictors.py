@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .labels import MAX_LEVELS, Column, check_spelling, describe_column
 from pandas.api import types
 
 from ..modal.inputs import Inputs, fit_inputs
@@ -27,8 +26,14 @@ from mam_longitudinal.tables.checks import (
     warn,
     zone_name,
 )
-from .clock import read_times
-from .outcomes import positive_column
+from mam_longitudinal.tables.columns import (
+    MAX_LEVELS,
+    Column,
+    check_spelling,
+    describe_column,
+    positive_column,
+    read_times,
+)
 
 # %% ../../nbs/tables/predictors.ipynb #76bd4a86
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from ..core.families import Family
 from ..core.robust import robust_sd
 from .checks import as_frame, numbers, refuse_rows, warn
-from .outcomes import outcome_values
+from .columns import outcome_values
 
 # %% ../../nbs/tables/rows.ipynb #6fc534a6
 def as_table(X: Any) -> pd.DataFrame:

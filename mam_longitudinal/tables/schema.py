@@ -31,13 +31,19 @@ from mam_longitudinal.tables.checks import (
     refuse_rows,
     require_columns,
 )
-from .clock import Clock, read_times
-from mam_longitudinal.tables.labels import (
+from mam_longitudinal.tables.columns import (
+    Clock,
     Column,
+    binary_labels,
     check_ids,
     check_spelling,
     describe_column,
     level_positions,
+    ordinal_family,
+    outcome_values,
+    per_outcome,
+    positive_column,
+    read_times,
     spelt_alike,
 )
 from mam_longitudinal.tables.mistakes import (
@@ -49,7 +55,6 @@ from mam_longitudinal.tables.mistakes import (
     check_visit_totals,
     ties_are_copies,
 )
-from .outcomes import binary_labels, ordinal_family, outcome_values, per_outcome, positive_column
 
 # %% ../../nbs/tables/schema.ipynb #86865cef
 def read_ids(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
@@ -61,7 +66,8 @@ def read_ids(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
 # %% ../../nbs/tables/schema.ipynb #8eb35d31
 def subject_values(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
     "For each subject, one of its values that is not missing, or NaN."
-    known, result = ~np.isnan(values), np.full(codes.max(initial=-1) + 1, np.nan)
+    known = ~np.isnan(values)
+    result = np.full(codes.max(initial=-1) + 1, np.nan)
     result[codes[known]] = values[known]
     return result
 
@@ -130,15 +136,18 @@ def mean_levels(schema: Schema) -> list[int]:
     return [schema.covariates[j].n_levels for j in schema.in_role("varying", "forced", "adjust")]
 
 # %% ../../nbs/tables/schema.ipynb #6e1d7139
-MAX_OUTCOMES, MAX_COVARIATES = 30, 100
+MAX_OUTCOMES = 30
+MAX_COVARIATES = 100
 
 # %% ../../nbs/tables/schema.ipynb #8ce1471e
 def check_roles(table: pd.DataFrame, keys: list, outcomes: list, covariates: list) -> None:
     if not 1 <= len(outcomes) <= MAX_OUTCOMES or len(covariates) > MAX_COVARIATES:
         limits = f"1 to {MAX_OUTCOMES} outcomes and at most {MAX_COVARIATES} covariates"
         raise ValueError(f"Name {limits}, not {len(outcomes)} and {len(covariates)}.")
-    require_columns(table.columns, names := [*keys, *outcomes, *covariates])
-    if twice := [name for name in names if names.count(name) > 1]:
+    names = [*keys, *outcomes, *covariates]
+    require_columns(table.columns, names)
+    twice = [name for name in names if names.count(name) > 1]
+    if twice:
         roles = "subject, time, outcome, covariate, adjuster or cluster"
         raise ValueError(f"Column {twice[0]!r} is named twice. Give it one role: {roles}.")
     refuse_empty(table, names)
@@ -146,7 +155,8 @@ def check_roles(table: pd.DataFrame, keys: list, outcomes: list, covariates: lis
 # %% ../../nbs/tables/schema.ipynb #6f3892b3
 def check_outcomes(names: list, subject: Any, codes: np.ndarray, seen: np.ndarray) -> None:
     "`seen` says in which rows each was recorded. One that was measured once can lean on another that was repeated."
-    if empty := [name for name, rows in zip(names, seen, strict=True) if not rows.any()]:
+    empty = [name for name, rows in zip(names, seen, strict=True) if not rows.any()]
+    if empty:
         fix = "Check it, or leave it out."
         raise ValueError(f"Column {empty[0]!r} is missing in every row, so there is nothing to fit. {fix}")
     if max(np.bincount(codes[rows]).max() for rows in seen) < 2:
@@ -184,13 +194,16 @@ def read_covariate(
 
 def with_references(columns: Sequence[Column], reference: Any) -> tuple[Column, ...]:
     "Each level that `reference` names, moved to the front."
-    if not isinstance(reference := {} if reference is None else reference, Mapping):
+    if reference is None:
+        return tuple(columns)
+    if not isinstance(reference, Mapping):
         raise ValueError(f"reference maps columns to levels, as in {{'arm': 'placebo'}}, and is not {reference!r}.")
     found = {column.name: column for column in columns}
     require_columns(list(found), reference)
     for name, level in reference.items():
         levels = found[name].levels or ()
-        if not (position := level_positions(levels, pd.Series([level], dtype=object))[0]) >= 0:
+        position = level_positions(levels, pd.Series([level], dtype=object))[0]
+        if not position >= 0:
             known = f"Its levels are {first_few(levels, 12)}." if levels else "It holds numbers: make it a category."
             raise ValueError(f"Column {name!r} has no level {level!r} to be the reference. {known}")
         first = int(position)
@@ -200,15 +213,18 @@ def with_references(columns: Sequence[Column], reference: Any) -> tuple[Column, 
 
 def read_roles(present: pd.Index, covariates: Any, given: Mapping[str, Any]) -> tuple[list[tuple[Any, str]], list]:
     "Each covariate with its role, and the pairs that interact. A pair brings its two members in."
-    named, forced = as_names(covariates), as_names(given.get("force"))
+    named = as_names(covariates)
+    forced = as_names(given.get("force"))
     pairs = [tuple(name) for name in named if types.is_list_like(name) and tuple(name) not in list(present)]
-    if odd := [pair for pair in pairs if len(pair) != 2 or pair[0] == pair[1]]:
+    odd = [pair for pair in pairs if len(pair) != 2 or pair[0] == pair[1]]
+    if odd:
         raise ValueError(f"An interaction is a pair of different columns, such as ('arm', 'sex'), not {odd[0]!r}.")
     named = [name for name in named if not (types.is_list_like(name) and tuple(name) in pairs)]
     named += [name for name in dict.fromkeys(name for pair in pairs for name in pair) if name not in named]
     roles = [(name, "varying") for name in named if name not in forced] + [(name, "forced") for name in forced]
     roles += [(name, "adjust") for name in as_names(given.get("adjust"))]
-    if len(cluster := as_names(given.get("cluster"))) > 1:
+    cluster = as_names(given.get("cluster"))
+    if len(cluster) > 1:
         raise ValueError(
             f"cluster takes one column, not {cluster!r}. Name the highest level at which subjects are alike."
         )
@@ -219,7 +235,8 @@ def read_roles(present: pd.Index, covariates: Any, given: Mapping[str, Any]) -> 
 def first_family(column: pd.Series, asked: str, exposure: Any, event: Any, likelihood: bool) -> Family:
     "As far as the arguments and the labels decide it. A transform is estimated later."
     check_choice("family", asked, (*FAMILIES, "auto"))
-    if labels := binary_labels(column, asked, event):
+    labels = binary_labels(column, asked, event)
+    if labels:
         return Binary(labels=labels)
     if asked == "ordinal" or (asked == "auto" and likelihood and getattr(column.dtype, "ordered", False)):
         return ordinal_family(column)
@@ -228,7 +245,8 @@ def first_family(column: pd.Series, asked: str, exposure: Any, event: Any, likel
 
 def first_families(table: pd.DataFrame, outcomes: list, given: Mapping[str, Any]) -> tuple[Family, ...]:
     asked = per_outcome("family", given.get("family", "gaussian"), outcomes, "gaussian")
-    exposure, events = given.get("exposure"), per_outcome("event_label", given.get("event_label"), outcomes)
+    exposure = given.get("exposure")
+    events = per_outcome("event_label", given.get("event_label"), outcomes)
     each = zip(outcomes, asked, events, strict=True)
     found = tuple(
         first_family(table[name], own, exposure, event, given.get("likelihood", True)) for name, own, event in each
@@ -240,11 +258,11 @@ def first_families(table: pd.DataFrame, outcomes: list, given: Mapping[str, Any]
 # %% ../../nbs/tables/schema.ipynb #dab39b36
 def read_limits(outcomes: list, families: Sequence[Family], given: Mapping[str, Any]) -> dict[str, Any]:
     limits = {end: per_outcome(f"{end}_limit", given.get(f"{end}_limit"), outcomes) for end in ("lower", "upper")}
-    for end, (name, family, limit) in (
-        (e, row) for e in limits for row in zip(outcomes, families, limits[e], strict=True)
-    ):
-        if family.latent and limit is not None:
-            raise ValueError(f"{end}_limit does not apply to {name!r}, whose family is {family.name!r}. Leave it out.")
+    for end, own in limits.items():
+        for name, family, limit in zip(outcomes, families, own, strict=True):
+            if family.latent and limit is not None:
+                cause = f"does not apply to {name!r}, whose family is {family.name!r}"
+                raise ValueError(f"{end}_limit {cause}. Leave it out.")
     return {end: values for end, values in limits.items() if any(limit is not None for limit in values)}
 
 # %% ../../nbs/tables/schema.ipynb #9dc48099
