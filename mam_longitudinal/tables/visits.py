@@ -192,7 +192,8 @@ def refuse_gaps(schema: Schema, table: pd.DataFrame, j: int, gaps: np.ndarray) -
         refuse_rows(table[name], gaps, "is missing", fix)
     lacking = table[schema.subject][gaps].unique()
     if len(lacking):
-        fix = "Fill it in on one of each subject's rows, or drop the subject. If it was fitted, check the id and its type."
+        fix = "Fill it in on one of each subject's rows, or drop the subject."
+        fix += " If it was fitted, check the id and its type."
         if j in schema.in_role("varying", "forced"):
             fix += " A column named in adjust, not in covariates, may have gaps."
         whose = f"{schema.subject} {first_few(lacking)} ({len(lacking)} in all)"
