@@ -306,3 +306,9 @@ def test_a_saved_table_hides_people_whatever_their_column_is_called(tmp_path):
     ModalAdditiveRegressor().fit(X, visits["y"]).save(tmp_path / "model.mam")
     with zipfile.ZipFile(tmp_path / "model.mam") as archive:
         assert b"MRN" not in archive.read("model.json")
+
+
+def test_years_written_as_dates_are_not_placeholders():
+    visits = study(times=(1970, *range(2010, 2016))).assign(time=lambda v: v["time"].astype(int).astype(str))
+    visits = visits.assign(time=pd.to_datetime(visits["time"])).query("time > '2000' or id < 20")
+    assert read(visits) == len(visits)

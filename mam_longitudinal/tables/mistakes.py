@@ -292,6 +292,8 @@ def check_times(column: pd.Series, subject: np.ndarray, times: np.ndarray, dated
     span = np.ptp(times[~far])
     values = np.unique(times[far])
     coded = np.array([is_code(value, dated) for value in values])
+    if dated and all(is_code(value, dated) for value in np.unique(times[~far])):  # years, written as dates
+        coded[:] = False
     alone = [code for code in values[coded] if not np.any(abs(values[~coded] - code) <= span)]
     bad = np.isin(times, alone)
 
