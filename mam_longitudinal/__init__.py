@@ -14,7 +14,7 @@ from .models.regressor import ModalAdditiveRegressor, modal_scorer
 from .models.mixed import SoftLongitudinalImpute
 from .models.validation import VisitSplit
 from .tables.checks import DataWarning, TuningWarning
-from .tables.wide import visits_from_wide
+from .tables.visits import visits_from_wide
 
 __all__ = [
     "DataWarning",

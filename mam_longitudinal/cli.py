@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['MODELS', 'REQUIRED', 'Subjects', 'FILE_FLAGS', 'demo', 'listed', 'read_references', 'visit_options', 'read_landmark',
-           'read_outcomes', 'key_columns', 'with_others', 'analysis_folder', 'report', 'curves', 'events', 'classes',
-           'groups', 'predict', 'parser_for', 'run_job', 'main']
+           'read_outcomes', 'key_columns', 'with_others', 'usual_model', 'analysis_folder', 'report', 'curves',
+           'events', 'classes', 'groups', 'predict', 'file_flags', 'command_parser', 'run_job', 'main']
 
 # %% ../nbs/cli.ipynb #4afbcf65
 import argparse
@@ -30,6 +30,7 @@ from mam_longitudinal.jobs import (
     fitted_columns,
     fitted_outcomes,
     predicted_cases,
+    predicted_from,
     predicted_visits,
     risk_rows,
     shown_cells,
@@ -65,8 +66,8 @@ from mam_longitudinal.tables.file_columns import (
     time_column,
 )
 from .tables.files import Dialect, FileTable, read_file
-from .tables.folder import Folder
 from .tables.mistakes import totals
+from .tables.output import Folder
 
 # %% ../nbs/cli.ipynb #df371eab
 MODELS = {
@@ -81,11 +82,14 @@ Subjects = Annotated[bool, "Keep the subjects' data in model.mam, which otherwis
 # %% ../nbs/cli.ipynb #1362b7c9
 def demo(out: Annotated[Path, "Folder for the results"] = Path("demo")) -> None:
     "Fit bilirubin curves to the pbcseq cohort, and find what acts together on the depth of earthquakes."
-    visits, quakes = load_pbcseq(), load_quakes()
-    X, y = quakes[["long", "lat", "mag", "stations"]], quakes["depth"]
+    visits = load_pbcseq()
+    quakes = load_quakes()
+    X = quakes[["long", "lat", "mag", "stations"]]
+    y = quakes["depth"]
     curves = SplineMixedModel("id", "years", "bili", family="auto").fit(visits)
     groups = ModalAdditiveRegressor().fit(X, y)
-    bilirubin, depth = Results(["bili"]), Results(["depth"])
+    bilirubin = Results(["bili"])
+    depth = Results(["depth"])
     write_curves(curves, visits, bilirubin)
     write_groups(groups, X, y, quakes, depth)
     Folder(out / "quakes").replaced(list(depth.files))  # so that both are written, or neither
@@ -122,21 +126,22 @@ def read_landmark(at: str, within: float, date_format: str) -> tuple[Any, float 
 # %% ../nbs/cli.ipynb #beff7b3a
 def read_outcomes(
     table: FileTable, style: Dialect, names: list[str], family: str, grades: str, event_label: str = ""
-) -> tuple[dict[str, pd.Series], Any]:
+) -> tuple[dict[str, pd.Series], str | dict[str, str]]:
     "The columns, and their family. Of several outcomes, the grades are for those that mostly hold them."
     check_choice("--family", family, (*FAMILIES, "auto"))
-    typed, labels, order, columns, families = table.cells, table.labels.get, listed(grades), {}, {}
+    order = listed(grades)
+    columns = {}
+    families = {}
     for name in names:
+        cells = table.measured(name)
+        labels = table.labels.get(name)
         graded = bool(order) and (
-            len(names) == 1 or label_column(typed[name], style, labels(name)).dropna().isin(order).mean() > 0.5
+            len(names) == 1 or label_column(cells, style, labels).dropna().isin(order).mean() > 0.5
         )
-        columns[name] = outcome_column(
-            typed[name], style, family, labels(name), bool(event_label), order if graded else ()
-        )
+        columns[name] = outcome_column(cells, style, family, labels, bool(event_label), order if graded else ())
         families[name] = "ordinal" if graded else family
-    if order and (
-        "ordinal" not in families.values() or (len(names) == 1 and family not in ("gaussian", "ordinal", "auto"))
-    ):
+    contradicted = len(names) == 1 and family not in ("gaussian", "ordinal", "auto")
+    if order and ("ordinal" not in families.values() or contradicted):
         raise ValueError("--grades fits no outcome. Check their spelling, and leave --family out for a graded outcome.")
     return columns, families if order else family
 
@@ -144,9 +149,10 @@ def read_outcomes(
 def key_columns(
     table: FileTable, style: Dialect, ids: list[str], times: list[str], date_format: str
 ) -> dict[str, pd.Series]:
-    typed, labels = table.cells, table.labels.get
+    typed = table.cells
+    labels = table.labels.get
     for name in ids:
-        refuse_error_cells(typed[name], style)
+        refuse_error_cells(typed[name])
     columns = {name: label_column(typed[name], style, labels(name)) for name in ids}
     return columns | {name: time_column(typed[name], style, date_format, labels(name)) for name in times}
 
@@ -154,6 +160,10 @@ def key_columns(
 def with_others(table: FileTable, columns: dict[str, pd.Series]) -> pd.DataFrame:
     "The columns that were read, and the rest as they are, since any of them may show that ids restart."
     return pd.concat([pd.DataFrame(columns), table.cells.drop(columns=list(columns))], axis=1)
+
+
+def usual_model(outcomes: list[str]) -> str:
+    return "low-rank" if len(outcomes) > 1 else "spline"
 
 
 def analysis_folder(out: Path, file: Path) -> Folder:
@@ -197,8 +207,11 @@ def curves(
     **dialect: Any,
 ) -> None:
     "Fit each subject's curve. With --model modal, also list suspect visits and say which covariates change the course."
-    style, outcomes, others = Dialect(**dialect), listed(outcome), listed(covariates)
-    check_choice("--model", model := model or ("low-rank" if len(outcomes) > 1 else "spline"), MODELS)
+    style = Dialect(**dialect)
+    outcomes = listed(outcome)
+    others = listed(covariates)
+    model = model or usual_model(outcomes)
+    check_choice("--model", model, MODELS)
     given = visit_options(style, exposure=exposure, weight=weight, lower_limit=lower_limit, upper_limit=upper_limit)
     numeric = [value for value in given.values() if isinstance(value, str)]
     given |= {"event_label": event_label} if event_label else {}
@@ -206,12 +219,14 @@ def curves(
         key: listed(names) for key, names in {"adjust": adjust, "force": force, "cluster": cluster}.items() if names
     }
     predictors = list(dict.fromkeys(others + listed(adjust) + listed(force)))
-    if idle := [name for name in given if name not in inspect.signature(MODELS[model]).parameters]:
+    idle = [name for name in given if name not in inspect.signature(MODELS[model]).parameters]
+    if idle:
         raise ValueError(f"--{idle[0].replace('_', '-')} does not apply to --model {model}. Use another model.")
     table = read_file(
         file, style, [subject, time, *outcomes, *predictors, *numeric, *listed(categorical), *listed(cluster)]
     )
-    typed, labels = table.cells, table.labels.get
+    typed = table.cells
+    labels = table.labels.get
     levels = {name: level_name(level, style, labels(name)) for name, level in read_references(reference).items()}
     if event_label:
         given["event_label"] = level_name(event_label, style, labels(outcomes[0]))
@@ -222,7 +237,8 @@ def curves(
     categories = [*listed(categorical), *levels]
     columns |= {name: predictor_column(typed[name], style, categories, labels=labels(name)) for name in predictors}
     ahead = time_column(pd.Series(listed(forecast), name="--forecast", dtype=object), Dialect(), date_format)
-    folder, results = analysis_folder(out, file), Results(outcomes, style, subjects)
+    folder = analysis_folder(out, file)
+    results = Results(outcomes, style, subjects)
     with variable_labels(table.titles):
         given |= {"covariates": others, "family": families, "random_state": seed, "reference": levels or None}
         fitted = MODELS[model](subject, time, outcomes if outcomes[1:] else outcomes[0], **given).fit(
@@ -257,17 +273,21 @@ def events(
     **dialect: Any,
 ) -> None:
     "Fit a marker with an event: hazard ratios, each subject's risk, and means corrected for who left."
-    style, outcomes, times = Dialect(**dialect), listed(outcome), [time, event_time, *listed(entry)]
-    predictors, categories = listed(covariates) + listed(marker_covariates), listed(categorical)
+    style = Dialect(**dialect)
+    outcomes = listed(outcome)
+    times = [time, event_time, *listed(entry)]
+    predictors = listed(covariates) + listed(marker_covariates)
+    categories = listed(categorical)
     table = read_file(file, style, [subject, *times, *outcomes, event, *predictors, *categories])
-    typed, labels = table.cells, table.labels.get
+    typed = table.cells
+    labels = table.labels.get
     columns = key_columns(table, style, [subject], times, date_format)
     measured, families = read_outcomes(table, style, outcomes, family, grades)
     columns |= measured
     columns |= {name: predictor_column(typed[name], style, categories, labels=labels(name)) for name in predictors}
     columns[event] = event_column(typed[event], style, labels(event), bool(censored))
     none = [level_name(value, style, labels(event)) for value in listed(censored)]
-    marker = MODELS["low-rank" if outcomes[1:] else "spline"](
+    marker = MODELS[usual_model(outcomes)](
         subject,
         time,
         outcomes if outcomes[1:] else outcomes[0],
@@ -278,7 +298,8 @@ def events(
     model = JointModel(
         marker, event_time, event, covariates=listed(covariates), censored=none or None, entry=entry or None
     )
-    folder, results = analysis_folder(out, file), Results(outcomes, style, subjects)
+    folder = analysis_folder(out, file)
+    results = Results(outcomes, style, subjects)
     with variable_labels(table.titles):
         write_events(model.fit(with_others(table, columns)), *read_landmark(at, within, date_format), results)
     report(results, folder)
@@ -305,20 +326,22 @@ def classes(
     **dialect: Any,
 ) -> None:
     "Find kinds of course: how many there are, their curves, and who is in each."
-    style, outcomes = Dialect(**dialect), listed(outcome)
-    others, categories = listed(covariates) + listed(predictors) + listed(compare), listed(categorical)
+    style = Dialect(**dialect)
+    outcomes = listed(outcome)
+    others = listed(covariates) + listed(predictors) + listed(compare)
+    categories = listed(categorical)
     table = read_file(file, style, [subject, time, *outcomes, *others, *categories, *listed(exposure)])
-    typed, labels = table.cells, table.labels.get
+    typed = table.cells
+    labels = table.labels.get
     columns = {name: predictor_column(typed[name], style, categories, labels=labels(name)) for name in others}
     columns |= {name: number_column(typed[name], style, labels=labels(name)) for name in listed(exposure)}
     columns |= key_columns(table, style, [subject], [time], date_format)
     measured, families = read_outcomes(table, style, outcomes, family, grades)
     visits = with_others(table, columns | measured)
     given = {"covariates": listed(covariates), "family": families, "exposure": exposure or None, "random_state": seed}
-    wrapped = MODELS["low-rank" if outcomes[1:] else "spline"](
-        subject, time, outcomes if outcomes[1:] else outcomes[0], **given
-    )
-    folder, results = analysis_folder(out, file), Results(outcomes, style, subjects)
+    wrapped = MODELS[usual_model(outcomes)](subject, time, outcomes if outcomes[1:] else outcomes[0], **given)
+    folder = analysis_folder(out, file)
+    results = Results(outcomes, style, subjects)
     with variable_labels(table.titles):
         model = LatentClassModel(wrapped, n_classes or None).fit(visits)
         write_class_columns(model, visits, listed(predictors), listed(compare), results)
@@ -349,7 +372,8 @@ def groups(
     table = read_file(
         file, style, [outcome, *listed(columns), *listed(ignore), *listed(categorical), *listed(exposure)]
     )
-    typed, labels = table.cells, table.labels.get
+    typed = table.cells
+    labels = table.labels.get
     if outcome in listed(columns):
         raise ValueError(f"Column {outcome!r} is the outcome. Take it out of --columns.")
     if "" in typed and not columns:
@@ -357,19 +381,23 @@ def groups(
     names = [name for name in listed(columns) or typed.columns if name not in ("", outcome, *listed(ignore))]
     names += [exposure] if exposure and exposure not in names else []
     require_columns(typed.columns, names)
-    y = outcome_column(typed[outcome], style, family, labels(outcome), bool(event_label))
+    y = outcome_column(table.measured(outcome), style, family, labels(outcome), bool(event_label))
     if y.hasnans:
         warn(f"Left out {y.isna().sum()} of {len(y)} rows, in which {outcome!r} is missing.")
-    rows, y, categories = typed[y.notna()], y.dropna(), listed(categorical)
+    rows = typed[y.notna()]
+    y = y.dropna()
+    categories = listed(categorical)
     X = pd.DataFrame(
         {name: predictor_column(rows[name], style, categories, date_format, labels(name)) for name in names}
     )
     kept = ~totals(X, y.to_numpy(), outcome) if y.dtype.kind == "f" else np.ones(len(y), bool)
-    X, y = X[kept], y[kept]
+    X = X[kept]
+    y = y[kept]
     given: dict[str, Any] = {"exposure": exposure or None, "event_label": None}
     if event_label:
         given["event_label"] = level_name(event_label, style, labels(outcome))
-    folder, results = analysis_folder(out, file), Results([outcome], style, subjects)
+    folder = analysis_folder(out, file)
+    results = Results([outcome], style, subjects)
     with variable_labels(table.titles):
         fitted = ModalAdditiveRegressor(loss=loss, family=family, random_state=seed, **given).fit(X, y)
         write_groups(fitted, X, y, shown_cells(table, style), results, table_score(fitted, X, y))
@@ -387,19 +415,21 @@ def predict(
     **dialect: Any,
 ) -> None:
     "Add predictions and 95 percent bands from a saved model to the rows of a file."
-    fitted, style = load(model), Dialect(**dialect)
+    fitted = load(model)
+    style = Dialect(**dialect)
     if isinstance(fitted, SoftLongitudinalRegression):
         raise ValueError(f"{model} holds a SoftLongitudinalRegression. Use Python.")
     table = read_file(file, style, [], fitted_columns(fitted))
     refuse_empty(table.cells, table.cells.columns)
     folder = Folder(out, [model, file, *map(Path, filter(None, [history]))], model)
-    results, name = Results(fitted_outcomes(fitted), style), "predicted.csv"
+    results = Results(fitted_outcomes(fitted), style)
+    name = "predicted.csv"
     if at or within:
         if not (isinstance(fitted, JointModel) and at and within) or history:
             raise ValueError("For risks, give a model from the events job, a file of visits, --at and --within.")
         landmark = read_landmark(at, within, date_format)[0]
         rows = risk_rows(fitted, typed_history(fitted, table, style, date_format), landmark, within)
-        name = "predicted_risks.csv" if "risks.csv" in folder.kept() else "risks.csv"
+        name = "predicted_risks.csv" if folder.holds_analysis() else "risks.csv"
     elif isinstance(fitted, ModalAdditiveRegressor):
         if history:
             raise ValueError(f"{model} holds a ModalAdditiveRegressor. Leave --history out.")
@@ -408,7 +438,8 @@ def predict(
         fitted = fitted.marker_ if isinstance(fitted, JointModel) else fitted
         past = read_file(Path(history), style, [], fitted_columns(fitted)) if history else None
         visits = None if past is None else typed_visits(fitted, past, style, date_format)
-        predicted = predicted_visits(fitted, typed_visits(fitted, table, style, date_format), visits)
+        asked = typed_visits(fitted, table, style, date_format)
+        predicted = [*predicted_visits(fitted, asked, visits), predicted_from(fitted, asked, visits)]
         rows = side_by_side(shown_cells(table, style), predicted)
     results.table(name, rows)
     folder.publish(results.files)
@@ -420,19 +451,36 @@ FILE_FLAGS = {
     "decimal": "Decimal mark (default: .)",
     "thousands": "Thousands mark, if numbers have one",
     "encoding": "Such as cp1252 or utf-16 (default: utf-8, or what the file declares)",
-    "sheet": "Of a workbook (default: the first that has the columns)",
+    "sheet": "Of a workbook (default: the one visible sheet that has the columns)",
     "skip_rows": "Lines above the header",
     "missing": "More codes for a missing value, such as --missing=-999,unknown",
 }
 
 # %% ../nbs/cli.ipynb #17f30d4c
-def parser_for(command: Callable[..., None]) -> argparse.ArgumentParser:
-    parser = anno_parser(command, f"mam-longitudinal {command.__name__}")
+def file_flags() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(add_help=False)
     flags = parser.add_argument_group("how the file was written")
-    readers: dict[str, Any] = {"sep": lambda sep: "\t" if sep in ("tab", r"\t") else sep, "skip_rows": int}
-    for name, text in FILE_FLAGS.items() if command is not demo else ():
-        default, flag = getattr(Dialect(), name), f"--{name.replace('_', '-')}"
-        flags.add_argument(flag, default=default, type=readers.get(name, str), help=text)
+    readers: dict[str, Callable] = {"sep": lambda sep: "\t" if sep in ("tab", r"\t") else sep, "skip_rows": int}
+    for name, text in FILE_FLAGS.items():
+        flag = f"--{name.replace('_', '-')}"
+        flags.add_argument(flag, default=getattr(Dialect(), name), type=readers.get(name, str), help=text)
+    return parser
+
+
+def command_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("mam-longitudinal")
+    jobs = parser.add_subparsers(required=True)
+    for job in (demo, curves, events, classes, groups, predict):
+        own = anno_parser(job)
+        jobs.add_parser(
+            job.__name__,
+            parents=[own] if job is demo else [own, file_flags()],
+            help=job.__doc__,
+            description=job.__doc__,
+            epilog=own.epilog,
+            formatter_class=own.formatter_class,
+            add_help=False,
+        ).set_defaults(job=job)
     return parser
 
 # %% ../nbs/cli.ipynb #8d902c8e
@@ -456,16 +504,9 @@ def run_job(command: Callable[..., None], arguments: dict[str, Any]) -> int:
 # %% ../nbs/cli.ipynb #a125f319
 def main(argv: list[str] | None = None) -> int:
     "The `mam-longitudinal` command."
-    name, *rest = (sys.argv[1:] if argv is None else argv) or ["--help"]
-    commands: dict[str, Callable[..., None]] = {
-        job.__name__: job for job in (demo, curves, events, classes, groups, predict)
-    }
-    if name not in commands:
-        lines, asked = [f"  {key:9}{command.__doc__}" for key, command in commands.items()], name in ("-h", "--help")
-        usage = f"usage: mam-longitudinal {{{','.join(commands)}}} [--help]\n"
-        print(usage, *lines, sep="\n", file=sys.stdout if asked else sys.stderr)
-        return 0 if asked else 2
+    words = sys.argv[1:] if argv is None else argv
+    arguments = vars(command_parser().parse_args(words or ["--help"]))
     matplotlib.use("agg")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    return run_job(commands[name], vars(parser_for(commands[name]).parse_args(rest)))
+    return run_job(arguments.pop("job"), arguments)

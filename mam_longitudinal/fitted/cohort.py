@@ -29,8 +29,8 @@ from ..inference.grid import People, ReferenceGrid
 from ..longitudinal.basis import Basis
 from ..procedures.forecast import fit_ends
 from ..structure.terms import Terms
+from ..tables.columns import personal_levels
 from ..tables.events import EventColumns
-from ..tables.labels import personal_levels
 from ..tables.schema import Schema, mean_levels
 from ..tables.visits import Subjects, visit_schedule
 
@@ -172,7 +172,7 @@ class JointFit:
         covariates = []
         for column in self.columns.covariates:
             counts = column.counts(column.read(self.subjects[column.name]))
-            covariates.append(column.unnamed(personal_levels(column.name, counts)))
+            covariates.append(column.unnamed(personal_levels(column.name, counts, clusters=False)))
         columns = replace(self.columns, covariates=tuple(covariates))
         return replace(self, marker=self.marker.without_subjects(), columns=columns, subjects=None)
 

@@ -39,7 +39,7 @@ from ..procedures.forecast import fit_ends
 from ..procedures.mixed import log_jacobian
 from ..report.classes import evidence_table, skew_note
 from ..tables.checks import as_names, first_few, silenced, warn, warn_unless_converged
-from ..tables.outcomes import per_outcome
+from ..tables.columns import per_outcome
 from ..tables.visits import Subjects
 
 # %% ../../nbs/models/class_fit.ipynb #01da27de

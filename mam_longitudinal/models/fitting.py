@@ -16,9 +16,6 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from ..procedures.intervals import plan_inference, with_working_covariance
-from ..procedures.variances import MOST_STRATA, VarianceOptions, fixed_time
-from ..report.results import by_outcome, grade_results, model_results, reported_schema, tuning_table
 
 from ..core.box_cox import Score, choose_family, compare_families
 from ..core.families import ABOVE, BELOW, Family
@@ -38,11 +35,14 @@ from mam_longitudinal.procedures.family import (
     family_score,
     standardised,
 )
+from ..procedures.intervals import plan_inference, with_working_covariance
 from ..procedures.mixed import Settings, Tuning, calibrated, log_jacobian
 from ..procedures.modal import sound_on_some_scale
 from ..procedures.tuning import TUNING_SUBJECTS, tuning_sample
+from ..procedures.variances import MOST_STRATA, VarianceOptions, fixed_time
+from ..report.results import by_outcome, grade_results, model_results, reported_schema, tuning_table
 from ..tables.checks import as_names, first_few, warn, warn_at_edges, warn_unless_converged
-from ..tables.outcomes import per_outcome
+from ..tables.columns import per_outcome
 from ..tables.schema import Schema, learn_schema, mean_levels
 from ..tables.visits import Subjects, in_family, read_records, refuse_gaps, visit_schedule
 

@@ -50,7 +50,7 @@ from mam_longitudinal.tables.checks import (
     warn,
     warn_unless_converged,
 )
-from ..tables.clock import Time
+from ..tables.columns import Time
 from ..tables.events import by_subject, learn_events, read_follow_up, refuse_missing, warn_of_few_events
 from ..tables.visits import Subjects
 

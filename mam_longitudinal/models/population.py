@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .subjects import SubjectMethods, has_likelihood
 from sklearn.utils.metaestimators import available_if
 
 from ..core.docstrings import documented
 from ..engine.batches import flat
 from ..engine.curves import principal_components, subject_covariance
+from .subjects import SubjectMethods, has_likelihood
 from mam_longitudinal.report.answers import (
     assumed_outcomes,
     category_position,
@@ -39,7 +39,7 @@ from mam_longitudinal.report.answers import (
 )
 from ..report.subjects import score_table, side_table
 from ..tables.checks import check_choice, check_level, first_few, warn
-from ..tables.clock import Time
+from ..tables.columns import Time
 from ..tables.schema import mean_levels
 
 # %% ../../nbs/models/population.ipynb #14792dbc

@@ -12,7 +12,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from ..report.results import tuning_table
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -29,6 +28,7 @@ from ..procedures.forecast import mean_ends
 from ..procedures.tuning import basis_sizes
 from ..report.answers import warn_untested
 from ..report.describe import describe_regression
+from ..report.results import tuning_table
 from ..report.subjects import mean_square, score_table
 from ..report.text import Summary
 from mam_longitudinal.tables.checks import (
@@ -42,7 +42,7 @@ from mam_longitudinal.tables.checks import (
     warn,
     warn_at_edges,
 )
-from ..tables.labels import refuse_near_ids
+from ..tables.columns import refuse_near_ids
 from ..tables.schema import learn_schema, read_ids
 from ..tables.visits import read_subjects, require_visits
 

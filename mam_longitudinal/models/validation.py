@@ -13,19 +13,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..engine.batches import Cohort
-from ..engine.mean import fit_mean, level_model
-from ..engine.posterior import Parameters
-from ..procedures.tuning import basis_sizes
-from ..report.backtest import as_recorded, carried_errors
 from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import BaseCrossValidator
 
 from ..core.docstrings import documented
 from ..core.progress import run_all
+from ..engine.batches import Cohort
+from ..engine.mean import fit_mean, level_model
+from ..engine.posterior import Parameters
 from ..longitudinal.basis import make_basis
 from .classes import LatentClassModel
 from .trajectory import TrajectoryModel
+from ..procedures.tuning import basis_sizes
+from ..report.backtest import as_recorded, carried_errors
 from mam_longitudinal.tables.checks import (
     DataWarning,
     as_frame,
@@ -37,9 +37,9 @@ from mam_longitudinal.tables.checks import (
     require_columns,
     silenced,
 )
-from ..tables.clock import read_times
+from ..tables.columns import read_times
 from ..tables.schema import learn_schema, read_ids
-from ..tables.visits import read_subjects, recorded_values, spread_baselines
+from ..tables.visits import copied_records, read_subjects, recorded_values, spread_baselines
 
 # %% ../../nbs/models/validation.ipynb #34c1ccd5
 HOLD_OUT = ("visit", "last", "subject")
@@ -261,9 +261,9 @@ def compare(
         table = spread_baselines(
             table, model.subject, [c.name for c in learn_schema(table, **as_recorded(model).get_params()).covariates]
         )
+    copies = copied_records(schema, table, table[outcomes].to_numpy(float))  # or a held-out visit would meet its copy
+    table[outcomes] = table[outcomes].mask(copies)
     table = table[table[outcomes].notna().any(axis=1)].reset_index(drop=True)
-    if all(schema.once):  # or a held-out visit would be predicted from its copy
-        table = table.drop_duplicates(schema.columns, ignore_index=True)
     folds = [
         (k, *fold) for k in as_names(hold_out) for fold in VisitSplit(*keys, k, n_splits, random_state).split(table)
     ]

@@ -12,8 +12,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..report.events import fitted_table, held_out_risks, landmark_times, risk_curves
-from ..report.subjects import carried_rows
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
@@ -21,9 +19,11 @@ from ..core.docstrings import documented
 from ..models.joint import JointModel
 from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels
 from .trajectories import draw_forecast, one_outcome, outcome_label
+from ..report.events import fitted_table, held_out_risks, landmark_times, risk_curves
+from ..report.subjects import carried_rows
 from ..report.text import short_time
 from ..tables.checks import as_frame
-from ..tables.clock import Time
+from ..tables.columns import Time
 
 # %% ../../nbs/plots/events.ipynb #f4c1dc86
 @documented

@@ -25,7 +25,7 @@ from .style import BLUE, GREEN, GREY, ORANGE, PALETTE, drawable, name_axes, pane
 from ..report.answers import read_scales, unit_times
 from ..report.subjects import carried_rows, residual_quantiles
 from ..tables.checks import as_frame, as_names, first_few, require_columns, silenced
-from ..tables.clock import Time, read_times
+from ..tables.columns import Time, read_times
 
 # %% ../../nbs/plots/trajectories.ipynb #bfb22b4d
 def one_outcome(model: TrajectoryModel, outcome: Any, history: Any = None) -> tuple[Any, int, pd.DataFrame]:

@@ -37,8 +37,7 @@ from ..inference.grid import FEW_VALUES, LevelCurves
 from ..inference.schedule import scheduled_times
 from .text import short_time
 from ..tables.checks import check_choice, first_few, require_columns, warn
-from ..tables.labels import Column
-from ..tables.outcomes import event_text, per_outcome
+from ..tables.columns import Column, event_text, per_outcome
 from ..tables.schema import Schema
 
 # %% ../../nbs/report/answers.ipynb #6dcbb813

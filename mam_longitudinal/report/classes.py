@@ -37,8 +37,8 @@ from mam_longitudinal.procedures.classes import (
 from ..procedures.mixed import log_jacobian
 from .answers import answer_table, population_means, scale_name
 from ..tables.checks import as_frame, check_number, first_few, generator, silenced, warn
+from ..tables.columns import Column, describe_column
 from ..tables.events import by_subject
-from ..tables.labels import Column, describe_column
 from ..tables.visits import Subjects
 
 # %% ../../nbs/report/classes.ipynb #0fd13036

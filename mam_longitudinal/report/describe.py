@@ -12,7 +12,6 @@ __all__ = ['LINK_TEXTS', 'AT_RANDOM', 'role_names', 'link_text', 'equation_sente
 from typing import Any
 
 import pandas as pd
-from ..procedures.intervals import UNDERSMOOTHING
 
 from ..core.families import Family
 from ..engine.covariance import Unstructured
@@ -20,10 +19,11 @@ from ..engine.dispersion import Dispersion
 from ..engine.heavy_tails import HeavyTails
 from ..fitted.cohort import TrajectoryFit
 from ..inference.estimate import MOST_SHAPES
+from ..procedures.intervals import UNDERSMOOTHING
 from .answers import read_scales, scale_name
 from .text import in_words, paragraph
 from ..tables.checks import as_names
-from ..tables.outcomes import per_outcome
+from ..tables.columns import per_outcome
 from ..tables.schema import Schema
 
 # %% ../../nbs/report/describe.ipynb #ecd003ec

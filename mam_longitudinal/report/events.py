@@ -43,9 +43,8 @@ from mam_longitudinal.tables.checks import (
     silenced,
     warn,
 )
-from ..tables.clock import read_times
+from ..tables.columns import level_positions, read_times
 from ..tables.events import by_subject, refuse_missing
-from ..tables.labels import level_positions
 from ..tables.schema import Schema, read_ids
 from ..tables.visits import Subjects, read_covariates, spread_baselines
 

@@ -35,7 +35,7 @@ from ..fitted.cohort import CohortFit, TrajectoryFit, conditioned, is_outside
 from ..inference.dropout import leaving_times
 from .answers import category_position, outcome_position, warn_unknown, with_events
 from ..tables.checks import as_frame, as_names, check_number, require_columns
-from ..tables.clock import read_times
+from ..tables.columns import read_times
 from ..tables.rows import read_vector
 from ..tables.schema import Schema, mean_levels, read_ids
 from ..tables.visits import Subjects, read_conditions, recorded_values

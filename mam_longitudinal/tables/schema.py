@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_OUTCOMES', 'MAX_COVARIATES', 'read_ids', 'subject_values', 'is_baseline', 'relevant', 'Schema', 'mean_levels',
            'check_roles', 'check_outcomes', 'read_covariate', 'with_references', 'read_roles', 'first_family',
-           'first_families', 'read_limits', 'learn_schema']
+           'first_families', 'read_limits', 'visit_numbers', 'learn_schema']
 
 # %% ../../nbs/tables/schema.ipynb #ef408418
 from collections.abc import Mapping, Sequence
@@ -20,11 +20,32 @@ from pandas.api import types
 
 from ..core.families import FAMILIES, Binary, Count, Family, Scales
 from ..core.robust import centre_and_scale
-from ..engine.batches import Visits
-from .checks import as_names, check_choice, first_few, refuse_empty, refuse_rows, require_columns
-from .clock import Clock, read_times
-from .labels import Column, check_ids, check_spelling, describe_column, level_positions
+from mam_longitudinal.tables.checks import (
+    as_names,
+    check_choice,
+    first_few,
+    numbers,
+    refuse_empty,
+    refuse_rows,
+    require_columns,
+)
+from mam_longitudinal.tables.columns import (
+    Clock,
+    Column,
+    binary_labels,
+    check_ids,
+    check_spelling,
+    describe_column,
+    level_positions,
+    ordinal_family,
+    outcome_values,
+    per_outcome,
+    positive_column,
+    read_times,
+    spelt_alike,
+)
 from mam_longitudinal.tables.mistakes import (
+    as_stored,
     check_restarts,
     check_size,
     check_swap,
@@ -32,7 +53,6 @@ from mam_longitudinal.tables.mistakes import (
     check_visit_totals,
     ties_are_copies,
 )
-from .outcomes import binary_labels, ordinal_family, outcome_values, per_outcome, positive_column
 
 # %% ../../nbs/tables/schema.ipynb #86865cef
 def read_ids(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
@@ -44,7 +64,8 @@ def read_ids(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
 # %% ../../nbs/tables/schema.ipynb #8eb35d31
 def subject_values(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
     "For each subject, one of its values that is not missing, or NaN."
-    known, result = ~np.isnan(values), np.full(codes.max(initial=-1) + 1, np.nan)
+    known = ~np.isnan(values)
+    result = np.full(codes.max(initial=-1) + 1, np.nan)
     result[codes[known]] = values[known]
     return result
 
@@ -87,11 +108,6 @@ class Schema:
     def scales(self) -> Scales:
         return Scales(self.families or [Family()] * len(self.outcomes), self.centre, self.scale)
 
-    def reported(self, noise: np.ndarray, visits: Visits) -> "Schema":
-        "With the scales and cuts that results use."
-        scales = self.scales.reported(noise, visits)
-        return replace(self, families=tuple(scales.families), scale=scales.scale)
-
     def in_role(self, *roles: str) -> list[int]:
         "The positions of the covariates with these roles."
         return [j for j, role in enumerate(self.roles or ["varying"] * len(self.covariates)) if role in roles]
@@ -113,15 +129,18 @@ def mean_levels(schema: Schema) -> list[int]:
     return [schema.covariates[j].n_levels for j in schema.in_role("varying", "forced", "adjust")]
 
 # %% ../../nbs/tables/schema.ipynb #6e1d7139
-MAX_OUTCOMES, MAX_COVARIATES = 30, 100
+MAX_OUTCOMES = 30
+MAX_COVARIATES = 100
 
 # %% ../../nbs/tables/schema.ipynb #8ce1471e
 def check_roles(table: pd.DataFrame, keys: list, outcomes: list, covariates: list) -> None:
     if not 1 <= len(outcomes) <= MAX_OUTCOMES or len(covariates) > MAX_COVARIATES:
         limits = f"1 to {MAX_OUTCOMES} outcomes and at most {MAX_COVARIATES} covariates"
         raise ValueError(f"Name {limits}, not {len(outcomes)} and {len(covariates)}.")
-    require_columns(table.columns, names := [*keys, *outcomes, *covariates])
-    if twice := [name for name in names if names.count(name) > 1]:
+    names = [*keys, *outcomes, *covariates]
+    require_columns(table.columns, names)
+    twice = [name for name in names if names.count(name) > 1]
+    if twice:
         roles = "subject, time, outcome, covariate, adjuster or cluster"
         raise ValueError(f"Column {twice[0]!r} is named twice. Give it one role: {roles}.")
     refuse_empty(table, names)
@@ -129,7 +148,8 @@ def check_roles(table: pd.DataFrame, keys: list, outcomes: list, covariates: lis
 # %% ../../nbs/tables/schema.ipynb #6f3892b3
 def check_outcomes(names: list, subject: Any, codes: np.ndarray, seen: np.ndarray) -> None:
     "`seen` says in which rows each was recorded. One that was measured once can lean on another that was repeated."
-    if empty := [name for name, rows in zip(names, seen, strict=True) if not rows.any()]:
+    empty = [name for name, rows in zip(names, seen, strict=True) if not rows.any()]
+    if empty:
         fix = "Check it, or leave it out."
         raise ValueError(f"Column {empty[0]!r} is missing in every row, so there is nothing to fit. {fix}")
     if max(np.bincount(codes[rows]).max() for rows in seen) < 2:
@@ -167,13 +187,16 @@ def read_covariate(
 
 def with_references(columns: Sequence[Column], reference: Any) -> tuple[Column, ...]:
     "Each level that `reference` names, moved to the front."
-    if not isinstance(reference := {} if reference is None else reference, Mapping):
+    if reference is None:
+        return tuple(columns)
+    if not isinstance(reference, Mapping):
         raise ValueError(f"reference maps columns to levels, as in {{'arm': 'placebo'}}, and is not {reference!r}.")
     found = {column.name: column for column in columns}
     require_columns(list(found), reference)
     for name, level in reference.items():
         levels = found[name].levels or ()
-        if not (position := level_positions(levels, pd.Series([level], dtype=object))[0]) >= 0:
+        position = level_positions(levels, pd.Series([level], dtype=object))[0]
+        if not position >= 0:
             known = f"Its levels are {first_few(levels, 12)}." if levels else "It holds numbers: make it a category."
             raise ValueError(f"Column {name!r} has no level {level!r} to be the reference. {known}")
         first = int(position)
@@ -183,15 +206,18 @@ def with_references(columns: Sequence[Column], reference: Any) -> tuple[Column, 
 
 def read_roles(present: pd.Index, covariates: Any, given: Mapping[str, Any]) -> tuple[list[tuple[Any, str]], list]:
     "Each covariate with its role, and the pairs that interact. A pair brings its two members in."
-    named, forced = as_names(covariates), as_names(given.get("force"))
+    named = as_names(covariates)
+    forced = as_names(given.get("force"))
     pairs = [tuple(name) for name in named if types.is_list_like(name) and tuple(name) not in list(present)]
-    if odd := [pair for pair in pairs if len(pair) != 2 or pair[0] == pair[1]]:
+    odd = [pair for pair in pairs if len(pair) != 2 or pair[0] == pair[1]]
+    if odd:
         raise ValueError(f"An interaction is a pair of different columns, such as ('arm', 'sex'), not {odd[0]!r}.")
     named = [name for name in named if not (types.is_list_like(name) and tuple(name) in pairs)]
     named += [name for name in dict.fromkeys(name for pair in pairs for name in pair) if name not in named]
     roles = [(name, "varying") for name in named if name not in forced] + [(name, "forced") for name in forced]
     roles += [(name, "adjust") for name in as_names(given.get("adjust"))]
-    if len(cluster := as_names(given.get("cluster"))) > 1:
+    cluster = as_names(given.get("cluster"))
+    if len(cluster) > 1:
         raise ValueError(
             f"cluster takes one column, not {cluster!r}. Name the highest level at which subjects are alike."
         )
@@ -202,7 +228,8 @@ def read_roles(present: pd.Index, covariates: Any, given: Mapping[str, Any]) -> 
 def first_family(column: pd.Series, asked: str, exposure: Any, event: Any, likelihood: bool) -> Family:
     "As far as the arguments and the labels decide it. A transform is estimated later."
     check_choice("family", asked, (*FAMILIES, "auto"))
-    if labels := binary_labels(column, asked, event):
+    labels = binary_labels(column, asked, event)
+    if labels:
         return Binary(labels=labels)
     if asked == "ordinal" or (asked == "auto" and likelihood and getattr(column.dtype, "ordered", False)):
         return ordinal_family(column)
@@ -211,7 +238,8 @@ def first_family(column: pd.Series, asked: str, exposure: Any, event: Any, likel
 
 def first_families(table: pd.DataFrame, outcomes: list, given: Mapping[str, Any]) -> tuple[Family, ...]:
     asked = per_outcome("family", given.get("family", "gaussian"), outcomes, "gaussian")
-    exposure, events = given.get("exposure"), per_outcome("event_label", given.get("event_label"), outcomes)
+    exposure = given.get("exposure")
+    events = per_outcome("event_label", given.get("event_label"), outcomes)
     each = zip(outcomes, asked, events, strict=True)
     found = tuple(
         first_family(table[name], own, exposure, event, given.get("likelihood", True)) for name, own, event in each
@@ -223,12 +251,25 @@ def first_families(table: pd.DataFrame, outcomes: list, given: Mapping[str, Any]
 # %% ../../nbs/tables/schema.ipynb #dab39b36
 def read_limits(outcomes: list, families: Sequence[Family], given: Mapping[str, Any]) -> dict[str, Any]:
     limits = {end: per_outcome(f"{end}_limit", given.get(f"{end}_limit"), outcomes) for end in ("lower", "upper")}
-    for end, (name, family, limit) in (
-        (e, row) for e in limits for row in zip(outcomes, families, limits[e], strict=True)
-    ):
-        if family.latent and limit is not None:
-            raise ValueError(f"{end}_limit does not apply to {name!r}, whose family is {family.name!r}. Leave it out.")
+    for end, own in limits.items():
+        for name, family, limit in zip(outcomes, families, own, strict=True):
+            if family.latent and limit is not None:
+                cause = f"does not apply to {name!r}, whose family is {family.name!r}"
+                raise ValueError(f"{end}_limit {cause}. Leave it out.")
     return {end: values for end, values in limits.items() if any(limit is not None for limit in values)}
+
+# %% ../../nbs/tables/schema.ipynb #9dc48099
+def visit_numbers(schema: Schema, table: pd.DataFrame) -> np.ndarray:
+    "Each row's visit. A subject's are numbered in order of time."
+    keys = [read_ids(table[schema.subject])[0], as_stored(read_times(table[schema.time])[0])]
+    fixed = [column.name for column, baseline in zip(schema.covariates, schema.baseline, strict=True) if baseline]
+    for name in schema.columns[2:]:
+        if name in table and name not in (*schema.outcomes, *fixed):
+            column = table[name]
+            keys.append(
+                as_stored(numbers(column)) if column.dtype.kind == "f" else pd.factorize(spelt_alike(column))[0]
+            )
+    return pd.Series(0, range(len(table))).groupby(keys, dropna=False).ngroup().to_numpy()
 
 # %% ../../nbs/tables/schema.ipynb #f386f427
 def learn_schema(
@@ -254,16 +295,15 @@ def learn_schema(
     centre, scale = np.array([centre_and_scale(y[~np.isnan(y)], robust) for y in values]).T
     for name, y, size in zip(outcomes, values, scale, strict=True):
         check_size(table[name], y, size)
-        check_visit_totals(table[subject], table[name], y)
+        check_visit_totals(table[subject], times, table[name], y)
     check_times(table[time][used], codes[used], times[used], kind.startswith("date"))
     check_swap(table[subject][used], table[time][used], values[0, used])
     fullest = values[seen.sum(axis=1).argmax()]
     check_restarts(table.drop(columns=[subject, time, *outcomes]), table[subject], times, fullest, names)
 
     read = [read_covariate(table, name, role, codes, used) for name, role in roles]
-    each_outcome = zip(values, seen, families, strict=True)
     weights = positive_column(table, given.get("weight"), "weight", used)
-    return Schema(
+    schema = Schema(
         subject,
         time,
         tuple(outcomes),
@@ -280,6 +320,9 @@ def learn_schema(
         roles=tuple(role for _, role in roles),
         interactions=tuple((names.index(a), names.index(b)) for a, b in pairs),
         gaps=robust,
-        once=tuple(ties_are_copies(codes[own], times[own], y[own], family.latent) for y, own, family in each_outcome),
         **read_limits(outcomes, families, given),
     )
+    visit = visit_numbers(schema, table)
+    each_outcome = zip(values, seen, families, strict=True)
+    once = (ties_are_copies(codes[own], visit[own], y[own], family.latent) for y, own, family in each_outcome)
+    return replace(schema, once=tuple(once))
