@@ -140,7 +140,7 @@ def test_named_strata_get_their_own_noise():
 
 
 def test_a_large_cohort_is_searched_on_a_sample(monkeypatch):
-    monkeypatch.setattr(ml.classes.search, "SEARCHED_SUBJECTS", 70)
+    monkeypatch.setattr(ml.procedures.classes, "SEARCHED_SUBJECTS", 70)
     model = classes().fit(VISITS)
     assert "on 70 of the subjects" in str(model.summary())
     assert_allclose(model.class_means([2, 8]), fitted().class_means([2, 8]), atol=0.03)
@@ -184,7 +184,6 @@ def test_a_saved_model_gives_the_same_answers(tmp_path, subjects):
         (lambda: fitted().compare_classes(VISITS.astype({"id": str}), "age"), "Check the ids"),
         (lambda: classes(0).fit(VISITS), "n_classes"),
         (lambda: classes(9).fit(VISITS.query("id < 8")), "only 7 subjects"),
-        (lambda: classes(cluster="age").fit(VISITS), "name them in adjust"),
     ],
 )
 def test_bad_input_is_named(call, words):
@@ -214,7 +213,7 @@ def test_a_skewed_continuum_is_one_class():
 
 
 def test_a_value_that_would_hide_the_classes_is_refused():
-    with pytest.warns(ml.DataWarning), pytest.raises(ValueError, match="in rows 7, which can hide classes"):
+    with pytest.raises(ValueError, match="in rows 7, which can hide classes"):
         classes().fit(VISITS.assign(y=VISITS["y"].mask(VISITS.index == 7, 99999)))
 
 

@@ -162,8 +162,10 @@ def test_a_count_fit_matches_glmmtmb():
     fit = SplineMixedModel("subject", "period", "y", family="count", n_basis=2, smoothing=0, shrinkage=0)
     fit, periods = fit.fit(data("MASS", "epil")), np.array([1, 4])
     sd = 0.93364 - 0.00441 * periods
+    with pytest.warns(DataWarning, match="No visits are known"):  # the population's answers are corrected by GEE
+        stranger = fit.predict_quantiles(pd.DataFrame({"subject": 0, "period": periods}), [0.5], kind="curve")[0.5]
     assert_allclose(
-        fit.mean_curve(periods)["y"], np.exp(1.69531 - 0.04888 * periods + (sd**2 + 0.35423**2) / 2), rtol=0.01
+        stranger * np.exp(sd**2 / 2), np.exp(1.69531 - 0.04888 * periods + (sd**2 + 0.35423**2) / 2), rtol=0.01
     )
     assert_allclose([*np.sqrt(np.diag(fit.covariance(periods))), fit.noise_sd_], [*sd, 0.35423], rtol=0.02)
     assert fit.log_likelihood_ == pytest.approx(-656.08, abs=0.5)

@@ -90,7 +90,7 @@ def test_every_family_stays_finite_and_its_band_widens(family):
 
 
 def test_the_population_is_forecast_as_a_stranger_is():
-    model = SplineMixedModel(*KEYS, family="log").fit(cohort("log").query("month <= 12"))
+    model = SplineMixedModel(*KEYS, family="log", smoothing=1e-3).fit(cohort("log").query("month <= 12"))
     with pytest.warns(DataWarning, match="No visits are known"):
         stranger = model.predict(pd.DataFrame({"id": -1, "month": [-4, 13, 18]}))
     assert_allclose(model.mean_curve([-4, 13, 18])["y"], stranger, rtol=1e-4)

@@ -20,7 +20,9 @@ from mam_longitudinal import (
 @every_model
 def test_components_rebuild_the_curves_and_the_covariance(model):
     fit = fitted(model)
-    shapes, mean = fit.components(), fit.mean_curve()["y"]
+    shapes = fit.components()
+    with pytest.warns(DataWarning, match="No visits are known"):
+        mean = pd.Series(fit.predict(pd.DataFrame({"id": -1, "time": shapes.index})), shapes.index)
     products = shapes.to_numpy()[:, :, None] * shapes.to_numpy()[:, None]
     assert_allclose(simpson(products, dx=0.01, axis=0), np.eye(shapes.shape[1]), atol=0.01)
     assert (shapes.max() >= -0.97 * shapes.min()).all()

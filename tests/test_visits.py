@@ -232,7 +232,9 @@ def test_history(model):
 
 @every_model
 def test_an_unknown_id_gets_the_mean_curve(model):
-    fit, rows = fitted(model), pd.DataFrame({"id": ["typo", 5], "time": 0.4})
+    """With the smoothing given, the population's curve is not smoothed less than the model's."""
+    fit = fitted(model) if model is SoftLongitudinalImpute else model(**COLUMNS, smoothing=1e-3).fit(cohort())
+    rows = pd.DataFrame({"id": ["typo", 5], "time": 0.4})
     with pytest.warns(DataWarning, match="No visits are known for id 'typo'"):
         value, band = fit.predict(rows), fit.predict_interval(rows)
     assert value[0] == pytest.approx(fit.mean_curve([0.4]).iloc[0, 0])
@@ -344,7 +346,8 @@ def test_a_level_seen_only_without_an_outcome_is_not_the_reference():
 
 
 def test_an_empty_history_still_replaces_the_visits():
-    fit, rows = fitted(SplineMixedModel), pd.DataFrame({"id": [5], "time": 0.4, "y": np.nan})
+    fit = SplineMixedModel(**COLUMNS, smoothing=1e-3).fit(cohort())
+    rows = pd.DataFrame({"id": [5], "time": 0.4, "y": np.nan})
     with pytest.warns(DataWarning):
         assert fit.predict(rows, history=rows) == pytest.approx(fit.mean_curve([0.4])["y"].item())
 

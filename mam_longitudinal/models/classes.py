@@ -6,12 +6,10 @@
 __all__ = ['LatentClassModel']
 
 # %% ../../nbs/models/classes.ipynb #a394160a
-import os
 from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn, Self
 
 import pandas as pd
-from .subjects import SubjectMethods
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
@@ -37,7 +35,7 @@ from ..tables.checks import as_frame, as_names, check_level, check_number, silen
 
 # %% ../../nbs/models/classes.ipynb #cab0fe25
 @documented
-class LatentClassModel(SubjectMethods):
+class LatentClassModel(TrajectoryModel):
     """Kinds of course: a growth mixture model, or latent class mixed model, with a mean curve for each class.
 
     It needs no starting values, and reports one class if that fits best. Classes are numbered from 1, the largest
@@ -81,6 +79,7 @@ class LatentClassModel(SubjectMethods):
     """
 
     _kind = "latent-classes"
+    _one_population = False
     _fit: ClassFit
 
     def __init__(self, model: TrajectoryModel, n_classes: int | None = None) -> None:
@@ -108,17 +107,6 @@ class LatentClassModel(SubjectMethods):
         check_wrapped(self.model, type(self).__name__)
         check_number("n_classes", self.n_classes, 1, MOST_CLASSES, whole=True, auto=True)
         return self._adopt(fit_classes(self.model, as_frame(visits), self.n_classes))
-
-    def save(self, path: str | os.PathLike, subjects: bool = False) -> None:
-        """Write the fitted model to one file, which `mam_longitudinal.load` opens in this and every later release.
-
-        Examples
-        --------
-        Continuing the example of `LatentClassModel`:
-
-        >>> model.save("classes.mam")
-        """
-        self._write(path, subjects)
 
     def memberships(self, history: pd.DataFrame | None = None) -> pd.DataFrame:
         """Give each subject's posterior probability of each class.

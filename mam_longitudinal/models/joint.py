@@ -6,7 +6,6 @@
 __all__ = ['joined_marker', 'fit_with_events', 'JointModel']
 
 # %% ../../nbs/models/joint.ipynb #5bdf3020
-import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self, cast
@@ -24,7 +23,6 @@ from ..inference.estimating import Inference
 from ..inference.scores import hazard_influence
 from .base import fitting
 from .fitting import baseline_categories
-from .population import PopulationMethods
 from .trajectory import TrajectoryModel, check_wrapped
 from ..procedures.joint import fit_joint, joint_likelihoods
 from ..report.describe import describe_joint
@@ -105,7 +103,7 @@ def fit_with_events(model: Any, table: pd.DataFrame, given: Mapping[str, Any]) -
 
 # %% ../../nbs/models/joint.ipynb #3616c114
 @documented
-class JointModel(PopulationMethods):
+class JointModel(TrajectoryModel):
     """A marker's curves and the hazard of an event that depends on them.
 
     The curves are those that would have been seen had nobody left. After a death that is hypothetical: see
@@ -196,17 +194,6 @@ class JointModel(PopulationMethods):
         for name in as_names(self.association):
             check_choice("association", name, ASSOCIATIONS)
         return self._adopt(fit_with_events(self.model, as_frame(visits), self.get_params(deep=False)))
-
-    def save(self, path: str | os.PathLike, subjects: bool = False) -> None:
-        """Write the fitted model to one file, which `mam_longitudinal.load` opens in this and every later release.
-
-        Examples
-        --------
-        Continuing the example of `JointModel`:
-
-        >>> model.save("joint.mam")
-        """
-        self._write(path, subjects)
 
     def hazard_ratios(self, level: float = 0.95) -> pd.DataFrame:
         """For one unit of each covariate, of each marker's true value, and of its slope per unit of time.

@@ -23,7 +23,7 @@ from ..engine.mean import fit_mean, level_model
 from ..engine.posterior import Parameters
 from ..longitudinal.basis import make_basis
 from .classes import LatentClassModel
-from .trajectory import TrajectoryModel
+from .trajectory import TrajectoryModel, has_no_event
 from ..procedures.tuning import basis_sizes
 from ..report.backtest import as_recorded, carried_errors
 from mam_longitudinal.tables.checks import (
@@ -199,7 +199,7 @@ def unwrapped(model: Any) -> Any:
 def named_models(models: Any) -> dict[str, Any]:
     listed = list(models.values()) if isinstance(models, Mapping) else as_names(models)
     names = list(models) if isinstance(models, Mapping) else [type(model).__name__ for model in listed]
-    if not all(isinstance(unwrapped(model), TrajectoryModel) for model in listed):
+    if not all(isinstance(model, TrajectoryModel) and has_no_event(model) for model in listed):
         raise TypeError("compare takes trajectory models, such as [SplineMixedModel('id', 'time', 'y')].")
     if len({(model.subject, model.time, tuple(as_names(model.outcome))) for model in map(unwrapped, listed)}) != 1:
         raise ValueError("Give one or more models, all with the same subject, time and outcome.")

@@ -32,6 +32,8 @@ def one_outcome(model: TrajectoryModel, outcome: Any, history: Any = None) -> tu
     "An outcome's name, by default the first, its position, and its residuals under fixed column names."
     if not isinstance(model, TrajectoryModel):
         raise TypeError("This plot is for trajectory models. For the regressor, see plot_group and plot_density.")
+    if model._inner is not model:
+        raise TypeError("This plot is for one model of visits. Pass a joint model's marker_, or see plot_classes.")
     names = as_names(model.outcome)
     name = names[0] if outcome is None else outcome
     require_columns(names, [name])
