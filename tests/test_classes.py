@@ -93,9 +93,11 @@ def test_any_family(family):
 
 
 def test_yes_or_no():
+    """In 120 subjects such answers do not even show that there are two classes, so this cohort is larger."""
+    visits = make_classes(400, (0.65, 0.35))
     with ml.tables.checks.silenced():
-        model = classes(2, family="binary").fit(VISITS.assign(y=VISITS["y"] < -1.2))
-    assert agreement(model) > 0.85
+        model = classes(2, family="binary").fit(visits.assign(y=visits["y"] < -1.2))
+    assert np.mean(model.memberships().idxmax(axis=1).sort_index() == visits.groupby("id")["kind"].first()) > 0.85
 
 
 def test_several_outcomes():

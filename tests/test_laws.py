@@ -175,7 +175,7 @@ OTHER_VALUES = {
     "smoothing": 0,
     "shrinkage": 0,
     "method": "reml",
-    "tol": 1e-7,
+    "tol": 10,
     "max_iter": 1,
     "extrapolate": False,
     "random_state": 1,
