@@ -40,7 +40,7 @@ from ..procedures.mixed import Settings, Tuning, calibrated, log_jacobian
 from ..procedures.modal import sound_on_some_scale
 from ..procedures.tuning import TUNING_SUBJECTS, tuning_sample
 from ..procedures.variances import MOST_STRATA, VarianceOptions, fixed_time
-from ..report.results import by_outcome, grade_results, model_results, reported_schema, tuning_table
+from ..report.summary import by_outcome, grade_results, model_results, reported_schema, tuning_table
 from ..tables.checks import as_names, first_few, warn, warn_at_edges, warn_unless_converged
 from ..tables.columns import per_outcome
 from ..tables.schema import Schema, learn_schema, mean_levels

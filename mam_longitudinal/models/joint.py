@@ -36,7 +36,7 @@ from mam_longitudinal.report.events import (
     risk_curves,
     survivor_table,
 )
-from ..report.results import model_results, reported_schema
+from ..report.summary import model_results, reported_schema
 from ..report.text import Summary
 from mam_longitudinal.tables.checks import (
     as_frame,

@@ -10,7 +10,6 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import fields
 
 import numpy as np
-from ..report.results import curve_results, tuning_table
 
 from ..core.docstrings import documented
 from ..engine.batches import Visits
@@ -18,6 +17,7 @@ from ..fitted.cohort import TrajectoryFit
 from .fitting import checked_design
 from .trajectory import TrajectoryModel
 from ..procedures.completion import CompletionSettings, fit_completion
+from ..report.summary import curve_results, tuning_table
 from ..tables.checks import as_names, check_choice, check_number, warn_at_edges, warn_unless_converged
 from ..tables.schema import Schema
 

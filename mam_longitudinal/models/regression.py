@@ -28,8 +28,8 @@ from ..procedures.forecast import mean_ends
 from ..procedures.tuning import basis_sizes
 from ..report.answers import warn_untested
 from ..report.describe import describe_regression
-from ..report.results import tuning_table
 from ..report.subjects import mean_square, score_table
+from ..report.summary import tuning_table
 from ..report.text import Summary
 from mam_longitudinal.tables.checks import (
     as_frame,

@@ -11,8 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..procedures.intervals import free_times, with_working_covariance
-from .cohorts3 import RECORDS_3
 from numpy.polynomial.legendre import leggauss
 from scipy.interpolate import interp1d
 
@@ -25,6 +23,8 @@ from ..inference.estimating import flat_prior
 from ..inference.grid import LevelCurves
 from ..inference.schedule import straight_lines
 from ..longitudinal.basis import Basis
+from ..procedures.intervals import free_times, with_working_covariance
+from .cohorts3 import RECORDS_3
 from .records import from_record
 
 # %% ../../nbs/storage/version2.ipynb #21731485
