@@ -3,14 +3,17 @@
 import io
 import zipfile
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
-from common import COLUMNS, cohort
+from common import COLUMNS, ROOT, cohort
 from numpy.testing import assert_allclose
 
 import mam_longitudinal as ml
+from mam_longitudinal.structure.errors import error_quantiles, smooth_quantiles
+from mam_longitudinal.tables.checks import silenced
 
 SMALL = {**COLUMNS, "n_basis": 4}
 MODELS = {
@@ -90,6 +93,81 @@ def test_the_regressor_keeps_its_rows_only_if_asked(tmp_path):
     with pytest.raises(AttributeError, match="subjects=True"):
         loaded.outliers_  # noqa: B018
     assert f"{len(model.outliers_)} rows were treated as outliers" in str(loaded.summary())
+
+
+def line(rows=120):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.normal(size=rows)})
+    return X, X["a"].to_numpy() + 0.3 * rng.normal(size=rows)
+
+
+def saved_again(model, path):
+    model.save(path / "model.mam")
+    return ml.load(path / "model.mam")
+
+
+@pytest.mark.parametrize("weight", [None, 9.5])
+def test_no_quantile_gives_back_an_outlier(weight, tmp_path):
+    X, y = line()
+    y[[3, 9, 20]] = 77.123, -41.5, 55.25
+    weights = weight and np.where(np.arange(120) == 3, weight, 1)
+    model = ml.ModalAdditiveRegressor().fit(X, y, weights)
+    shares = np.linspace(1e-4, 1 - 1e-4, 500)
+    found = saved_again(model, tmp_path).predict_quantiles(X.iloc[[3]], shares)
+    assert_allclose(found, model.predict_quantiles(X.iloc[[3]], shares))
+    assert abs(found.to_numpy()).max() < 5
+
+
+@pytest.mark.parametrize(
+    ("law", "rows"), [*product(["normal", "standard_exponential"], [40, 120]), ("standard_cauchy", 120)]
+)
+def test_smoothed_errors_keep_their_coverage(law, rows):
+    draw = getattr(np.random.default_rng(0), law)
+    new = np.sort(draw(size=100_000))
+    bands = [error_quantiles(smooth_quantiles(draw(size=rows), np.ones(rows)), [0.025, 0.975]) for _ in range(400)]
+    assert_allclose(np.diff(np.searchsorted(new, bands)).mean() / len(new), 0.95, atol=0.02)
+
+
+@pytest.mark.parametrize("family", ["log", "count"])
+def test_no_limit_is_the_largest_outcome(family, tmp_path):
+    X, y = line()
+    y = np.round(10 * np.exp(y / 2))
+    y[3] = 7713
+    with silenced():
+        fit = saved_again(ml.ModalAdditiveRegressor(family=family).fit(X, y), tmp_path)._fit
+    assert np.sort(y)[-5] < min(fit.largest_outcome, fit.highest_rate) < 200
+
+
+def test_no_knot_or_hole_is_a_rows_own_value(tmp_path):
+    X, y = line(90)
+    days = np.random.default_rng(1).uniform(0, 100, 90) + 200 * (np.arange(90) < 45)
+    X["day"] = pd.to_datetime(days, unit="D")
+    model = ml.ModalAdditiveRegressor(monotone={"a": "increasing"}).fit(X, y + days / 100)
+    model.save(tmp_path / "model.mam")
+    numbers = contents(tmp_path / "model.mam")[1]
+    x = model._read(X)[0]
+    for values in (model._fit.surface.inputs(x)[:, 0], x[:, 1]):
+        assert not np.isin(np.sort(values)[2:-2], numbers).any()
+
+
+@pytest.mark.parametrize(("levels", "each", "named"), [(25, 6, False), (60, 12, False), (25, 24, True), (8, 6, True)])
+def test_many_small_levels_are_not_named(levels, each, named, tmp_path):
+    X, y = line(levels * each)
+    level = np.arange(len(X)) % levels
+    X["patient_ref"] = [f"MRN{k}" for k in level]
+    ml.ModalAdditiveRegressor().fit(X, y + np.sin(level)).save(tmp_path / "model.mam")
+    assert ("MRN" in contents(tmp_path / "model.mam")[0]) == named
+
+
+@pytest.mark.parametrize("name", ["v1/regressor", "v3/regressor", "v2_tables/branches"])
+def test_an_older_regressor_saved_again_keeps_its_levels_and_not_its_errors(name, tmp_path):
+    model = ml.load(ROOT / f"tests/saved/{name}.mam")
+    again = saved_again(model, tmp_path)
+    assert again._fit.columns == model._fit.columns
+    assert model.outcome_name_ == ""
+    for old, new in zip(model._fit.branches.surfaces, again._fit.branches.surfaces, strict=True):
+        assert not np.isin(old.errors, new.errors).any()
+        assert_allclose(np.quantile(new.errors, [0.2, 0.8]), np.quantile(old.errors, [0.2, 0.8]), atol=0.1)
 
 
 @pytest.mark.parametrize("zone", ["dateutil/Europe/Paris", "Europe/Paris", "UTC", "+05:30"])

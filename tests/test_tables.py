@@ -182,6 +182,15 @@ def test_whole_weights_are_repeated_rows():
     assert_allclose(weighted.predict(X), fit(X, y, weight * 1e-3).predict(X), atol=1e-5)
 
 
+def test_copies_of_a_continuous_row_count_once():
+    X, y, _ = table(rows=120)
+    rows = np.r_[np.arange(120), np.full(11, 5)]
+    pasted = fit(X.iloc[rows], y[rows])
+    assert_allclose(pasted.predict_interval(X), fit(X, y).predict_interval(X))
+    assert pasted.n_duplicates_ == 11
+    assert "count once: 11 left out" in str(pasted.summary())
+
+
 def test_structure_on_request():
     X, y, mode = table()
     assert max(map(len, fit(X, y, max_group_size=1).groups_)) == 1

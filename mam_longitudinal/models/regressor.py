@@ -13,24 +13,24 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from ..fitted.cohort import lacks_subjects
-from ..fitted.table import ROW_RESULTS, RegressorFit
-from ..report.effects import band_table, date_parts, part_band, split_parts, surface_parts, variable_grid
-from ..report.findings import by_column, by_term, label
-from ..report.table_summary import describe_table, folded, reading_notes, structure_notes
-from ..report.table_values import row_bands, row_densities, row_modes, row_predictions, row_terms
-from ..report.text import Summary
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.docstrings import documented
 from ..core.families import Family
 from ..core.robust import centre_and_scale, quantiles, robust_sd
+from ..fitted.cohort import lacks_subjects
+from ..fitted.table import ROW_RESULTS, RegressorFit
 from ..modal.risk import KERNELS, relative_weight
 from .base import Model, fitting
 from .stability import co_grouping
 from .subjects import read_shares
 from .table_fit import check_arguments, fit_table
+from ..report.effects import band_table, date_parts, part_band, split_parts, surface_parts, variable_grid
+from ..report.findings import by_column, by_term, label
+from ..report.table_summary import describe_table, folded, reading_notes, structure_notes
+from ..report.table_values import row_bands, row_densities, row_modes, row_predictions, row_terms
+from ..report.text import Summary
 from ..structure.fitted import evaluate
 from mam_longitudinal.tables.checks import (
     as_frame,
@@ -107,9 +107,9 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
     n_branches_, n_gaps_ : int, Series
         How many modes the outcome has, and the gaps in each column.
     outcome_name_ : str
-        The name of `y`.
-    n_rows_, n_outliers_ : int
-        The rows of the table, and how many were set aside.
+        The name of `y`. It is empty in a model from a file that did not keep it.
+    n_rows_, n_outliers_, n_duplicates_ : int
+        The rows of the table, how many were set aside, and how many were left out as exact copies.
     weights_, residuals_ : array
         Each row's kernel weight and leave-one-out residual.
     outliers_ : DataFrame
@@ -239,7 +239,7 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         """Predict the most likely outcome, on the highest branch; or the probability, or the expected count.
 
         A number beyond the fitted range counts as its nearer end. A date's trend goes on, damped. A rate is above the
-        highest one recorded only as far as the fit is sure of that.
+        top of the recorded range only as far as the fit is sure of that.
 
         Returns
         -------
@@ -293,7 +293,7 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
 
         Each row sums, with `intercept_`, to the prediction or, under a transform, to its peak on the fitted scale.
         For a yes-or-no outcome it sums to the log odds, and for a count to the log rate, unless the row is beyond
-        the data: it has a new level or a first gap, or a rate above any that was recorded.
+        the data: it has a new level or a first gap, or a rate above the recorded range.
 
         Parameters
         ----------

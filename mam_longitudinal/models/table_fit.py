@@ -15,7 +15,16 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from ..structure.errors import expected_largest
+
+from ..core.families import FAMILIES, Binary, Count, Discrete, Family
+from ..core.robust import centre_and_scale, snap
 from ..fitted.table import RegressorFit
+from ..modal.additive import Table
+from ..modal.features import ACTIVATIONS
+from ..modal.inputs import Cycle, Inputs, Warp
+from ..modal.risk import KERNELS, SQUARED, relative_weight
+from ..modal.stepwise import check_exhaustive
 from mam_longitudinal.report.findings import (
     read_held,
     read_rules,
@@ -26,14 +35,6 @@ from mam_longitudinal.report.findings import (
     weighted_sd,
 )
 from ..report.table_values import credited, log_exposure, row_predictions, row_terms, with_mean_factor
-
-from ..core.families import FAMILIES, Binary, Count, Discrete, Family
-from ..core.robust import centre_and_scale, snap
-from ..modal.additive import Table
-from ..modal.features import ACTIVATIONS
-from ..modal.inputs import Cycle, Inputs, Warp
-from ..modal.risk import KERNELS, SQUARED, relative_weight
-from ..modal.stepwise import check_exhaustive
 from ..structure.automatic import FIRST_ROWS, MOST_ROWS
 from ..structure.branches import Branches
 from ..structure.discrete import highest_rate
@@ -57,7 +58,14 @@ from mam_longitudinal.tables.checks import (
 from ..tables.labels import Column
 from ..tables.mistakes import totals
 from ..tables.outcomes import binary_labels
-from ..tables.predictors import CYCLES, Variable, learn_variables, read_predictors, variable_inputs
+from mam_longitudinal.tables.predictors import (
+    CYCLES,
+    Variable,
+    learn_variables,
+    read_predictors,
+    rows_by_level,
+    variable_inputs,
+)
 from ..tables.rows import as_column, distinct_rows, read_vector, row_keys, row_results
 
 # %% ../../nbs/models/table_fit.ipynb #680d6207
@@ -241,13 +249,14 @@ def standardised_outcome(fit: RegressorFit, y: np.ndarray) -> np.ndarray:
 def with_scale(fit: RegressorFit, raw: Table, x: np.ndarray, given: Mapping[str, Any]) -> tuple[RegressorFit, Table]:
     "Choose the outcome's transform, and standardise it."
     if fit.family.latent:
-        highest = highest_rate(raw.y, log_exposure(fit, x)) if fit.family.takes_exposure else np.inf
+        highest = highest_rate(raw, log_exposure(fit, x)) if fit.family.takes_exposure else np.inf
         return replace(fit, highest_rate=highest, results={"family_note": f"The family is {fit.family}."}), raw
     family, reason = choose_scale(raw.head(FIRST_ROWS), raw.y, given["family"])
     centre, scale = centre_and_scale(family.transform(raw.y), given["loss"] != "squared")
     note = f"The family is {family}{reason and ', as ' + reason}." * (given["family"] != "gaussian")
     fit = replace(fit, centre=centre, scale=scale, family=family, floor=0.0 if raw.y.min() >= 0 else -np.inf)
-    fit = replace(fit, largest_outcome=np.inf if family.identity else float(raw.y.max()))
+    if not family.identity:
+        fit = replace(fit, largest_outcome=expected_largest(raw.y, raw.count))
     return replace(fit, results={"family_note": note}), replace(raw, y=snap(standardised_outcome(fit, raw.y)))
 
 # %% ../../nbs/models/table_fit.ipynb #03474d15
@@ -301,7 +310,7 @@ def fit_table(frame: pd.DataFrame, y: Any, sample_weight: Any, given: Mapping[st
     weight = np.where(totals(frame, y, outcome.name), 0, weight)
     if not fit.family.latent:
         warn_if_discrete(outcome.name, y, given["loss"] == "squared")
-    rows, count, reading = distinct_rows(x, y, weight, given["weight_kind"], fit.family.latent)
+    rows, count, reading, copies = distinct_rows(x, y, weight, given["weight_kind"], fit.family)
     order = rng.permutation(len(rows))
     rows, count = rows[order], count[order]
 
@@ -317,5 +326,8 @@ def fit_table(frame: pd.DataFrame, y: Any, sample_weight: Any, given: Mapping[st
     results |= solver_results(fit, solved, task)
     results["outcome_name"] = outcome.name
     results["n_gaps"] = frame.isna().sum().loc[lambda gaps: gaps > 0].rename("rows")
-    fit = replace(fit, level_rows=tuple(column.counts(x[rows, j]) for j, column in enumerate(columns)))
+    fit = replace(
+        fit, level_rows=rows_by_level(columns, x[rows], count if reading == "counts" else None), averaged=True
+    )
+    results["n_duplicates"] = copies
     return replace(fit, results=results | ({} if sample_weight is None else {"weight_kind": reading}))

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
 from ..fitted.table import RegressorFit
 from .effects import ratio_name
 from .text import in_words, paragraph
-
 from ..tables.checks import first_few
 
 # %% ../../nbs/report/table_summary.ipynb #1db4f68d
@@ -31,6 +31,8 @@ def reading_notes(fit: RegressorFit) -> list[str]:
             f"Overdispersion: beyond Poisson noise, the log rate has a variance of {results['overdispersion']:.2g}."
         )
     notes += [f"Sample weights were read as {results['weight_kind']}."] if "weight_kind" in results else []
+    if results.get("n_duplicates"):
+        notes.append(f"Exact copies of a row count once: {results['n_duplicates']:,} left out.")
     if len(gaps := results.get("n_gaps", [])):
         notes.append(
             f"Gaps were fitted as information: {', '.join(f'{name} {count:,}' for name, count in gaps.items())}."

@@ -12,11 +12,11 @@ from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
-from ..fitted.table import RegressorFit
+from ..structure.errors import error_quantiles
 
-from ..core.calibration import error_quantiles
 from ..core.families import Discrete
 from ..core.robust import FLOOR
+from ..fitted.table import RegressorFit
 from ..modal.groups import Group
 from ..structure.branches import EVEN, mixture_density, mixture_quantiles, peak_sd
 from ..structure.discrete import link_mean

@@ -8,9 +8,8 @@ __all__ = ['TABLE_RECORDS']
 # %% ../../nbs/storage/table_records.ipynb #a7d2c201
 from typing import Any
 
-from ..fitted.table import RegressorFit
-
 from ..core.spread import Spread
+from ..fitted.table import RegressorFit
 from ..modal.additive import Additive
 from ..modal.features import RidgeUnits
 from ..modal.inputs import Cycle, Gapped, Inputs, Warp
@@ -38,11 +37,12 @@ TABLE_RECORDS: dict[str, tuple[Any, str]] = {
         branches:others         A `branches`
         term_means:offsets      With branches: each term's average contribution
         term_jumps:jumps        And its share of a change of branch
-        largest_outcome         That was fitted, if there is a transform
-        highest_rate            That was recorded, for counts
+        largest_outcome         To be expected among the fitted rows, if there is a transform
+        highest_rate            Likewise, for counts
         mean_factor             Multiplies a transformed outcome's predicted means
         monotone                Whether any column is held monotone
-        level_rows              For each column, the number of rows at each level, if the subjects were saved"""),
+        level_rows              For each column, the number of rows at each level, if the subjects were saved
+        averaged                Whether the errors and those two limits are averages; by default they are rows' own"""),
     "variable": (Variable, """
         column                  Its position
         type:kind               number, category, ordered, labels, identifier, exposure, or a kind of time or cycle
@@ -73,7 +73,8 @@ TABLE_RECORDS: dict[str, tuple[Any, str]] = {
         effects                 Of each level, and last of a new one
         variances               Of those
         partner                 A `partner`, if the effects are slopes
-        offset                  Taken off the contribution"""),
+        offset                  Taken off the contribution
+        median_variance         Of the fitted levels, if some were then forgotten"""),
     "partner": (Partner, """
         variable                Its position
         column                  Its position among the coded inputs
@@ -86,7 +87,7 @@ TABLE_RECORDS: dict[str, tuple[Any, str]] = {
         variances               Of that move, at evenly spaced horizons up to half the span
         steps                   The summed squares of the heights of the trend's steps
         spike                   The height of a spike at that end, which is not continued
-        holes                   The fitted dates on each side of each long gap"""),
+        holes                   The first and last date of each long gap"""),
     "box": (Box, """
         variables               Their positions
         columns                 Their positions among the coded inputs

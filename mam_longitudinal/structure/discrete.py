@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from .errors import expected_largest
 from scipy.optimize import minimize_scalar
 
 from ..core.censoring import Tilted
@@ -167,13 +168,13 @@ def fit_discrete(noise: DiscreteNoise, rules: Rules, max_iter: int) -> tuple[Tab
     return TableFit(networks, *parts), noise
 
 # %% ../../nbs/structure/discrete.ipynb #431b9a7c
-def highest_rate(y: np.ndarray, log_exposure: np.ndarray) -> float:
-    return float(np.max(np.maximum(y, 0.5) / np.exp(log_exposure)))
+def highest_rate(table: Table, log_exposure: np.ndarray) -> float:
+    return float(np.exp(expected_largest(np.log(np.maximum(table.y, 0.5)) - log_exposure, table.count)))
 
 
 def total_shift(noise: DiscreteNoise, log_exposure: np.ndarray) -> float:
     table, means = noise.table, link_mean(noise.family, noise.eta(noise.fitted))
-    most, total = highest_rate(table.y, log_exposure) * np.exp(log_exposure), table.count @ table.y
+    most, total = highest_rate(table, log_exposure) * np.exp(log_exposure), table.count @ table.y
     shift = 0.0
     for _ in range(10 if noise.family.overdispersed and total else 0):
         shift += np.log(total / (table.count @ np.minimum(means * np.exp(shift), most)))

@@ -13,9 +13,9 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
+from .errors import error_quantiles, smooth_quantiles
 from scipy.special import ndtri
 
-from ..core.calibration import error_quantiles, error_table
 from ..core.robust import quantiles, robust_sd
 from mam_longitudinal.core.spread import (
     ROWS_PER_PREDICTOR,
@@ -99,7 +99,7 @@ def fit_halves(sample: Table, level: np.ndarray, u: np.ndarray) -> tuple[Halves,
     median[0] += quantiles(u - predictors @ median, [0.5], count)[0]
     u = u - predictors @ median
     lower, upper = (settled_spread(x[side], level[side], u[side], count[side]) for side in (u < 0, u > 0))
-    return Halves(common, median, lower, upper), error_table(
+    return Halves(common, median, lower, upper), smooth_quantiles(
         u / np.where(u < 0, lower(x, level), upper(x, level)), count
     )
 
@@ -123,7 +123,7 @@ def rare_label_variance(surface: Surface, x: np.ndarray) -> np.ndarray:
     "A typical level's error is already in the residuals."
     total = np.zeros(len(x))
     for labels in surface.labels:
-        excess = labels.variances[labels.codes(x)] - np.median(labels.variances[:-1])
+        excess = labels.variances[labels.codes(x)] - labels.typical_variance
         total += excess * labels.t(surface.inputs, x) ** 2
     return total.clip(0)
 

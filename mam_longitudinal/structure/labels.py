@@ -43,6 +43,11 @@ class Labels:
     variances: np.ndarray
     partner: Partner | None = None
     offset: float = 0.0  # taken off the contribution
+    median_variance: float | None = None  # of the fitted levels, once some have been forgotten
+
+    @property
+    def typical_variance(self) -> float:
+        return float(np.median(self.variances[:-1])) if self.median_variance is None else self.median_variance
 
     @property
     def variables(self) -> Group:
@@ -57,7 +62,9 @@ class Labels:
         "With the levels that are marked as if they were new."
         place = np.arange(len(self.effects))
         place[np.flatnonzero(levels)] = -1
-        return replace(self, effects=self.effects[place], variances=self.variances[place])
+        return replace(
+            self, effects=self.effects[place], variances=self.variances[place], median_variance=self.typical_variance
+        )
 
     def codes(self, x: np.ndarray) -> np.ndarray:
         return np.where(x[:, self.variable] < len(self.effects), x[:, self.variable], -1).astype(int)

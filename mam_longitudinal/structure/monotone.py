@@ -19,6 +19,7 @@ from ..modal.additive import Additive, Table
 from ..modal.features import Units
 from ..modal.groups import Group
 from ..modal.published import TableFit
+from .radial import NEIGHBOURS
 from .terms import feature_terms
 
 # %% ../../nbs/structure/monotone.ipynb #ba067d6e
@@ -57,7 +58,10 @@ def settings(table: Table, j: int, held: Collection[int]) -> np.ndarray:
     if block[:, 0].min() >= 0:
         return np.unique(block, axis=0)
     gap = block[:, 1:].any(axis=1)
-    knots = np.unique(block[~gap, 0])
+    knots, rows = np.unique(block[~gap, 0], return_counts=True)
+    lone = knots[1:-1][rows[1:-1] < NEIGHBOURS]
+    runs = np.array_split(lone, len(lone) // NEIGHBOURS) if len(lone) >= NEIGHBOURS else []
+    knots = np.union1d(np.setdiff1d(knots, lone), [run.mean() for run in runs])
     knots = np.unique(quantiles(knots, np.linspace(0, 1, HELD_KNOTS if j in held else PARTNER_KNOTS)))
     return np.vstack([np.outer(knots, np.eye(block.shape[1])[0]), block[gap][:1]])
 

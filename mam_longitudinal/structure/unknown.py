@@ -85,7 +85,7 @@ class Trend:
     variances: np.ndarray
     steps: float = 0.0  # the sum of their squared heights
     spike: float = 0.0  # the height of one at this end
-    holes: np.ndarray | None = None  # a row for each: the fitted dates on its two sides
+    holes: np.ndarray | None = None  # a row for each: its first and last date
 
     @property
     def variables(self) -> Group:
@@ -116,6 +116,10 @@ def fit_trend(j: int, dates: np.ndarray, smooth: np.ndarray, boxes: np.ndarray) 
 
 
 def date_holes(dates: np.ndarray) -> np.ndarray:
-    "Those that are longer than a twentieth of the range."
+    "Those longer than a twentieth of the range. Their sides move in to a grid, so that neither is a row's own date."
     ordered = np.unique(dates)
-    return np.c_[ordered[:-1], ordered[1:]][np.diff(ordered) > np.ptp(ordered) / 20]
+    grid = np.linspace(ordered[0], ordered[-1], 10 * TREND_POINTS)
+    wide = np.diff(ordered) > np.ptp(ordered) / 20
+    firsts = grid[np.searchsorted(grid, ordered[:-1][wide], side="right")]
+    lasts = grid[np.searchsorted(grid, ordered[1:][wide]) - 1]
+    return np.c_[firsts, lasts]

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['TIME_KINDS', 'CYCLES', 'Variable', 'time_values', 'calendar_days', 'cycle_values', 'date_cycles', 'read_variable',
-           'read_cyclic', 'learn_variables', 'read_predictors', 'variable_inputs']
+           'read_cyclic', 'learn_variables', 'read_predictors', 'rows_by_level', 'variable_inputs']
 
 # %% ../../nbs/tables/predictors.ipynb #1fef6fc3
 from collections.abc import Collection, Mapping, Sequence
@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .labels import MAX_LEVELS, Column, check_spelling, describe_column
 from pandas.api import types
 
 from ..modal.inputs import Inputs, fit_inputs
@@ -28,6 +27,7 @@ from mam_longitudinal.tables.checks import (
     zone_name,
 )
 from .clock import read_times
+from .labels import MAX_LEVELS, Column, check_spelling, describe_column
 from .outcomes import positive_column
 
 # %% ../../nbs/tables/predictors.ipynb #76bd4a86
@@ -158,6 +158,15 @@ def read_predictors(columns: Sequence[Column], variables: Sequence[Variable], ta
         elif variable.kind == "labels" and variable.gap:
             x[np.isnan(x[:, j]), j] = columns[j].n_levels
     return x
+
+
+def rows_by_level(columns: Sequence[Column], x: np.ndarray, count: np.ndarray | None) -> tuple[np.ndarray, ...]:
+    "For each column, how many rows have each level. A row stands for `count` of them, if that is given."
+    found = []
+    for column, codes in zip(columns, x.T, strict=False):
+        known = (codes >= 0) & (codes < column.n_levels)
+        found.append(np.bincount(codes[known].astype(int), None if count is None else count[known], column.n_levels))
+    return tuple(found)
 
 
 def variable_inputs(
