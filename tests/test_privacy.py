@@ -150,7 +150,7 @@ def test_no_knot_or_hole_is_a_rows_own_value(tmp_path):
         assert not np.isin(np.sort(values)[2:-2], numbers).any()
 
 
-@pytest.mark.parametrize(("levels", "each", "named"), [(25, 6, False), (60, 12, False), (25, 24, True), (8, 6, True)])
+@pytest.mark.parametrize(("levels", "each", "named"), [(25, 6, False), (60, 8, False), (25, 24, True), (8, 6, True)])
 def test_many_small_levels_are_not_named(levels, each, named, tmp_path):
     X, y = line(levels * each)
     level = np.arange(len(X)) % levels

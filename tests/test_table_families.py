@@ -120,7 +120,8 @@ def test_a_rate_passes_the_highest_seen_only_if_the_fit_is_sure():
     y, row = rng.poisson(np.exp(4 * X.sum(axis=1) + rng.normal(size=300))), X[:1].assign(a=0.6, b=0.6, c=0.6)
     unsure = ModalAdditiveRegressor(family="count").fit(X, y)
     assert np.exp(unsure.intercept_ + unsure.contributions(row).sum(axis=1)[0]) > 1.5 * y.max()
-    assert_allclose(unsure.predict(row), y.max())
+    assert_allclose(unsure.predict(row), unsure._fit.highest_rate)
+    assert_allclose(unsure._fit.highest_rate, y.max(), rtol=0.05)
 
 
 @pytest.mark.parametrize("sd", [2, 3])

@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from ..structure.errors import smooth_quantiles
 
 from ..core.families import Family
 from ..modal.groups import Group
 from ..structure.branches import Branches
+from ..structure.errors import smooth_quantiles
 from ..structure.fitted import Surface
 from ..tables.labels import Column
 from ..tables.predictors import Variable
@@ -22,7 +22,7 @@ from ..tables.predictors import Variable
 # %% ../../nbs/fitted/table.ipynb #717436cc
 FEW_CATEGORIES = 12  # up to so many levels are taken for categories, such as arms or months, however rare one is
 SHARED_BY = 5  # rows that must share a level among more, which is a usual rule in disclosure control
-PERSON_ROWS = 20  # a column whose median level has fewer rows may be one of patients or customers
+PERSON_ROWS = 10  # a column whose median level has fewer rows may be one of patients or customers
 
 
 def hidden_levels(rows: np.ndarray) -> np.ndarray:

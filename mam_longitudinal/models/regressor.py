@@ -14,24 +14,30 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.docstrings import documented
 from ..core.families import Family
-from ..core.robust import centre_and_scale, quantiles, robust_sd
 from ..fitted.cohort import lacks_subjects
 from ..fitted.table import ROW_RESULTS, RegressorFit
-from ..modal.risk import KERNELS, relative_weight
+from ..modal.risk import modal_score
 from .base import Model, fitting
 from .stability import co_grouping
 from .subjects import read_shares
 from .table_fit import check_arguments, fit_table
-from ..report.effects import band_table, date_parts, part_band, split_parts, surface_parts, variable_grid
-from ..report.findings import by_column, by_term, label
-from ..report.table_summary import describe_table, folded, reading_notes, structure_notes
-from ..report.table_values import row_bands, row_densities, row_modes, row_predictions, row_terms
+from ..report.findings import contribution_table, describe_table, label, summary_parts
+from mam_longitudinal.report.table_values import (
+    band_table,
+    date_parts,
+    mode_table,
+    outcome_of,
+    part_band,
+    split_parts,
+    surface_parts,
+    variable_grid,
+)
 from ..report.text import Summary
-from ..structure.fitted import evaluate
 from mam_longitudinal.tables.checks import (
     as_frame,
     as_names,
@@ -43,7 +49,7 @@ from mam_longitudinal.tables.checks import (
     warn,
 )
 from ..tables.predictors import read_predictors
-from ..tables.rows import as_column, as_table, read_vector
+from ..tables.rows import as_column, as_table, scored_outcome
 
 # %% ../../nbs/models/regressor.ipynb #d3a41b50
 @documented
@@ -163,15 +169,32 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         max_iter: int = 200,
         random_state: int | np.random.Generator | None = 0,
     ) -> None:
-        self.groups, self.max_group_size, self.together, self.apart = groups, max_group_size, together, apart
-        self.loss, self.kernel, self.bandwidth, self.search = loss, kernel, bandwidth, search
-        self.activation, self.n_units, self.ridge, self.mu, self.beta = activation, n_units, ridge, mu, beta
-        self.weight_kind, self.max_iter, self.random_state = weight_kind, max_iter, random_state
-        self.max_term_size, self.force, self.monotone = max_term_size, force, monotone
-        self.cyclic, self.family, self.fixed_ridge, self.exposure = cyclic, family, fixed_ridge, exposure
+        self.groups = groups
+        self.max_group_size = max_group_size
+        self.max_term_size = max_term_size
+        self.force = force
+        self.monotone = monotone
+        self.cyclic = cyclic
+        self.family = family
         self.event_label = event_label
+        self.exposure = exposure
+        self.together = together
+        self.apart = apart
+        self.loss = loss
+        self.weight_kind = weight_kind
+        self.kernel = kernel
+        self.bandwidth = bandwidth
+        self.search = search
+        self.activation = activation
+        self.n_units = n_units
+        self.ridge = ridge
+        self.fixed_ridge = fixed_ridge
+        self.mu = mu
+        self.beta = beta
+        self.max_iter = max_iter
+        self.random_state = random_state
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
@@ -203,24 +226,28 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         >>> model.fit(X, y).n_features_in_
         6
         """
-        check_arguments(given := self.get_params())
-        fit = fit_table(frame := as_table(X), y, sample_weight, given)
+        given = self.get_params()
+        check_arguments(given)
+        frame = as_table(X)
+        fit = fit_table(frame, y, sample_weight, given)
         validate_data(self, frame, skip_check_array=True)
         features = {
             name: vars(self)[f"{name}_"] for name in ("n_features_in", "feature_names_in") if f"{name}_" in vars(self)
         }
         return self._adopt(replace(fit, results=fit.results | features))
 
-    def _read(self, X: Any) -> tuple[np.ndarray, pd.Index]:
+    def _read(self, X: pd.DataFrame | np.ndarray) -> tuple[np.ndarray, pd.Index]:
         check_is_fitted(self)
-        frame, fit, names = as_table(X), self._fit, [column.name for column in self._fit.columns]
+        frame = as_table(X)
+        fit = self._fit
         validate_data(self, frame, reset=False, skip_check_array=True)
-        if list(frame.columns) != names and set(frame.columns) == set(names):
+        if list(frame.columns) != fit.names and set(frame.columns) == set(fit.names):
             raise ValueError("The feature names should match those that were passed during fit, in the same order.")
-        gaps, used = frame.columns[frame.isna().any()], {name for group in self.groups_ for name in group}
-        if new := [name for name in gaps if name in used and name not in getattr(self, "n_gaps_", ())]:
-            if "terms" not in fit.results:
-                self._need_terms()
+        used = {name for group in self.groups_ for name in group}
+        gaps = frame.columns[frame.isna().any()]
+        new = [name for name in gaps if name in used and name not in getattr(self, "n_gaps_", ())]
+        if new:
+            self._need_terms()
             warn(f"Column {first_few(new)} had no gaps in fitting. Rows with one get the column's average effect.")
         return read_predictors(fit.columns, fit.variables, frame), frame.index
 
@@ -253,8 +280,8 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         >>> bool(abs(model.predict(X) - truth).mean() < 0.3)
         True
         """
-        x = self._read(X)[0]
-        return row_predictions(self._fit, x, self.loss == "squared")
+        x, _ = self._read(X)
+        return outcome_of(self._fit).predict(x, self.loss == "squared")
 
     def score(
         self,
@@ -284,9 +311,7 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         True
         """
         check_is_fitted(self)
-        if self._fit.family.labels:
-            y = read_vector(y, "y", as_table(X).index, self._fit.family)
-        return super().score(X, y, sample_weight)
+        return super().score(X, scored_outcome(y, self._fit.family), sample_weight)
 
     def contributions(self, X: pd.DataFrame | np.ndarray, by: str = "group") -> pd.DataFrame:
         """Split each prediction into the parts that the groups, terms or columns add.
@@ -313,15 +338,10 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         (500, 3)
         """
         check_choice("by", by, ("group", "term", "column"))
-        (x, index), fit, names = self._read(X), self._fit, [column.name for column in self._fit.columns]
-        if by == "group" and fit.others is None:
-            return pd.DataFrame(fit.scale * evaluate(fit.surface, x)[0], index, self.importance_.index)
-        self._need_terms()
-        table = (by_term if by == "term" else by_column)(row_terms(fit, x), names, len(x)).set_axis(index)
-        if by == "group":
-            sums = [table[list(group)].sum(axis=1) for group in self.groups_]
-            return pd.DataFrame(np.reshape(sums, (len(sums), len(x))).T, index, self.importance_.index)
-        return table
+        x, index = self._read(X)
+        if by != "group":
+            self._need_terms()
+        return contribution_table(self._fit, x, by).set_axis(index)
 
     def predict_quantiles(self, X: pd.DataFrame | np.ndarray, quantiles: float | Sequence[float]) -> pd.DataFrame:
         """Predict quantiles of a new outcome, outliers included. Each tail's width depends on the row.
@@ -339,7 +359,8 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         [0.1, 0.5]
         """
         x, index = self._read(X)
-        return pd.DataFrame(row_bands(self._fit, x, shares := read_shares(quantiles)), index, shares)
+        shares = read_shares(quantiles)
+        return pd.DataFrame(outcome_of(self._fit).quantiles(x, list(shares)), index, shares)
 
     def predict_interval(self, X: pd.DataFrame | np.ndarray, level: float = 0.95) -> pd.DataFrame:
         """Give a prediction interval for a new outcome, outliers included, from leave-one-out residuals.
@@ -376,11 +397,7 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         ['mode', 'share']
         """
         x, index = self._read(X)
-        modes, shares, heights = row_modes(self._fit, x)
-        row, branch = np.repeat(np.arange(len(x)), modes.shape[1]), np.argsort(-heights, axis=1).ravel()
-        keys = pd.MultiIndex.from_arrays([index.to_flat_index()[row], branch], names=[index.name, "branch"])
-        table = pd.DataFrame({"mode": modes[row, branch], "share": shares[row, branch]}, keys)
-        return table[(table["share"] >= 0.02) | (branch == heights.argmax(axis=1)[row])]
+        return mode_table(self._fit, x, index)
 
     def density(self, X: pd.DataFrame | np.ndarray, values: Sequence[float] | np.ndarray) -> pd.DataFrame:
         """Give the outcome's conditional density, or its probability if it is discrete.
@@ -402,8 +419,9 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         >>> model.density(X.head(2), [0, 1, 2]).shape
         (2, 3)
         """
-        (x, index), points = self._read(X), numbers(pd.Series(np.ravel(values), name="values"))
-        return pd.DataFrame(row_densities(self._fit, x, points), index, points)
+        x, index = self._read(X)
+        points = numbers(pd.Series(np.ravel(values), name="values"))
+        return pd.DataFrame(outcome_of(self._fit).density(x, points), index, points)
 
     def effect(self, term: str | tuple, at: pd.DataFrame | Sequence | None = None, level: float = 0.95) -> pd.DataFrame:
         """Give one term's curve or surface, on the fitted scale, with a band that takes the structure as given.
@@ -430,11 +448,15 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         """
         check_level(level)
         self._need_terms()
-        fit, names = self._fit, [column.name for column in self._fit.columns]
+        fit = self._fit
+        names = fit.names
         cycle = date_parts(fit).get(term) if isinstance(term, str) and term not in names else None
-        wanted = [term] if term in names else as_names(term) if cycle is None else [names[fit.variables[cycle].column]]
+        if cycle is None:
+            wanted = [term] if term in names else as_names(term)
+        else:
+            wanted = [names[fit.variables[cycle].column]]
         require_columns(names, wanted)
-        key, bands = tuple(sorted(map(names.index, wanted))), {}
+        key = tuple(sorted(map(names.index, wanted)))
         if at is None:
             x, shown = variable_grid(fit, key if cycle is None else (cycle,), {1: 100, 2: 30}.get(len(key), 8))
             rows = pd.DataFrame(dict(zip([names[j] for j in key] if cycle is None else [term], shown, strict=True)))
@@ -444,6 +466,7 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
             rows = given[[names[j] for j in key]]
             read = [replace(v, kind="identifier") if v.kind == "exposure" else v for v in fit.variables]
             x = read_predictors(fit.columns, read, rows.reindex(columns=names))
+        bands = {}
         for k, surface in enumerate(fit.branches.surfaces):
             part = surface_parts(surface).get(key) if cycle is None else split_parts(fit, surface).get((cycle,))
             if part is not None:
@@ -482,7 +505,8 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         >>> float(model.stability(X, y, n_resamples=1).loc["x2", "x3"])
         1.0
         """
-        frame, weights = as_table(X), [] if sample_weight is None else [np.asarray(sample_weight)]
+        frame = as_table(X)
+        weights = [] if sample_weight is None else [np.asarray(sample_weight)]
         data = (frame, as_column(y, "y", frame.index).to_numpy(), *weights)
         return co_grouping(self, data, np.arange(len(frame)), list(frame.columns), n_resamples, n_jobs)
 
@@ -503,7 +527,7 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         'We fitted a modal additive model'
         """
         check_is_fitted(self)
-        return describe_table(self)
+        return describe_table(self._fit, self.get_params())
 
     def save(self, path: str | os.PathLike, subjects: bool = False) -> None:
         """Write the fitted model to one file, which `mam_longitudinal.load` opens in this and every later release.
@@ -532,13 +556,7 @@ class ModalAdditiveRegressor(RegressorMixin, Model):
         True
         """
         check_is_fitted(self)
-        loss = f"Bandwidth {self.bandwidth_:.3g}; {self.n_outliers_:,} rows were treated as outliers."
-        columns = f"{self.n_features_in_} column" + "s" * (self.n_features_in_ != 1)
-        size = f"{self.n_rows_:,} rows and {columns}. Intercept {self.intercept_:.4g}."
-        first = size if self._fit.family.latent else f"{size} {'Squared loss.' if self.loss == 'squared' else loss}"
-        table = folded(self.term_importance_ if self._fit.surface.terms else self.importance_)
-        parts = [first, *reading_notes(self._fit), *structure_notes(self._fit), *[table] * bool(len(table))]
-        return Summary(type(self).__name__, parts)
+        return Summary(type(self).__name__, summary_parts(self._fit, self.loss == "squared"))
 
 # %% ../../nbs/models/regressor.ipynb #dba9916a
 @documented
@@ -571,10 +589,6 @@ def modal_scorer(
     0.7
     """
     family = estimator._fit.family if isinstance(estimator, ModalAdditiveRegressor) else Family()
-    y = read_vector(y, "y", pd.RangeIndex(len(y)), family) if family.labels else y
-    y, weight = np.asarray(y, float).ravel(), None if sample_weight is None else np.asarray(sample_weight, float)
-    middle = np.median(y) if weight is None else quantiles(y, [0.5], weight)
-    bandwidth = robust_sd(y - middle, weight, floor=0.0) / 2 or centre_and_scale(y, robust=True)[1] / 2
-    return float(
-        np.average(relative_weight((y - estimator.predict(X)) / bandwidth, KERNELS["gaussian"]), weights=weight)
-    )
+    recorded = np.asarray(scored_outcome(y, family), float).ravel()
+    weight = None if sample_weight is None else np.asarray(sample_weight, float)
+    return modal_score(recorded, estimator.predict(X), weight)

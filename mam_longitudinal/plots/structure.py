@@ -12,7 +12,6 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from ..report.findings import label
 from matplotlib.axes import Axes
 from scipy.spatial import KDTree
 from sklearn.base import is_regressor
@@ -23,6 +22,8 @@ from ..models.modal_trajectory import ModalTrajectoryModel
 from ..models.regressor import ModalAdditiveRegressor
 from .style import BLUE, GREEN, GREY, ORANGE, drawable, name_axes, panels, plain
 from .terms import name_levels
+from ..report.findings import label
+from ..report.table_values import outcome_of
 from ..tables.checks import as_frame, as_names, first_few
 from ..tables.clock import read_times
 from ..tables.labels import describe_column
@@ -175,9 +176,9 @@ def plot_group(
     if is_regressor(model):
         if X is None or y is None:
             raise ValueError("Pass the data as X and y: the regressor does not keep them.")
-        table, family = as_table(X), fit.family
+        table = as_table(X)
         fitted = model.intercept_ + model.contributions(X).sum(axis=1).to_numpy()
-        residual = 0 * fitted if family.latent else family.transform(np.ravel(y).astype(float)) - fitted
+        residual = outcome_of(fit).residual(y, fitted)
     else:
         table = model.visits_ if X is None else as_frame(X).dropna(subset=[model.outcome])
         seen, schema = model._subjects(None if X is None else table), fit.schema

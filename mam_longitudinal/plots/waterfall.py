@@ -7,21 +7,20 @@ __all__ = ['row_label', 'running_totals', 'in_outcome_units', 'plot_waterfall']
 
 # %% ../../nbs/plots/waterfall.ipynb #70bcdcf0
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..report.findings import label
-from ..report.text import short_number, short_time
 from matplotlib.axes import Axes
-from sklearn.base import is_regressor
 
 from ..core.docstrings import documented
-from ..core.families import FAMILIES
 from ..models.modal_trajectory import ModalTrajectoryModel
 from ..models.regressor import ModalAdditiveRegressor
 from .style import BLUE, GREY, ORANGE, name_axes, panels
 from .terms import short
+from ..report.findings import label
+from ..report.table_values import OUTCOMES, Transformed, outcome_of
+from ..report.text import short_number, short_time
 from ..tables.outcomes import event_text
 from ..tables.rows import as_table
 
@@ -43,22 +42,23 @@ def running_totals(model: Any, row: pd.DataFrame, by: str, most: int) -> tuple[l
     names = [row_label([name] if by == "column" else members.get(name, [name]), row) for name in steps.index[:most]]
     values = steps.to_numpy()[:most]
     if len(steps) > most:
-        names, values = [*names, f"{len(steps) - most} others"], np.r_[values, steps.iloc[most:].sum()]
+        names.append(f"{len(steps) - most} others")
+        values = np.r_[values, steps.iloc[most:].sum()]
     return names, model.intercept_ + np.cumsum(np.r_[0, values])
 
 
 def in_outcome_units(
-    model: Any, row: pd.DataFrame, names: list[str], totals: np.ndarray
+    model: ModalAdditiveRegressor, row: pd.DataFrame, names: list[str], totals: np.ndarray
 ) -> tuple[list[str], np.ndarray]:
     "A regressor's steps, with those that lead on to its prediction."
-    family, predicted = model._fit.family, model.predict(row)[0]
+    outcome = outcome_of(model._fit)
+    predicted = model.predict(row)[0]
     if model.exposure is not None:
         totals = totals + np.log(float(row[model.exposure].iloc[0]))
-    ends = family.link.inverse(totals) if family.latent else family.transform.inverse(totals)
-    if abs(ends[-1] - predicted) > 1e-6 * np.ptp(ends):
-        skew = f"skew: from the median\nto the {'mean' if model.loss == 'squared' else 'mode'}"
-        names, ends = [*names, "beyond the data" if family.latent else skew], np.r_[ends, predicted]
-    return names, ends
+    ends = outcome.inverse(totals)
+    if abs(ends[-1] - predicted) <= 1e-6 * np.ptp(ends):
+        return names, ends
+    return [*names, outcome.last_step(model.loss == "squared")], np.r_[ends, predicted]
 
 # %% ../../nbs/plots/waterfall.ipynb #71f43cc1
 @documented
@@ -95,15 +95,17 @@ def plot_waterfall(
     >>> from mam_longitudinal.plots import plot_waterfall
     >>> ax = plot_waterfall(model, X.head(1))
     """
-    if len(row := as_table(row)) != 1:
+    row = as_table(row)
+    if len(row) != 1:
         raise ValueError(f"row must be a table of one row, such as X.iloc[[0]], and has {len(row)}.")
-    (names, ends), scale = running_totals(model, row, by, most), ""
-    if is_regressor(model):
+    names, ends = running_totals(model, row, by, most)
+    if isinstance(model, ModalAdditiveRegressor):
         names, ends = in_outcome_units(model, row, names, ends)
-        scale = event_text(cast(Any, model._fit).family)
-    elif not FAMILIES[model.family_].identity:
-        scale = f", on the {model.family_} scale"
-    (ax,), values = panels(ax), np.diff(ends)
+        scale = event_text(model._fit.family)
+    else:
+        scale = OUTCOMES.get(model.family_, Transformed).scale_label.format(model.family_)
+    (ax,) = panels(ax)
+    values = np.diff(ends)
     bars = ax.barh(range(len(values)), values, left=ends[:-1], color=np.where(values > 0, ORANGE, BLUE))
     sizes = [f"{value:+,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:+.3g}" for value in values]
     ax.bar_label(bars, sizes, fontsize="small", padding=2)

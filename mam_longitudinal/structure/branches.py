@@ -20,7 +20,7 @@ from scipy.stats import t as student
 
 from ..core.robust import FLOOR, gaussian, quantiles, robust_sd
 from ..modal.additive import Table
-from .fitted import Surface, evaluate, surface_quantiles
+from .fitted import Surface, surface_quantiles
 from .quick import quick_features
 
 # %% ../../nbs/structure/branches.ipynb #ec0a6480
@@ -117,14 +117,14 @@ class Branches:
     def shares(self, x: np.ndarray) -> np.ndarray:
         if not self.odds:
             return np.ones((len(x), 1))
-        p = expit(np.column_stack([surface.level + evaluate(surface, x)[0].sum(axis=1) for surface in self.odds]))
+        p = expit(np.column_stack([surface(x) for surface in self.odds]))
         return np.c_[p, 1 - p] if len(self.odds) == 1 else p / p.sum(axis=1, keepdims=True)
 
     def peaks(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         "Each branch's function, and its noise's SD."
-        pairs = [(s, s.level + evaluate(s, x)[0].sum(axis=1)) for s in self.surfaces]
-        sds = [peak_sd(s) * s.spread(s.inputs(x), level) for s, level in pairs]
-        return np.column_stack([level for _, level in pairs]), np.column_stack(sds)
+        levels = [surface(x) for surface in self.surfaces]
+        sds = [peak_sd(s) * s.spread(s.inputs(x), level) for s, level in zip(self.surfaces, levels, strict=True)]
+        return np.column_stack(levels), np.column_stack(sds)
 
 
 def peak_sd(surface: Surface) -> float:
