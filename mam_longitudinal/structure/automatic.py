@@ -31,7 +31,7 @@ from .weak import with_forced, with_weak_effects
 # %% ../../nbs/structure/automatic.ipynb #27c4ed3a
 FIRST_ROWS = 2500  # rows in the full search. Set so that a search takes seconds
 MOST_ROWS = 12_000  # rows in the brief second search, where fainter effects can show. Set likewise
-MOST_UNITS = 480  # the most units in the largest term after the search. Set likewise
+MOST_UNITS = 480  # in the largest term, after the search. At 160, a fine surface of three has twice the error
 
 # %% ../../nbs/structure/automatic.ipynb #21ccfee9
 def search_more_rows(earlier: State, noise: TableNoise) -> State:
@@ -55,7 +55,8 @@ def search_table(noise: TableNoise, rules: Rules) -> tuple[State, bool]:
 
 # %% ../../nbs/structure/automatic.ipynb #04f41a99
 def follow_mode(state: State) -> State:
-    if not (noise := shifted_to_mode(state.noise, state.fit)).offset:
+    noise = shifted_to_mode(state.noise, state.fit)
+    if not noise.offset:
         return state
     state = reweight(replace(state, noise=noise), 2)
     grown = add_curves(state)
@@ -70,8 +71,9 @@ def enlarged(state: State) -> State:
     term = max(crowded, key=lambda term: np.var(term.features, axis=0).sum())
     rest = without(state.fit, (term,))
     best = first = score_candidate(rest, term.units)
-    while best.df > (count := len(best.units.centres)) * DF_PER_UNIT and count < MOST_UNITS:
-        more = score_candidate(rest, state.dictionary.placed(best.units, min(2 * count, MOST_UNITS)))
+    while len(best.units.centres) < min(best.df / DF_PER_UNIT, MOST_UNITS):
+        count = min(2 * len(best.units.centres), MOST_UNITS)
+        more = score_candidate(rest, state.dictionary.placed(best.units, count))
         if more.gain < best.gain + WORTHWHILE * len(rest.residual):
             break
         best = more
@@ -89,22 +91,39 @@ def final_networks(state: State, table: Table) -> Additive:
 
 
 def finish(state: State, table: Table, kernel: str, bandwidth: float | None, max_iter: int) -> TableFit:
-    noise, terms = state.noise, state.fit.terms
+    noise = state.noise
     networks = final_networks(state, table)
-    design, typical = Blocks(table.x, lambda x: with_intercept(networks(x))), np.median(noise.bandwidth / noise.scale)
-    start, scale, sigma = noise.left_out(state.fit)[0], noise.scale, noise.bandwidth
-    if len(table.y) > len(start):
-        scale = noise.spread(table.x, start := design @ state.fit.weights)
+    design = Blocks(table.x, lambda x: with_intercept(networks(x)))
+    typical = float(np.median(noise.bandwidth / noise.scale))
+    if len(table.y) > len(noise.z):  # the search did not see every row
+        start = design @ state.fit.weights
+        scale = noise.spread(table.x, start)
         sigma = typical * scale
-    phi, sigma = KERNELS[kernel], np.full_like(sigma, bandwidth) if bandwidth else sigma * EQUIVALENT[kernel]
+    else:
+        start, _ = noise.left_out(state.fit)
+        scale = noise.scale
+        sigma = noise.bandwidth
+    sigma = np.full_like(sigma, bandwidth) if bandwidth else sigma * EQUIVALENT[kernel]
+    phi = KERNELS[kernel]
     if noise.squared:
-        phi, sigma = SQUARED, np.ones_like(sigma)
-    c, shift = table.count * noise.gain * sigma**3 / (phi.weight(np.zeros(1)) * scale**2), noise.offset * scale
-    fit = half_quadratic(
-        design, table.y + shift, phi, sigma, np.full(design.width, 0.5), c, start, None, 3e-3, max_iter
+        phi = SQUARED
+        sigma = np.ones_like(sigma)
+    c = table.count * noise.gain * sigma**3 / (phi.weight(np.zeros(1)) * scale**2)
+    shift = noise.offset * scale
+    prior = np.full(design.width, 0.5)
+    fit = half_quadratic(design, table.y + shift, phi, sigma, prior, c, start, tol=3e-3, max_iter=max_iter)
+    return TableFit(
+        networks,
+        state.selection,
+        design,
+        fit,
+        noise.spread,
+        noise=noise.variance,
+        dispersion=1.0,
+        bandwidth=bandwidth or typical * EQUIVALENT[kernel],
+        ridge=np.array([1 / term.variance for term in state.fit.terms]),
+        shift=shift,
     )
-    ridge, width = np.array([1 / term.variance for term in terms]), bandwidth or float(typical) * EQUIVALENT[kernel]
-    return TableFit(networks, state.selection, design, fit, noise.spread, noise.variance, 1.0, width, ridge, shift)
 
 # %% ../../nbs/structure/automatic.ipynb #dcd671ce
 def fit_by_evidence(
