@@ -11,10 +11,10 @@ import pandas as pd
 from mam_longitudinal import ModalAdditiveRegressor
 from mam_longitudinal.core.progress import run_all
 from mam_longitudinal.datasets import make_table
-from mam_longitudinal.modal.additive import Table, with_intercept
-from mam_longitudinal.modal.groups import Selection, Structure, connected
+from mam_longitudinal.modal.features import Table, with_intercept
+from mam_longitudinal.modal.features import Selection, Structure, connected
 from mam_longitudinal.modal.inputs import fit_inputs
-from mam_longitudinal.modal.published import PaperModel, PaperSettings, fit_as_published
+from mam_longitudinal.modal.stepwise import PaperModel, PaperSettings, fit_as_published
 from mam_longitudinal.modal.stepwise import backward_stepwise
 
 TRUTH = {"M1": tuple((j,) for j in range(6)), "M2": ((0,), (1, 2), (3, 4, 5)), "M3": ((0, 1), (2,), (3,), (4, 5))}

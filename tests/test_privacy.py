@@ -12,7 +12,7 @@ from common import COLUMNS, ROOT, cohort
 from numpy.testing import assert_allclose
 
 import mam_longitudinal as ml
-from mam_longitudinal.structure.errors import error_quantiles, smooth_quantiles
+from mam_longitudinal.structure.fitted import error_quantiles, smooth_quantiles
 from mam_longitudinal.tables.checks import silenced
 
 SMALL = {**COLUMNS, "n_basis": 4}

@@ -43,8 +43,12 @@ MOST_PREDICTORS = 8  # in the regression for the spread, with its intercept
 # %% ../../nbs/core/spread.ipynb #456c16d3
 def forward_selection(predictors: np.ndarray, target: np.ndarray, count: np.ndarray) -> np.ndarray:
     "Weighted least squares on the first column, and on those that then pass `ENTRY_T`, the best first."
-    root, chosen, best = np.sqrt(count), [], 0
-    scaled, unexplained, axes = predictors * root[:, None], target * root, np.zeros((0, len(target)))
+    root = np.sqrt(count)
+    chosen = []
+    best = 0
+    scaled = predictors * root[:, None]
+    unexplained = target * root
+    axes = np.zeros((0, len(target)))
     sizes = np.einsum("ij,ij->j", scaled, scaled)  # of what the chosen columns leave of each
     for _ in range(min(MOST_PREDICTORS, 1 + len(target) // ROWS_PER_PREDICTOR)):
         chosen.append(best)
@@ -53,7 +57,8 @@ def forward_selection(predictors: np.ndarray, target: np.ndarray, count: np.ndar
         unexplained = unexplained - axes[-1] * (axes[-1] @ unexplained)
         sizes = sizes - (axes[-1] @ scaled) ** 2
         gains = (unexplained @ scaled) ** 2 / (sizes + 1e-3 * count.sum())
-        if gains[best := int(np.argmax(gains))] <= ENTRY_T**2 * (unexplained @ unexplained + 1e-9) / count.sum():
+        best = int(np.argmax(gains))
+        if gains[best] <= ENTRY_T**2 * (unexplained @ unexplained + 1e-9) / count.sum():
             break
     coefficients = np.zeros(predictors.shape[1])
     coefficients[chosen] = np.linalg.lstsq(predictors[:, chosen] * root[:, None], target * root, rcond=None)[0]
@@ -67,7 +72,8 @@ CLIP = (0.2, 4.0)
 def fit_spread(x: np.ndarray, level: np.ndarray, residual: np.ndarray, count: np.ndarray, scale: np.ndarray) -> Spread:
     "One round of the regression, from the current `scale`."
     typical = robust_sd(residual / scale, count, FLOOR) * scale
-    marks, apart = quantiles(level, np.linspace(0.005, 0.995, 21)), typical.min() / 4 * np.arange(21)
+    marks = quantiles(level, np.linspace(0.005, 0.995, 21))
+    apart = typical.min() / 4 * np.arange(21)
     marks = np.maximum.accumulate(marks - apart) + apart if np.ptp(marks) > apart[1] else marks[:1]
     predictors = spread_predictors(x, level, marks)
     target = np.log(np.clip(abs(residual), CLIP[0] * typical, CLIP[1] * typical) + FLOOR)

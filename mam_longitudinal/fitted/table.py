@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 
 from ..core.families import Family
-from ..modal.groups import Group
-from ..structure.branches import Branches
-from ..structure.errors import smooth_quantiles
-from ..structure.fitted import Surface
+from ..modal.features import Group
+from ..structure.fitted import Surface, smooth_quantiles
+from ..structure.solve import Branches
 from ..tables.labels import Column
 from ..tables.predictors import Variable
 

@@ -48,7 +48,9 @@ class Blocks:
     """
 
     def __init__(self, x: np.ndarray, features: Callable[[np.ndarray], np.ndarray] = np.asarray) -> None:
-        self.x, self.features, self.width = x, features, features(x[:1]).shape[1]
+        self.x = x
+        self.features = features
+        self.width = features(x[:1]).shape[1]
         self._kept = list(self._build()) if len(x) * self.width <= 2**25 else None
 
     def _build(self) -> Iterator[tuple[slice, np.ndarray]]:
@@ -66,7 +68,8 @@ def weighted_ridge(
     design: Blocks, y: np.ndarray, weight: np.ndarray, penalty: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     "Minimise Σ weight (y - design a)² + Σ penalty a². Also gives a root of the inverse of the system's matrix."
-    system, score = np.diag(penalty), np.zeros(design.width)
+    system = np.diag(penalty)
+    score = np.zeros(design.width)
     for rows, block in design:
         scaled = block * np.sqrt(weight[rows])[:, None]
         system += scaled.T @ scaled
@@ -165,16 +168,20 @@ def half_quadratic(
     count = np.full(len(y), 1 / len(y)) if count is None else count
     if start is None:
         start = design @ robust_start(design, y, count * kernel.weight(np.zeros(1)) / bandwidth**3, 2 * ridge)
-    residual, objective = y - start, []
+    residual = y - start
+    objective = []
     for step in progress(range(max_iter), "Half-quadratic optimisation"):
         weight = count * kernel.weight(residual / bandwidth) / bandwidth**3
         coefficients, root = weighted_ridge(design, y, weight, 2 * ridge)
-        residual, before = y - design @ coefficients, residual
+        before = residual
+        residual = y - design @ coefficients
         objective.append(np.sum(count * kernel.density(residual / bandwidth) / bandwidth) - ridge @ coefficients**2)
-        if converged := bool(np.mean(((residual - before) / bandwidth) ** 2) < tol**2 and (update is None or step > 0)):
+        converged = bool(np.mean(((residual - before) / bandwidth) ** 2) < tol**2 and (update is None or step > 0))
+        if converged:
             break
         if update is not None and step < 10:
-            bandwidth, old = update(residual), bandwidth
+            old = bandwidth
+            bandwidth = update(residual)
             ridge = ridge if fixed_ridge else ridge * (old / bandwidth) ** 3
     return ModalFit(coefficients, residual, bandwidth, weight, root, np.array(objective), converged)
 

@@ -43,7 +43,8 @@ def fenced_range(x: np.ndarray) -> tuple[float, float]:
     median = quantiles(x, [0.5])
     ordered = np.sort(np.r_[median, x[x != median]] if np.mean(x == median) > 0.5 else x)
     edge = min(1 + len(ordered) // 100, (len(ordered) - 1) // 2)
-    first, last = ordered[edge], ordered[-1 - edge]
+    first = ordered[edge]
+    last = ordered[-1 - edge]
     reach = FENCE * (last - first or np.min(abs(x - first), where=x != first, initial=np.inf))
     inside = ordered[(ordered >= first - reach) & (ordered <= last + reach)]
     return float(inside[0]), float(inside[-1])
@@ -74,11 +75,13 @@ def marks_of(x: np.ndarray) -> np.ndarray:
 
 
 def fit_warp(x: np.ndarray) -> Warp:
-    shares, (low, high) = np.linspace(0.01, 0.99, 99), fenced_range(x)
+    shares = np.linspace(0.01, 0.99, 99)
+    low, high = fenced_range(x)
     marks = np.clip(quantiles(x, shares), low, high)
     warp = Warp(low, high, float(marks[49]), 0.0)
     if len(np.unique(marks)) > 2:
-        pivots, bends = np.repeat(marks[[0, 49, -1]], len(BENDS)), np.tile(BENDS, 3) / np.ptp(marks)
+        pivots = np.repeat(marks[[0, 49, -1]], len(BENDS))
+        bends = np.tile(BENDS, 3) / np.ptp(marks)
         bent = np.arcsinh(bends * (marks[:, None] - pivots)).T
         straight = np.corrcoef(np.vstack([ndtri(shares), (marks - marks[49]) / np.ptp(marks), bent]))[0]
         best = int(straight[2:].argmax())
@@ -86,7 +89,8 @@ def fit_warp(x: np.ndarray) -> Warp:
             warp = Warp(low, high, float(pivots[best]), float(bends[best]))
     low, high = supported_range(x, warp)
     warp = replace(warp, low=low, high=high)
-    centre, scale = float(warp(x).mean()), float(warp(x).std()) if high > low else 1.0
+    centre = float(warp(x).mean())
+    scale = float(warp(x).std()) if high > low else 1.0
     return replace(warp, centre=centre, scale=scale, marks=marks_of(x))
 
 # %% ../../nbs/modal/inputs.ipynb #871b5d0e
@@ -137,7 +141,8 @@ class Inputs:
 
     def known(self, j: int) -> Any:
         "Variable j's coding, gaps aside."
-        return coding.known if isinstance(coding := self.codings[j], Gapped) else coding
+        coding = self.codings[j]
+        return coding.known if isinstance(coding, Gapped) else coding
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         parts = (coded(coding, x[..., j]) for j, coding in enumerate(self.codings))
@@ -145,9 +150,11 @@ class Inputs:
 
 # %% ../../nbs/modal/inputs.ipynb #c0ca517b
 def fit_coding(x: np.ndarray, levels: int, weight: np.ndarray, period: float = 0.0) -> Coding:
-    if (gaps := np.isnan(x)).all():
+    gaps = np.isnan(x)
+    if (gaps).all():
         return Warp(0.0, 0.0, 0.0, 0.0)
-    x, weight = x[~gaps], weight[~gaps]
+    x = x[~gaps]
+    weight = weight[~gaps]
     shares = np.bincount(x.astype(int), weight, levels) / weight.sum() if levels else None
     known = shares if shares is not None else Cycle(period, marks_of(x % period)) if period else fit_warp(x)
     return Gapped(known) if gaps.any() else known

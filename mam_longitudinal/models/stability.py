@@ -28,10 +28,12 @@ def co_grouping(
 ) -> pd.DataFrame:
     "Refit to random four fifths of the clusters, and count how often each pair of columns shares a group."
     check_number("n_resamples", n_resamples, 1, whole=True)
-    rng, count = generator(model.random_state), int(clusters.max()) + 1
+    rng = generator(model.random_state)
+    count = int(clusters.max()) + 1
     models = (clone(model).set_params(random_state=int(rng.integers(2**31))) for _ in range(n_resamples))
     tasks = [(seeded, data, rng.permutation(count)[clusters] < 0.8 * count) for seeded in models]
-    shares, names = np.zeros((len(names), len(names))), list(names)
+    shares = np.zeros((len(names), len(names)))
+    names = list(names)
     for groups in run_all(refit_groups, tasks, n_jobs, "Resampling"):
         for members in ([names.index(name) for name in group] for group in groups):
             shares[np.ix_(members, members)] += 1

@@ -17,8 +17,7 @@ from numpy.typing import ArrayLike
 
 from ..core.robust import snap
 from ..fitted.table import RegressorFit
-from ..modal.additive import Table
-from ..modal.features import ACTIVATIONS
+from ..modal.features import ACTIVATIONS, Table
 from ..modal.inputs import Cycle, Inputs, Warp
 from ..modal.risk import KERNELS
 from ..modal.stepwise import check_exhaustive
@@ -32,10 +31,10 @@ from mam_longitudinal.report.findings import (
     warn_unless_settled,
 )
 from ..report.table_values import OUTCOMES, outcome_of, with_solution
-from ..structure.automatic import MOST_ROWS
 from ..structure.fitted import Surface
 from ..structure.labels import Grouping
-from ..structure.rules import Rules
+from ..structure.moves import Rules
+from ..structure.search import MOST_ROWS
 from ..structure.solve import Task
 from mam_longitudinal.tables.checks import (
     as_names,

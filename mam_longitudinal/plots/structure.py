@@ -34,7 +34,8 @@ from ..tables.visits import spread_baselines
 # %% ../../nbs/plots/structure.ipynb #f24c31a8
 def sweep(column: pd.Series, count: int) -> pd.Index:
     "Every level of a category, or `count` values across a number's or a time's range."
-    if column.dtype.kind not in "mM" and (levels := describe_column(column, np.inf).levels) is not None:
+    levels = None if column.dtype.kind in "mM" else describe_column(column, np.inf).levels
+    if levels is not None:
         return pd.Index(levels, dtype=object)
     return column.min() + (column.max() - column.min()) * pd.Index(np.linspace(0, 1, count))
 
@@ -66,7 +67,8 @@ def draw_curve(model: Any, table: pd.DataFrame, column: Any, partial: np.ndarray
     axis = sweep(table[column], 200)
     curve = group_values(model, table, label([column]), {column: axis})
     if axis.dtype == object and not getattr(table[column].dtype, "ordered", False):
-        axis, curve = axis[np.argsort(curve, kind="stable")], np.sort(curve)
+        axis = axis[np.argsort(curve, kind="stable")]
+        curve = np.sort(curve)
     jitter = np.random.default_rng(0).uniform(-0.15, 0.15, len(table))
     where = positions(table[column], axis)
     ax.plot(where + jitter if axis.dtype == object else where, partial, ".", color=GREY, alpha=0.35, ms=3)
@@ -81,7 +83,9 @@ def draw_curve(model: Any, table: pd.DataFrame, column: Any, partial: np.ndarray
 # %% ../../nbs/plots/structure.ipynb #54a0cd0f
 def near_data(table: pd.DataFrame, grid: dict) -> np.ndarray:
     "Which grid points have a row of the table nearby. A surface is not drawn where nothing was seen."
-    rows, points, spacing = [], [], 0.0
+    rows = []
+    points = []
+    spacing = 0.0
     for column, values in grid.items():
         axis = values.unique()
         along, seen = (
@@ -101,7 +105,8 @@ def slices_of(table: pd.DataFrame, group: tuple) -> list[tuple[dict, np.ndarray]
     "Settings of a group's later columns, and the rows near each. The third is sliced, and any others are held."
     if len(group) == 2:
         return [({}, np.ones(len(table), bool))]
-    third, is_label = table[group[2]], {c: sweep(table[c], 2).dtype == object for c in group[2:]}
+    third = table[group[2]]
+    is_label = {c: sweep(table[c], 2).dtype == object for c in group[2:]}
     held = {c: table[c].mode().iloc[0] if is_label[c] else table[c].quantile(0.5, "nearest") for c in group[3:]}
     part = third if is_label[group[2]] else np.minimum(third.rank(pct=True) * 3, 2.9).astype(int)
     masks = [(part == value).to_numpy() for value in sorted(part.value_counts().loc[lambda n: n > 0].index)]
@@ -110,10 +115,12 @@ def slices_of(table: pd.DataFrame, group: tuple) -> list[tuple[dict, np.ndarray]
 # %% ../../nbs/plots/structure.ipynb #460ebb63
 def draw_surfaces(model: Any, table: pd.DataFrame, group: tuple, partial: np.ndarray, ax: Any) -> list[Axes]:
     "The first two columns' surface, in a panel for each slice."
-    (across, up), slices = (sweep(table[column], 120) for column in group[:2]), slices_of(table, group)
+    across, up = (sweep(table[column], 120) for column in group[:2])
+    slices = slices_of(table, group)
     grid = {group[0]: across.take(np.tile(np.arange(len(across)), len(up))), group[1]: up.repeat(len(across))}
     surfaces = [group_values(model, table, label(group), grid | fixed).reshape(len(up), -1) for fixed, _ in slices]
-    near, axes = near_data(table, grid).reshape(len(up), -1), panels(ax, len(slices), sharex=True, sharey=True)
+    near = near_data(table, grid).reshape(len(up), -1)
+    axes = panels(ax, len(slices), sharex=True, sharey=True)
     colours = {
         "vmin": np.min(surfaces, where=near, initial=np.inf),
         "vmax": np.max(surfaces, where=near, initial=-np.inf),
@@ -170,8 +177,10 @@ def plot_group(
     >>> from mam_longitudinal.plots import plot_group
     >>> axes = plot_group(model, ("x2", "x3"), X, y)
     """
-    wanted, fit = as_names(group), cast(Any, model._fit)
-    if not (matches := [g for g in model.groups_ if wanted and set(wanted) <= set(g)]):
+    wanted = as_names(group)
+    fit = cast(Any, model._fit)
+    matches = [g for g in model.groups_ if wanted and set(wanted) <= set(g)]
+    if not (matches):
         raise ValueError(f"No group holds {first_few(wanted, 6)}. The groups are {model.groups_}.")
     if is_regressor(model):
         if X is None or y is None:
@@ -181,7 +190,8 @@ def plot_group(
         residual = outcome_of(fit).residual(y, fitted)
     else:
         table = model.visits_ if X is None else as_frame(X).dropna(subset=[model.outcome])
-        seen, schema = model._subjects(None if X is None else table), fit.schema
+        seen = model._subjects(None if X is None else table)
+        schema = fit.schema
         working = (seen.visits.y * schema.scale + schema.centre)[np.argsort(seen.rows)]
         residual = working - model.intercept_ - model.contributions(table).sum(axis=1).to_numpy()
         table = spread_baselines(table, model.subject, [column.name for column in schema.covariates])
@@ -189,10 +199,8 @@ def plot_group(
     whole = table[list(members)].notna().all(axis=1).to_numpy()
     firsts = np.any([~table[c].duplicated() & (sweep(table[c], 2).dtype == object) for c in members], axis=0)
     shown = whole & (firsts | (np.arange(len(table)) % -(-len(table) // 1000) == 0))  # no level is thinned away
-    table, partial = (
-        table.iloc[shown],
-        residual[shown] + model.contributions(table.iloc[shown])[label(members)].to_numpy(),
-    )
+    partial = residual[shown] + model.contributions(table.iloc[shown])[label(members)].to_numpy()
+    table = table.iloc[shown]
     if len(members) > 1:
         return draw_surfaces(model, table, members, partial, ax)
     axes = panels(ax)
@@ -220,7 +228,8 @@ def plot_path(model: ModalAdditiveRegressor | ModalTrajectoryModel, ax: Axes | S
     >>> from mam_longitudinal.plots import plot_path
     >>> ax = plot_path(model)
     """
-    (ax,), path = panels(ax), model.path_
+    (ax,) = panels(ax)
+    path = model.path_
     ax.barh(
         path.index,
         path["gain"],
@@ -255,8 +264,10 @@ def plot_density(model: ModalAdditiveRegressor, ax: Axes | Sequence[Axes] | None
     >>> from mam_longitudinal.plots import plot_density
     >>> ax = plot_density(model)
     """
-    (ax,), residual = panels(ax), model.residuals_[:: -(-len(model.residuals_) // 20_000)]
-    sd, median = robust_sd(residual - np.median(residual), floor=1e-12), np.median(residual)
+    (ax,) = panels(ax)
+    residual = model.residuals_[:: -(-len(model.residuals_) // 20_000)]
+    sd = robust_sd(residual - np.median(residual), floor=1e-12)
+    median = np.median(residual)
     grid = np.linspace(max(residual.min() - sd, median - 12 * sd), min(residual.max() + sd, median + 12 * sd), 400)
     width = sd * len(residual) ** -0.2
     density = gaussian((grid[:, None] - residual) / width).mean(axis=1) / width
@@ -292,7 +303,8 @@ def plot_stability(shares: pd.DataFrame, ax: Axes | Sequence[Axes] | None = None
     >>> from mam_longitudinal.plots import plot_stability
     >>> ax = plot_stability(model.stability(X, y, n_resamples=1))
     """
-    (ax,), names = panels(ax), [plain(name) for name in shares.columns]
+    (ax,) = panels(ax)
+    names = [plain(name) for name in shares.columns]
     ax.figure.colorbar(ax.imshow(shares, cmap="Blues", vmin=0, vmax=1), ax=ax, label="share of resamples")
     ax.set_xticks(range(len(names)), names, rotation=45, ha="right")
     ax.set_yticks(range(len(names)), names)

@@ -22,7 +22,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ..core.docstrings import documented
 from ..fitted.table import RegressorFit
-from ..modal.groups import Group
+from ..modal.features import Group
 from ..models.modal_trajectory import ModalTrajectoryModel
 from ..models.regressor import ModalAdditiveRegressor
 from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain, titled
@@ -44,7 +44,10 @@ from ..tables.rows import as_table
 
 # %% ../../nbs/plots/terms.ipynb #9e8bd94a
 def short(text: Any, most: int = 24) -> str:
-    return plain("missing" if text is None else text if len(text := str(text)) <= most else f"{text[: most - 1]}…")
+    if text is None:
+        return "missing"
+    text = str(text)
+    return plain(text if len(text) <= most else f"{text[: most - 1]}…")
 
 
 def name_levels(axis: Any, levels: pd.Index) -> None:
@@ -63,7 +66,8 @@ def variable_name(fit: RegressorFit, j: int) -> str:
 
 def seen_positions(fit: RegressorFit, j: int, x: np.ndarray) -> np.ndarray:
     "Where rows fall on a variable's axis."
-    variable, values = fit.variables[j], x[~np.isnan(x[:, j]), j]
+    variable = fit.variables[j]
+    values = x[~np.isnan(x[:, j]), j]
     if variable.kind in ("date", "duration"):
         return drawable(Clock(0.0, 1.0, variable.kind, None).restore(values))
     if variable.kind == "calendar":
@@ -122,10 +126,12 @@ def draw_interaction(fit: RegressorFit, surface: Surface, part: Part, x: np.ndar
     "The rows themselves, coloured by the term, so that nothing is drawn where nothing was seen."
     a, b = part.variables[:2]
     x = x[~np.isnan(x[:, [a, b]]).any(axis=1)]
-    values, spots = fit.scale * part(term_features(surface, x)), []
+    values = fit.scale * part(term_features(surface, x))
+    spots = []
     for j, axis in [(a, ax.xaxis), (b, ax.yaxis)]:
         spots.append(seen_positions(fit, j, x))
-        if (levels := variable_axis(fit, j, 2)[1]).dtype == object:
+        levels = variable_axis(fit, j, 2)[1]
+        if (levels).dtype == object:
             spots[-1] = spots[-1] + np.random.default_rng(j).uniform(-0.3, 0.3, len(x))
             name_levels(axis, levels.dropna())
     reach = np.quantile(abs(values), 0.98) if len(x) else 1
@@ -227,8 +233,10 @@ def plot_terms(
     >>> axes = plot_terms(model, X, most=2)
     """
     model._need_terms()
-    fit, x = model._fit, model._read(X)[0]
-    parts = drawn_parts(fit, x := x[:: 1 + len(x) // 2000])
+    fit = model._fit
+    x = model._read(X)[0]
+    x = x[:: 1 + len(x) // 2000]
+    parts = drawn_parts(fit, x)
     wide = [not key[1:] and level_count(fit, key[0]) > CROWDED for _, key, _ in parts[:most]]
     axes = wide_panels(wide) if ax is None and any(wide) else panels(ax, max(len(wide), 1))
     for panel, (k, key, part) in zip(axes, parts, strict=False):
@@ -274,14 +282,17 @@ def plot_importance(
     >>> ax = plot_importance(model)
     """
     check_choice("by", by, ("group", "term", "column"))
-    if not hasattr(model, name := "importance_" if by == "group" else f"{by}_importance_"):
+    name = "importance_" if by == "group" else f"{by}_importance_"
+    if not hasattr(model, name):
         raise ValueError("This plot needs a fitted modal model. One saved by an earlier release has only by='group'.")
-    (ax,), sd = panels(ax), getattr(model, name)["sd"].sort_values(ascending=False)
-    ax.barh(range(len(shown := sd[sd > 0].iloc[:most])), shown, color=BLUE)
+    (ax,) = panels(ax)
+    sd = getattr(model, name)["sd"].sort_values(ascending=False)
+    shown = sd[sd > 0].iloc[:most]
+    ax.barh(range(len(shown)), shown, color=BLUE)
     ax.set_yticks(range(len(shown)), [short(text, 36) for text in shown.index], fontsize="small")
     ax.invert_yaxis()
     return name_axes(
-        ax, "SD of contribution", "", f"The {most} largest of {np.sum(sd > 0)}" * bool(np.sum(sd > 0) > most)
+        ax, "SD of contribution", "", f"The {most} largest of {np.sum(sd > 0)}" if np.sum(sd > 0) > most else ""
     )
 
 # %% ../../nbs/plots/terms.ipynb #2a985f1e
@@ -315,9 +326,11 @@ def plot_modes(
     >>> from mam_longitudinal.plots import plot_modes
     >>> ax = plot_modes(model, X, y, "x1")
     """
-    require_columns((table := as_table(X)).columns, [column])
+    table = as_table(X)
+    require_columns((table).columns, [column])
     rows = slice(None, None, 1 + len(table) // 3000)
-    (ax,), table = panels(ax), table.iloc[rows].reset_index(drop=True)
+    (ax,) = panels(ax)
+    table = table.iloc[rows].reset_index(drop=True)
     along = drawable(table[column]) if table[column].dtype.kind in "iufmM" else table[column].map(short).to_numpy(str)
     ax.plot(along, np.ravel(y)[rows], ".", color=GREY, alpha=0.35, ms=3)
     for k, modes in model.modes(table).groupby(level="branch"):

@@ -19,17 +19,15 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from ..fitted.table import RegressorFit
-from ..modal.additive import Table
-from ..modal.groups import Group, Selection, Structure, connected
+from ..modal.features import Group, Selection, Structure, Table, connected
 from ..modal.risk import KERNELS, SQUARED, relative_weight
 from .table_values import outcome_of, row_terms
 from .text import in_words, paragraph
-from ..structure.automatic import MOST_ROWS
 from ..structure.fitted import evaluate
-from ..structure.redundancy import stand_ins
-from ..structure.rules import Rules
-from ..structure.search import MOST_ROUNDS
+from ..structure.moves import Rules
+from ..structure.search import MOST_ROUNDS, MOST_ROWS
 from ..structure.solve import TableSolution, Task
+from ..structure.terms import stand_ins
 from ..tables.checks import as_names, check_number, first_few, require_columns, warn
 from ..tables.rows import row_keys, row_results
 
@@ -60,10 +58,12 @@ def read_rules(
     largest, together, apart, groups = map(arguments.get, ["max_group_size", "together", "apart", "groups"])
     for name in ("max_group_size", "max_term_size"):
         check_number(name, arguments.get(name), 1, whole=True, auto=True)
-    bound, given = connected(read_sets("together", together, names)), read_sets("groups", groups, names)
+    bound = connected(read_sets("together", together, names))
+    given = read_sets("groups", groups, names)
     rules = Rules(variables, largest, bound, read_sets("apart", apart, names), None, always)
     members = [j for group in given for j in group]
-    if twice := [names[j] for j in members if members.count(j) > 1]:
+    twice = [names[j] for j in members if members.count(j) > 1]
+    if twice:
         raise ValueError(f"Column {twice[0]!r} is in two groups, and groups cannot overlap. Merge them into one.")
     for group in (*rules.together, *given):
         if not rules.allow([group]):
@@ -117,13 +117,11 @@ def describe(groups: Structure, names: Sequence) -> str:
 def split_cost(selection: Selection, group: tuple[int, ...]) -> float:
     "How far the score falls under the best structure tried that cuts this group and changes nothing else."
     others = set(selection.groups) - {group}
-    falls = [
-        -behind
-        for rival, behind in selection.rivals.items()
-        if others <= set(rival)
-        and len(parts := set(rival) - others) > 1
-        and sorted(j for part in parts for j in part) == list(group)
-    ]
+    falls = []
+    for rival, behind in selection.rivals.items():
+        parts = set(rival) - others
+        if others <= set(rival) and len(parts) > 1 and sorted(j for part in parts for j in part) == list(group):
+            falls.append(-behind)
     return min(falls, default=np.nan)
 
 # %% ../../nbs/report/findings.ipynb #4ff303aa
@@ -146,7 +144,8 @@ def structure_results(selection: Selection, names: Sequence, sd: np.ndarray, kep
     """
     groups = named((*selection.groups, *kept), names)
     costs = np.array([split_cost(selection, g) for g in (*selection.groups, *kept)], float)
-    index, shares = pd.Index(map(label, groups), name="group", dtype=object), variance_shares(sd)
+    index = pd.Index(map(label, groups), name="group", dtype=object)
+    shares = variance_shares(sd)
     rivals = sorted(((-behind, rival) for rival, behind in selection.rivals.items() if rival != selection.groups))[:10]
     steps = [(move, describe(structure, names), gain) for move, structure, gain in selection.path]
     return {

@@ -16,22 +16,28 @@ from typing import ClassVar, cast
 
 import numpy as np
 import pandas as pd
+from mam_longitudinal.structure.outcomes import (
+    CountNoise,
+    DiscreteNoise,
+    choose_scale,
+    highest_rate,
+    outcome_mode,
+    probability,
+    rate,
+)
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from ..core.families import Discrete
 from ..core.robust import FLOOR, centre_and_scale, snap
 from ..fitted.table import RegressorFit
-from ..modal.additive import Table
-from ..modal.groups import Group
+from ..modal.features import Group, Table
 from ..modal.inputs import Gapped
-from ..structure.automatic import FIRST_ROWS, MOST_ROWS
-from ..structure.branches import EVEN, Branches, mixture_density, mixture_quantiles, peak_sd
-from ..structure.discrete import CountNoise, DiscreteNoise, highest_rate, probability, rate
-from ..structure.errors import error_quantiles, expected_largest
 from mam_longitudinal.structure.fitted import (
     Surface,
+    error_quantiles,
     evaluate,
+    expected_largest,
     part_values,
     row_blocks,
     surface_quantiles,
@@ -40,8 +46,18 @@ from mam_longitudinal.structure.fitted import (
     variance_of_unknowns,
 )
 from ..structure.labels import Grouping, Labels
-from ..structure.scale import choose_scale, outcome_mode
-from ..structure.solve import TableSolution, Task, solve_continuous, solve_discrete
+from ..structure.search import FIRST_ROWS, MOST_ROWS
+from mam_longitudinal.structure.solve import (
+    EVEN,
+    Branches,
+    TableSolution,
+    Task,
+    mixture_density,
+    mixture_quantiles,
+    peak_sd,
+    solve_continuous,
+    solve_discrete,
+)
 from ..structure.terms import Part, Terms
 from ..tables.clock import Clock
 from ..tables.outcomes import event_text

@@ -16,10 +16,9 @@ from ..core.linalg import symmetric_root
 from ..mixed.curves import Curves, curve_rows, fitted_curves
 from ..mixed.posterior import leave_one_out
 from ..mixed.tuning import tuning_sample
-from ..modal.additive import Table
-from ..modal.groups import Group
+from ..modal.features import Group, Table
 from .method import ModalFit, NetworkDesign
-from ..structure.rules import Rules
+from ..structure.moves import Rules
 from ..structure.terms import Terms, feature_terms, make_terms
 
 # %% ../../nbs/robust/effects.ipynb #de76cfc1

@@ -20,17 +20,14 @@ from ..mixed.covariates import VaryingDesign
 from ..mixed.driver import Fit, converge, update_covariance, update_mean
 from ..mixed.fit import Settings, fit_mixed
 from ..mixed.tuning import basis_sizes, tuning_sample
-from ..modal.additive import Additive, additive
-from ..modal.groups import Selection, connected
+from ..modal.features import Additive, Selection, additive, connected
 from ..modal.half_quadratic import Blocks
 from ..modal.inputs import Inputs, Warp, coded
 from .noise import first_cohort_noise
 from .weights import contamination, update_weights, visit_weights
-from ..structure.candidates import score_candidate, with_candidate
-from ..structure.moves import CURVE_SCALES
-from ..structure.rules import Rules
+from ..structure.evidence import score_candidate, with_candidate
+from ..structure.moves import CURVE_SCALES, Rules, State, first_state
 from ..structure.search import search
-from ..structure.state import State, first_state
 
 # %% ../../nbs/robust/method.ipynb #2d2173c8
 POOL_SIZE = 600  # synthetic points on which hidden units are centred, so that none is centred on a real subject

@@ -10,17 +10,14 @@ from typing import Any
 
 from ..core.spread import Spread
 from ..fitted.table import RegressorFit
-from ..modal.additive import Additive
-from ..modal.features import RidgeUnits
+from ..modal.features import Additive, RidgeUnits
 from ..modal.inputs import Cycle, Gapped, Inputs, Warp
-from ..structure.boxes import Box
-from ..structure.branches import Branches
-from ..structure.fitted import Halves, Surface
+from ..structure.evidence import RadialUnits
+from ..structure.fitted import Halves, Surface, Trend
 from ..structure.labels import Labels, Partner
-from ..structure.monotone import Interpolated
-from ..structure.radial import RadialUnits
-from ..structure.terms import Part, Terms
-from ..structure.unknown import Trend
+from ..structure.screen import Box
+from ..structure.solve import Branches
+from ..structure.terms import Interpolated, Part, Terms
 from ..tables.predictors import Variable
 
 # %% ../../nbs/storage/table_records.ipynb #f7dd6d5b

@@ -4,22 +4,23 @@
 
 # %% auto #0
 __all__ = ['MANY_LEVELS', 'MOST_SLOPES', 'Partner', 'Labels', 'Grouping', 'LabelFit', 'label_effects', 'backfit',
-           'left_out_effects', 'fit_labels', 'possible_slopes', 'with_slopes', 'allowed_slopes', 'first_offsets']
+           'left_out_effects', 'fit_labels', 'possible_slopes', 'with_slopes', 'allowed_slopes', 'quick_features',
+           'quick_fit', 'first_offsets']
 
 # %% ../../nbs/structure/labels.ipynb #916c8089
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.stats import rankdata
 
 from ..core.observation import HUBER
 from ..core.robust import FLOOR, robust_sd
-from ..modal.additive import Table
-from ..modal.groups import Group
+from ..modal.features import Group, Table
 from ..modal.inputs import Inputs
-from .evidence import VARIANCES
-from .quick import quick_features, quick_fit
-from .rules import ENTRY, JOIN, Rules, term_cost
+from .evidence import VARIANCES, centred
+from .moves import ENTRY, JOIN, Rules, term_cost
+from .screen import cosines
 
 # %% ../../nbs/structure/labels.ipynb #24bcde3c
 MANY_LEVELS = 32  # above this a category is a random effect, since its indicators would be slow and would fit noise
@@ -55,7 +56,8 @@ class Labels:
 
     def at(self, inputs: Inputs, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         "The contribution at uncoded rows, and its variance."
-        codes, t = self.codes(x), self.t(inputs, x)
+        codes = self.codes(x)
+        t = self.t(inputs, x)
         return self.effects[codes] * t - self.offset, self.variances[codes] * t**2
 
     def forgetting(self, levels: np.ndarray) -> "Labels":
@@ -97,11 +99,16 @@ class LabelFit:
 
 def label_effects(grouping: Grouping, r: np.ndarray, w: np.ndarray, copies: np.ndarray) -> LabelFit:
     "A row that stands for several `copies` loses one of them."
-    codes, t, taus = grouping.codes, grouping.t, VARIANCES[:, None]
-    total, score = np.r_[np.bincount(codes, w * t**2), 0], np.r_[np.bincount(codes, w * t * r), 0]
+    codes = grouping.codes
+    t = grouping.t
+    taus = VARIANCES[:, None]
+    total = np.r_[np.bincount(codes, w * t**2), 0]
+    score = np.r_[np.bincount(codes, w * t * r), 0]
     gains = np.sum(taus * score**2 / (1 + taus * total) - np.log1p(taus * total), axis=1) / 2
-    tau, own = VARIANCES[np.argmax(gains)], w * t / copies
-    variances, others = tau / (1 + tau * total), tau / (1 + tau * (total[codes] - own * t))
+    tau = VARIANCES[np.argmax(gains)]
+    own = w * t / copies
+    variances = tau / (1 + tau * total)
+    others = tau / (1 + tau * (total[codes] - own * t))
     labels = Labels(grouping.variable, variances * score, variances, grouping.partner)
     left_out = others * (score[codes] - own * r)
     return LabelFit(labels, float(gains.max()), t * labels.effects[codes], t * left_out, t**2 * others)
@@ -111,7 +118,8 @@ def backfit(
     groupings: Sequence[Grouping], found: Mapping[int, LabelFit], r: np.ndarray, w: np.ndarray, count: np.ndarray
 ) -> dict[int, LabelFit]:
     "One pass, from the fits in `found`. Gives those whose gain exceeds their cost, by position in `groupings`."
-    found, cost = dict(found), ENTRY + np.log(10 * max(len(groupings), 1))
+    found = dict(found)
+    cost = ENTRY + np.log(10 * max(len(groupings), 1))
     for k, grouping in enumerate(groupings):
         found.pop(k, None)
         fit = label_effects(grouping, r - sum(other.fitted for other in found.values()), w, np.maximum(count, 1))
@@ -135,7 +143,8 @@ def fit_labels(
         level = np.average(e, weights=count) if squared else np.median(e)
         u = (e - level) / np.sqrt(noise + sum(fit.variance for fit in found.values()))
         size = np.sqrt(np.average(u**2, weights=count)) + 1e-9 if squared else robust_sd(u, count)
-        noise, u = max(noise * size**2, FLOOR**2), abs(u) / size
+        noise = max(noise * size**2, FLOOR**2)
+        u = abs(u) / size
         robust = 1 / np.maximum(u / HUBER, 1) if step < 4 else np.exp(-(np.minimum(u / 3, 6) ** 2) / 2)
         w = count * (1 if squared else robust) / noise
         found = backfit(groupings, found, r - level, w, count)
@@ -159,7 +168,8 @@ def with_slopes(
     table: Table, groupings: Sequence[Grouping], rules: Rules, r: np.ndarray, w: np.ndarray
 ) -> list[Grouping]:
     "`r` is what is left after the levels' own effects."
-    offered, taken = list(possible_slopes(table, groupings, rules)), list(groupings)
+    offered = list(possible_slopes(table, groupings, rules))
+    taken = list(groupings)
     for _ in range(min(MOST_SLOPES, len(offered))):
         gains = [label_effects(slope, r, w, np.ones(len(r))).gain for slope in offered]
         if max(gains) < term_cost(2) + JOIN + np.log(len(offered)):
@@ -171,13 +181,41 @@ def with_slopes(
 
 def allowed_slopes(groupings: Sequence[Grouping], terms: Sequence[Group], rules: Rules) -> list[Grouping]:
     "Without the slopes that would join these terms into a group that the user has forbidden."
-    kept, terms = [], list(terms)
+    kept = []
+    terms = list(terms)
     for grouping in groupings:
         term = (grouping.variable, grouping.partner.variable) if grouping.partner else (grouping.variable,)
         if not grouping.partner or rules.allow([*terms, term]):
             kept.append(grouping)
             terms.append(term)
     return kept
+
+# %% ../../nbs/structure/labels.ipynb #7bd58eaf
+def quick_features(x: np.ndarray, owner: np.ndarray, y: np.ndarray, most: int = 150) -> np.ndarray:
+    bends = cosines(x, owner, 3)[:, np.bincount(owner, x.min(axis=0) < 0) > 0, 1:].reshape(len(x), -1)
+    features = centred(np.c_[x, 0.5 * bends])
+    strengths = abs(rankdata(y) @ features) / (np.linalg.norm(features, axis=0) + 1e-9)
+    return features[:, np.sort(np.argsort(-strengths.round(6), kind="stable")[:most])]
+
+
+def quick_fit(features: np.ndarray, y: np.ndarray, count: np.ndarray) -> np.ndarray:
+    "Each row's prediction from the others."
+    expected = np.full(len(y), np.median(y))
+    signal = np.geomspace(1e-4, 1e4, 25)[:, None]
+    for step in range(4):
+        u = abs(y - expected) / robust_sd(y - expected, count, FLOOR)
+        weight = count * (1 / np.maximum(u / HUBER, 1) if step < 2 else np.exp(-(np.minimum(u / 3, 6) ** 2) / 2))
+        f = features - np.average(features, 0, weight)
+        level = np.average(y, weights=weight)
+        sizes, axes = np.linalg.eigh(f.T * weight @ f)
+        f = f @ axes
+        gains = signal / (1 + signal * sizes.clip(0))
+        score = weight * (y - level) @ f
+        left = np.maximum(weight @ (y - level) ** 2 - gains @ (score) ** 2, 1e-12)
+        gain = gains[np.argmin(weight.sum() * np.log(left) + np.log(signal / gains).sum(axis=1))]
+        leverage = np.minimum(weight / np.maximum(count, 1) * (f**2 @ gain + 1 / weight.sum()), 0.99)
+        expected = y - (y - level - f @ (gain * score)) / (1 - leverage)
+    return expected
 
 # %% ../../nbs/structure/labels.ipynb #9d5eae45
 def first_offsets(

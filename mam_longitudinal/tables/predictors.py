@@ -46,7 +46,8 @@ TIME_KINDS |= dict.fromkeys(["timedelta64", "timedelta"], "duration")
 
 def time_values(column: pd.Series, variable: Variable) -> np.ndarray:
     "In days or, for a clock time, in hours. A gap is NaN."
-    values, known = np.full(len(column), np.nan), column.dropna()
+    values = np.full(len(column), np.nan)
+    known = column.dropna()
     if len(known) and TIME_KINDS.get(types.infer_dtype(known)) != variable.kind:
         fix = "Convert it with pd.to_datetime or pd.to_timedelta."
         raise ValueError(
@@ -86,7 +87,9 @@ def date_cycles(j: int, days: np.ndarray, asked: Collection[str] = ()) -> list[V
 # %% ../../nbs/tables/predictors.ipynb #e706220a
 def read_variable(j: int, values: pd.Series, period: float, indicators: bool) -> tuple[Column, Variable]:
     "`indicators` asks for a plain category, however many levels it has."
-    if kind := TIME_KINDS.get(types.infer_dtype(known := values.dropna())) if values.notna().any() else None:
+    known = values.dropna()
+    kind = TIME_KINDS.get(types.infer_dtype(known))
+    if kind and len(known):
         zone = kind == "date" and not isinstance(known.dtype, pd.PeriodDtype) and pd.to_datetime(known).dt.tz
         return Column(values.name, None), Variable(j, kind, 24.0 * (kind == "clock"), zone_name(zone) if zone else None)
     column = describe_column(values, MAX_LEVELS if indicators else np.inf)
@@ -108,7 +111,8 @@ def read_variable(j: int, values: pd.Series, period: float, indicators: bool) ->
 
 def read_cyclic(table: pd.DataFrame, cyclic: Any) -> tuple[dict[Any, float], dict[Any, list[str]]]:
     "The periods of numbers, and the cycles that are asked of dates."
-    if not isinstance(cyclic := {} if cyclic is None else cyclic, Mapping):
+    cyclic = {} if cyclic is None else cyclic
+    if not isinstance(cyclic, Mapping):
         raise ValueError(f"cyclic maps columns to their periods, as in {{'hour': 24}}, and is not {cyclic!r}.")
     require_columns(table.columns, cyclic)
     dates = [name for name in cyclic if TIME_KINDS.get(types.infer_dtype(table[name].dropna())) == "date"]
@@ -132,7 +136,8 @@ def learn_variables(
         else read_variable(j, values, periods.get(name, 0.0), name in indicators)
         for j, (name, values) in enumerate(table.items())
     ]
-    if odd := first_few(c.name for c, v in pairs if c.name in periods and v.kind != "number"):
+    odd = first_few(c.name for c, v in pairs if c.name in periods and v.kind != "number")
+    if odd:
         raise ValueError(f"cyclic is for numbers and dates, and {odd} is neither.")
     if asked and not cycles:
         raise ValueError("A date's cycles need search='evidence'. Leave the date out of cyclic, or use that search.")

@@ -148,7 +148,8 @@ def row_results(data: pd.DataFrame, rows: np.ndarray, expected: np.ndarray, u: n
 
     The outcome is the last column of `data`. `u` and `weight` are those of the distinct `rows`.
     """
-    keys, y = row_keys(data.to_numpy()), data.iloc[:, -1].to_numpy()
+    keys = row_keys(data.to_numpy())
+    y = data.iloc[:, -1].to_numpy()
     twin = pd.Index(keys[rows]).get_indexer(keys)
     expected = np.where(twin < 0, expected, expected[rows][twin])
     weights = np.where(twin < 0, 0.0, weight[twin])
