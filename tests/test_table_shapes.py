@@ -223,3 +223,11 @@ def test_a_first_gap_in_the_partner_of_a_random_slope_widens_the_band():
     model = ModalAdditiveRegressor().fit(X := X.astype({"k": str}), y)
     with pytest.warns(DataWarning, match="no gaps"):
         assert covered(model.predict_interval(X.assign(a=np.nan)), y) > 0.93
+
+
+def test_a_column_that_changes_only_the_spread_of_skewed_noise_moves_the_mode():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.uniform(-1, 1, 2400)})
+    y = np.exp(X["a"] / 2) * (rng.gamma(2, size=2400) - 1.8)  # a wide kernel's centre is near 1.8, and the mode is 1
+    found = ModalAdditiveRegressor().fit(X, y).predict(pd.DataFrame({"a": [-0.9, 0.9]}))
+    assert_allclose(found, -0.8 * np.exp([-0.45, 0.45]), atol=0.25)

@@ -74,7 +74,7 @@ def spread_out(points: np.ndarray, count: int) -> np.ndarray:
     return np.array(chosen)
 
 # %% ../../nbs/structure/evidence.ipynb #f0102e5d
-NEIGHBOURS = 3  # rows that are averaged into a centre
+NEIGHBOURS = 3  # rows behind anything that a saved model holds. With one, it would hold somebody's record
 
 
 def among_neighbours(centres: np.ndarray, points: np.ndarray, metric: np.ndarray) -> np.ndarray:
@@ -198,8 +198,8 @@ def make_term(problem: Problem, units: Any, variance: float) -> Term:
     return Term(units, root @ axes, (features @ axes)[cells.index], variance)
 
 # %% ../../nbs/structure/evidence.ipynb #383d9871
-FIXED = -1
-REMOVED = -2  # owners of features that belong to no term
+FIXED = -1  # the owner of a fixed feature, which belongs to no term
+REMOVED = -2  # and of one whose term has been taken out
 
 
 @dataclass(frozen=True, eq=False)

@@ -75,7 +75,7 @@ def expected_largest(values: np.ndarray, count: np.ndarray) -> float:
     return float(smooth_quantiles(values, count)[-1])
 
 # %% ../../nbs/structure/fitted.ipynb #db0b6807
-FILLS = 45  # points of the Latin hypercube that gives the variance for a new level or a first gap
+FILLS = 45  # points of that Latin hypercube. With fewer, a rare level would not count in the variance
 
 
 def possible_values(coding: Warp | Cycle | np.ndarray) -> np.ndarray:
@@ -106,7 +106,7 @@ def unknown_variance(inputs: Inputs, variables: Iterable[int], function: Callabl
 
 # %% ../../nbs/structure/fitted.ipynb #c88b7b33
 TREND_POINTS = 101  # evenly spaced dates at which a trend is back-tested, one for each 1% of the range
-TESTED_HORIZON = 0.5  # the longest horizon back-tested, as a share of the range
+TESTED_HORIZON = 0.5  # the longest horizon back-tested, as a share of the range. Longer ones have too few origins
 FEW_STRETCHES = 2.0  # the factor on the back-test's variance, which rests on only a few independent stretches
 
 

@@ -17,7 +17,6 @@ from functools import cache, cached_property, partial
 from typing import Any, Protocol, Self
 
 import numpy as np
-from .units import MOST_TILTED, Dictionary, adapted, refine
 
 from ..core.linalg import inverse_root
 from ..core.progress import progress
@@ -36,10 +35,11 @@ from mam_longitudinal.structure.evidence import (
     without,
 )
 from .screen import Axis, cosines, make_axis
+from .units import MOST_TILTED, Dictionary, adapted, refine
 
 # %% ../../nbs/structure/moves.ipynb #c0d05aae
-ENTRY = 1.5  # nats for using a variable, besides the log of the number of choices. Set on simulated tables
-JOIN = 4.0  # nats for joining a group, besides the log of the number of pairs. Set on simulated tables
+ENTRY = 1.5  # nats for using a variable, besides the log of the choices. With less, noise columns enter
+JOIN = 4.0  # nats for joining a group, besides the log of the pairs. With less, false groups form
 JOIN_TIME = 2.0  # the same for joining time, which is the question that the modal trajectory model is asked
 PER_SCALE = 0.5  # nats for a term's variance and each scale: what a useless parameter gains on average when maximised
 PER_TILT = 0.3  # nats for each tilt, which gains less because its prior is tighter

@@ -15,7 +15,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from .outcomes import ROBUST_DF, WIDEST_LINK, DiscreteNoise, fit_discrete
 from scipy.special import expit, softmax
 from scipy.stats import rankdata
 from scipy.stats import t as student
@@ -50,6 +49,7 @@ from mam_longitudinal.structure.labels import (
     quick_features,
 )
 from .moves import Rules
+from .outcomes import ROBUST_DF, WIDEST_LINK, DiscreteNoise, fit_discrete
 from .search import fit_by_evidence
 from .terms import held_monotone
 
@@ -172,7 +172,7 @@ def peak_sd(surface: Surface) -> float:
     return float(np.sqrt(surface.noise) * np.min(surface.errors[third:] - surface.errors[:-third], initial=2) / 0.86)
 
 # %% ../../nbs/structure/solve.ipynb #81098345
-EVEN = (np.arange(400) + 0.5) / 400
+EVEN = (np.arange(400) + 0.5) / 400  # those probabilities. With far fewer, a 99% band would be cut short
 
 
 def mixture_quantiles(branches: Branches, x: np.ndarray, shares: Sequence[float]) -> np.ndarray:

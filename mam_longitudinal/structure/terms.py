@@ -13,7 +13,6 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from .units import SPAN, Dictionary
 from scipy.optimize import nnls
 from scipy.special import chdtrc
 
@@ -24,6 +23,7 @@ from ..modal.stepwise import TableFit
 from .evidence import NEIGHBOURS, RadialUnits
 from .moves import Rules
 from .screen import cosines
+from .units import SPAN, Dictionary
 
 # %% ../../nbs/structure/terms.ipynb #2603869f
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ def stand_ins(sample: Table, fitted: np.ndarray, used: Sequence[int]) -> dict[in
 
 # %% ../../nbs/structure/terms.ipynb #ba067d6e
 HELD_KNOTS = 120  # the most knots of a monotone column. Each step between two is a constraint
-PARTNER_KNOTS = 30  # the most knots of a column that interacts with it
+PARTNER_KNOTS = 30  # the most knots of a column that interacts with it, since the two counts multiply
 
 
 @dataclass(frozen=True)
@@ -239,8 +239,8 @@ def shortest_step(g: np.ndarray, h: np.ndarray) -> np.ndarray:
     return -unit * r[:-1] / r[-1] if r[-1] < -1e-12 else 0 * r[:-1]
 
 # %% ../../nbs/structure/terms.ipynb #7bcdd962
-TRACE = 1e-3  # that margin, in standard errors of the step
-MOST_CUTS = 100  # the most rounds of adding violated constraints
+TRACE = 1e-3  # that margin, in standard errors of the step. With none, rounding lets a prediction fall
+MOST_CUTS = 100  # the most rounds of adding violated constraints, which guarantees an end
 
 
 def held_monotone(result: TableFit, table: Table, directions: Mapping[int, int]) -> TableFit:

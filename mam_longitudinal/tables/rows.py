@@ -8,7 +8,8 @@ __all__ = ['as_table', 'as_column', 'read_vector', 'outcome_family', 'warn_if_di
 
 # %% ../../nbs/tables/rows.ipynb #c1a03cc7
 from collections.abc import Hashable, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -97,7 +98,8 @@ def row_keys(x: np.ndarray) -> np.ndarray:
     return pd.util.hash_pandas_object(pd.DataFrame(x + 0.0), index=False).to_numpy()
 
 # %% ../../nbs/tables/rows.ipynb #94f793d7
-class Rows(NamedTuple):
+@dataclass(frozen=True)
+class Rows:
     "The distinct rows of positive weight, in an order that ignores the table's."
 
     positions: np.ndarray
