@@ -3226,8 +3226,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                'mam_longitudinal/structure/search.py'),
                                                    'mam_longitudinal.structure.search.inside': ( 'structure/search.html#inside',
                                                                                                  'mam_longitudinal/structure/search.py'),
-                                                   'mam_longitudinal.structure.search.large': ( 'structure/search.html#large',
-                                                                                                'mam_longitudinal/structure/search.py'),
                                                    'mam_longitudinal.structure.search.leads': ( 'structure/search.html#leads',
                                                                                                 'mam_longitudinal/structure/search.py'),
                                                    'mam_longitudinal.structure.search.polish': ( 'structure/search.html#polish',

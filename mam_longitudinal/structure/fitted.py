@@ -44,13 +44,13 @@ from .terms import Part, Terms, feature_terms, make_terms
 MOST_ERRORS = 4999  # the most quantiles that a model keeps. Without it, a file would grow with the table
 
 
-def smooth_quantiles(values: np.ndarray, count: np.ndarray) -> np.ndarray:
+def smooth_quantiles(values: np.ndarray, count: np.ndarray, most: int = MOST_ERRORS) -> np.ndarray:
     "At the probabilities k / (n + 1). A whole `count` is so many people, and any other is one person's weight."
-    size = int(np.clip(np.round(count.sum()), 1, MOST_ERRORS))
+    size = int(np.clip(np.round(count.sum()), 1, most))
     shares = np.arange(1, size + 1) / (size + 1)
     people = np.round(count) if np.allclose(count, np.round(count)) else np.ones(len(count))
     unused = NEIGHBOURS - 1
-    runs = int(min((people.sum() - 2 * unused) // NEIGHBOURS, MOST_ERRORS))
+    runs = int(min((people.sum() - 2 * unused) // NEIGHBOURS, most))
     if runs < 2:
         mean = np.average(values, weights=count)
         return mean + np.sqrt(np.average((values - mean) ** 2, weights=count)) * ndtri(shares)
@@ -72,7 +72,7 @@ def error_quantiles(table: np.ndarray, shares: ArrayLike) -> np.ndarray:
 
 # %% ../../nbs/structure/fitted.ipynb #cf075844
 def expected_largest(values: np.ndarray, count: np.ndarray) -> float:
-    return float(smooth_quantiles(values, count)[-1])
+    return float(smooth_quantiles(values, count, most=max(len(values), MOST_ERRORS))[-1])
 
 # %% ../../nbs/structure/fitted.ipynb #db0b6807
 FILLS = 45  # points of that Latin hypercube. With fewer, a rare level would not count in the variance
