@@ -16,15 +16,6 @@ from typing import ClassVar, cast
 
 import numpy as np
 import pandas as pd
-from mam_longitudinal.structure.outcomes import (
-    CountNoise,
-    DiscreteNoise,
-    choose_scale,
-    highest_rate,
-    outcome_mode,
-    probability,
-    rate,
-)
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
@@ -46,6 +37,15 @@ from mam_longitudinal.structure.fitted import (
     variance_of_unknowns,
 )
 from ..structure.labels import Grouping, Labels
+from mam_longitudinal.structure.outcomes import (
+    CountNoise,
+    DiscreteNoise,
+    choose_scale,
+    highest_rate,
+    outcome_mode,
+    probability,
+    rate,
+)
 from ..structure.search import FIRST_ROWS, MOST_ROWS
 from mam_longitudinal.structure.solve import (
     EVEN,

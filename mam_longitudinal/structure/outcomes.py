@@ -14,7 +14,6 @@ from functools import cache, cached_property, partial
 from typing import ClassVar, Self
 
 import numpy as np
-from .noise import LARGEST_RESIDUAL, leave_rows_out
 from scipy.optimize import minimize_scalar
 from scipy.special import expit
 from scipy.stats import t as student
@@ -42,6 +41,7 @@ from mam_longitudinal.structure.labels import (
     with_slopes,
 )
 from .moves import Rules, reweight
+from .noise import LARGEST_RESIDUAL, leave_rows_out
 from .search import completed, final_networks, search_table
 
 # %% ../../nbs/structure/outcomes.ipynb #65e2c8ed
