@@ -31,19 +31,15 @@ from ..engine.mean import MeanFit, fit_mean, level_model
 from ..engine.model import Fit, MixedModel, converge, start_fit
 from ..engine.posterior import Parameters, posteriors
 from ..longitudinal.basis import make_basis
-from ..modal.additive import Additive, Table, additive
-from ..modal.groups import Group, Selection, connected
+from ..modal.features import Additive, Group, Selection, Table, additive, connected
 from ..modal.half_quadratic import Blocks
 from ..modal.inputs import Inputs, Warp, coded
 from .family import standardised
 from .mixed import Settings, Tuning, fit_mixed
 from .tuning import basis_sizes, tuning_sample
-from ..structure.candidates import score_candidate, with_candidate
-from ..structure.evidence import Problem, Ridge, fit_ridge
-from ..structure.moves import CURVE_SCALES
-from ..structure.rules import Rules
+from ..structure.evidence import Problem, Ridge, fit_ridge, score_candidate, with_candidate
+from ..structure.moves import CURVE_SCALES, Rules, State, first_state
 from ..structure.search import search
-from ..structure.state import State, first_state
 from ..structure.terms import Terms, feature_terms, make_terms
 
 # %% ../../nbs/procedures/modal.ipynb #ca18c65e

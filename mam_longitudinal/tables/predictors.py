@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['TIME_KINDS', 'CYCLES', 'Variable', 'time_values', 'calendar_days', 'cycle_values', 'date_cycles', 'read_variable',
-           'read_cyclic', 'learn_variables', 'read_predictors', 'variable_inputs']
+           'read_cyclic', 'learn_variables', 'read_predictors', 'rows_by_level', 'variable_inputs']
 
 # %% ../../nbs/tables/predictors.ipynb #1fef6fc3
 from collections.abc import Collection, Mapping, Sequence
@@ -51,7 +51,8 @@ TIME_KINDS |= dict.fromkeys(["timedelta64", "timedelta"], "duration")
 
 def time_values(column: pd.Series, variable: Variable) -> np.ndarray:
     "In days or, for a clock time, in hours. A gap is NaN."
-    values, known = np.full(len(column), np.nan), column.dropna()
+    values = np.full(len(column), np.nan)
+    known = column.dropna()
     if len(known) and TIME_KINDS.get(types.infer_dtype(known)) != variable.kind:
         fix = "Convert it with pd.to_datetime or pd.to_timedelta."
         raise ValueError(
@@ -91,7 +92,9 @@ def date_cycles(j: int, days: np.ndarray, asked: Collection[str] = ()) -> list[V
 # %% ../../nbs/tables/predictors.ipynb #e706220a
 def read_variable(j: int, values: pd.Series, period: float, indicators: bool) -> tuple[Column, Variable]:
     "`indicators` asks for a plain category, however many levels it has."
-    if kind := TIME_KINDS.get(types.infer_dtype(known := values.dropna())) if values.notna().any() else None:
+    known = values.dropna()
+    kind = TIME_KINDS.get(types.infer_dtype(known))
+    if kind and len(known):
         zone = kind == "date" and not isinstance(known.dtype, pd.PeriodDtype) and pd.to_datetime(known).dt.tz
         return Column(values.name, None), Variable(j, kind, 24.0 * (kind == "clock"), zone_name(zone) if zone else None)
     column = describe_column(values, MAX_LEVELS if indicators else np.inf)
@@ -113,7 +116,8 @@ def read_variable(j: int, values: pd.Series, period: float, indicators: bool) ->
 
 def read_cyclic(table: pd.DataFrame, cyclic: Any) -> tuple[dict[Any, float], dict[Any, list[str]]]:
     "The periods of numbers, and the cycles that are asked of dates."
-    if not isinstance(cyclic := {} if cyclic is None else cyclic, Mapping):
+    cyclic = {} if cyclic is None else cyclic
+    if not isinstance(cyclic, Mapping):
         raise ValueError(f"cyclic maps columns to their periods, as in {{'hour': 24}}, and is not {cyclic!r}.")
     require_columns(table.columns, cyclic)
     dates = [name for name in cyclic if TIME_KINDS.get(types.infer_dtype(table[name].dropna())) == "date"]
@@ -137,7 +141,8 @@ def learn_variables(
         else read_variable(j, values, periods.get(name, 0.0), name in indicators)
         for j, (name, values) in enumerate(table.items())
     ]
-    if odd := first_few(c.name for c, v in pairs if c.name in periods and v.kind != "number"):
+    odd = first_few(c.name for c, v in pairs if c.name in periods and v.kind != "number")
+    if odd:
         raise ValueError(f"cyclic is for numbers and dates, and {odd} is neither.")
     if asked and not cycles:
         raise ValueError("A date's cycles need search='evidence'. Leave the date out of cyclic, or use that search.")
@@ -163,6 +168,15 @@ def read_predictors(columns: Sequence[Column], variables: Sequence[Variable], ta
         elif variable.kind == "labels" and variable.gap:
             x[np.isnan(x[:, j]), j] = columns[j].n_levels
     return x
+
+
+def rows_by_level(columns: Sequence[Column], x: np.ndarray, count: np.ndarray | None) -> tuple[np.ndarray, ...]:
+    "For each column, how many rows have each level. A row stands for `count` of them, if that is given."
+    found = []
+    for column, codes in zip(columns, x.T, strict=False):
+        known = (codes >= 0) & (codes < column.n_levels)
+        found.append(np.bincount(codes[known].astype(int), None if count is None else count[known], column.n_levels))
+    return tuple(found)
 
 
 def variable_inputs(
