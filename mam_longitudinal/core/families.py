@@ -98,7 +98,8 @@ class Family:
     @staticmethod
     def probability_range(mean: np.ndarray, variance: np.ndarray, record: np.ndarray) -> tuple[np.ndarray, ...]:
         "The probabilities of a lower record, and of one that is no higher."
-        below, above = ndtr((record[:, 1] - mean) / np.sqrt(variance)), record[:, 0] == ABOVE
+        below = ndtr((record[:, 1] - mean) / np.sqrt(variance))
+        above = record[:, 0] == ABOVE
         return np.where(above, below, 0.0), np.where(above, 1.0, below)
 
     def expected(self, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -141,14 +142,17 @@ class Log(Family):
     name: str = "log"
     transform: Transform = Transform(0.0)
 
-    noun, scales, identity = "geometric means", ("ratio", "difference"), False
+    noun = "geometric means"
+    scales = ("ratio", "difference")
+    identity = False
 
 
 @dataclass(frozen=True)
 class Power(Family):
     name: str = "power"
 
-    noun, identity = "medians", False
+    noun = "medians"
+    identity = False
 
     def __str__(self) -> str:
         return f"power {self.transform.power:g}{self._shift_text()}"
@@ -161,7 +165,8 @@ RAREST = 1e-4
 class Discrete(Family):
     "What counts, yes-or-no outcomes and grades have in common."
 
-    identity, latent = False, True
+    identity = False
+    latent = True
     overdispersed: ClassVar[bool] = False  # whether a row's own noise in z can be told from its records
 
     @property
@@ -223,7 +228,10 @@ class Discrete(Family):
 class Count(Discrete):
     name: str = "count"
 
-    noun, scales, takes_exposure, evident = "rates", ("ratio", "difference"), True, "it has an exposure"
+    noun = "rates"
+    scales = ("ratio", "difference")
+    takes_exposure = True
+    evident = "it has an exposure"
     overdispersed = True
     requirement = (
         "is not a count (a whole number, zero or more)",
@@ -304,7 +312,8 @@ class Count(Discrete):
 class Binary(Discrete):
     name: str = "binary"
 
-    noun, evident = "probabilities", "it has two values"
+    noun = "probabilities"
+    evident = "it has two values"
     scales: ClassVar[tuple[str, ...]] = ("odds", "difference", "ratio")
     has_spread = False
 
@@ -360,7 +369,10 @@ class Binary(Discrete):
 class Ordinal(Binary):
     name: str = "ordinal"
 
-    noun, scales, evident, has_spread = "mean grades", ("odds", "difference"), "it is an ordered category", True
+    noun = "mean grades"
+    scales = ("odds", "difference")
+    evident = "it is an ordered category"
+    has_spread = True
     odds_noun = "odds ratio of a higher grade"
     requirement = ("is far outside the fitted grades", "Is it a code for a missing value? Leave those cells empty.")
 
@@ -439,8 +451,9 @@ class Ordinal(Binary):
         "Anywhere in the interval or, for an end grade, as for a limit."
         lower, upper = record[:, 1:].T
         at_end = np.isinf(lower) | np.isinf(upper)
-        lower, upper = np.where(np.isinf(lower), upper - 2, lower), np.where(np.isinf(upper), lower + 2, upper)
-        return (lower + upper) / 2, np.where(at_end, 1, (upper - lower) ** 2 / 12)
+        start = np.where(np.isinf(lower), upper - 2, lower)
+        end = np.where(np.isinf(upper), lower + 2, upper)
+        return (start + end) / 2, np.where(at_end, 1, (end - start) ** 2 / 12)
 
     @staticmethod
     def tilted(mean: np.ndarray, variance: np.ndarray, record: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -462,7 +475,8 @@ class Ordinal(Binary):
         return self.lowest + self.exceedances(mean, variance) @ np.diff(self.values)
 
     def hidden_mean(self, value: np.ndarray, variance: np.ndarray) -> np.ndarray:
-        low, high = self.edges[1] - 9 * np.sqrt(variance), self.edges[-2] + 9 * np.sqrt(variance)
+        low = self.edges[1] - 9 * np.sqrt(variance)
+        high = self.edges[-2] + 9 * np.sqrt(variance)
         found = invert_increasing(lambda mean: self.expected(mean, variance), value, low, high)
         return np.where(np.isnan(value), np.nan, found)
 
@@ -490,7 +504,8 @@ def record_edges(record: np.ndarray) -> np.ndarray:
     "The cuts between two infinities, from one outcome's graded records."
     grade = record[:, 0].astype(int) - GRADED
     edges = np.full(grade.max() + 2, np.nan)
-    edges[grade], edges[grade + 1] = record[:, 1], record[:, 2]
+    edges[grade] = record[:, 1]
+    edges[grade + 1] = record[:, 2]
     return edges
 
 # %% ../../nbs/core/families.ipynb #1591f418
@@ -502,7 +517,8 @@ def by_kind(method: str, record: np.ndarray, *arrays: np.ndarray) -> np.ndarray:
     "Call a static method of the class that made each of these inexact records. The result has a row per output."
     parts = {}
     for kind, family in RECORDED_BY.items():
-        if (own := np.minimum(record[:, 0], GRADED) == kind).any():
+        own = np.minimum(record[:, 0], GRADED) == kind
+        if own.any():
             parts[kind] = own, np.array(getattr(family, method)(*(array[own] for array in arrays), record[own]))
     result = np.empty((max(len(values) for _, values in parts.values()), len(record)))
     for own, values in parts.values():

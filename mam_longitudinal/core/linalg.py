@@ -23,7 +23,8 @@ def inverse_root(matrix: np.ndarray) -> tuple[np.ndarray, float]:
         pivots = np.sqrt(np.maximum(values, ROUNDING))
         root = vectors / pivots
     else:
-        root, pivots = lapack.dtrtri(factor)[0], factor.diagonal()
+        root = lapack.dtrtri(factor)[0]
+        pivots = factor.diagonal()
     return root / scale[:, None], float(np.log(pivots * scale).sum())
 
 # %% ../../nbs/core/linalg.ipynb #94c6d9b3

@@ -14,12 +14,12 @@ from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import erfcx, gammaincinv, gammaln, log_ndtr, ndtr, ndtri, pdtr
 
 # %% ../../nbs/core/records.ipynb #9cf5ffdb
-LEAST_INFORMATION = 1e-6  # the least νv of a record. It keeps the variance of its working outcome finite
+LEAST_INFORMATION = 1e-6  # the least Hv of a record. It keeps the variance of its working outcome finite
 
 # %% ../../nbs/core/records.ipynb #389a70a4
 @dataclass(frozen=True)
 class Tilted:
-    "log Z, g and ν for some records."
+    "log Z, g and H for some records."
 
     log_probability: np.ndarray
     slope: np.ndarray
@@ -51,7 +51,8 @@ def counted(mean: np.ndarray, variance: np.ndarray, count: np.ndarray) -> Tilted
     log_density = count * z - np.exp(np.minimum(z, 700)) - (z - mean) ** 2 / (2 * variance)
     log_density += np.expand_dims(np.log(WEIGHTS) + NODES**2 / 2, tuple(range(1, z.ndim)))
     top = log_density.max(axis=0)
-    total = (share := np.exp(log_density - top)).sum(axis=0)
+    share = np.exp(log_density - top)
+    total = share.sum(axis=0)
     centre = np.sum(share * z, axis=0) / total
     spread = np.sum(share * (z - centre) ** 2, axis=0) / total
     log_probability = top + np.log(total * width / np.sqrt(2 * np.pi * variance)) - gammaln(count + 1)
@@ -59,21 +60,26 @@ def counted(mean: np.ndarray, variance: np.ndarray, count: np.ndarray) -> Tilted
 
 # %% ../../nbs/core/records.ipynb #3dfa45d2
 def count_cdf(count: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    sd, (distinct, which) = np.sqrt(variance)[..., None], np.unique(np.maximum(count, 0), return_inverse=True)
+    sd = np.sqrt(variance)[..., None]
+    distinct, which = np.unique(np.maximum(count, 0), return_inverse=True)
     waits = np.log(gammaincinv(distinct[:, None] + 1, ndtr(NODES)))[which.reshape(count.shape)]
-    values, narrow = ndtr((waits - mean[..., None]) / sd), variance * (count + 1) < 1
+    values = ndtr((waits - mean[..., None]) / sd)
+    narrow = variance * (count + 1) < 1
     values[narrow] = pdtr(np.maximum(count, 0)[narrow, None], np.exp(mean[narrow, None] + sd[narrow] * NODES))
-    return (count >= 0) * (values @ WEIGHTS) / WEIGHTS.sum()
+    return np.where(count >= 0, values @ WEIGHTS / WEIGHTS.sum(), 0.0)
 
 # %% ../../nbs/core/records.ipynb #84616dc6
 def count_quantile(share: float, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
     "The smallest count that has at least this share at or below it."
     rate = np.exp(np.minimum(mean + np.sqrt(variance) * (max(ndtri(share), 0) + 1), 34))
-    low, high = np.full(mean.shape, -1.0), np.ceil(rate + 8 * np.sqrt(rate) + 8)
-    while (open_ := high - low > 1).any():
+    low = np.full(mean.shape, -1.0)
+    high = np.ceil(rate + 8 * np.sqrt(rate) + 8)
+    while np.any(high - low > 1):
+        open_ = high - low > 1
         middle = np.floor((low + high)[open_] / 2)
         enough = count_cdf(middle, mean[open_], variance[open_]) >= share
-        low[open_], high[open_] = np.where(enough, low[open_], middle), np.where(enough, middle, high[open_])
+        low[open_] = np.where(enough, low[open_], middle)
+        high[open_] = np.where(enough, middle, high[open_])
     return high
 
 # %% ../../nbs/core/records.ipynb #001167dd
@@ -87,7 +93,8 @@ def interval_terms(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray
 # %% ../../nbs/core/records.ipynb #98cd1f16
 def between(mean: np.ndarray, variance: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> Tilted:
     sd = np.sqrt(variance)
-    a, b = (lower - mean) / sd, (upper - mean) / sd
+    a = (lower - mean) / sd
+    b = (upper - mean) / sd
     log_z, at_a, at_b = interval_terms(a, b)
     slope = (at_a - at_b) / sd
     edges = np.where(np.isinf(b), 0, b) * at_b - np.where(np.isinf(a), 0, a) * at_a
@@ -112,12 +119,15 @@ def cut_step(
     edges: np.ndarray, grade: np.ndarray, mean: np.ndarray, variance: np.ndarray, weight: np.ndarray
 ) -> tuple[np.ndarray, float]:
     "New `edges`, which are the cuts between two infinities, and the gain in log-likelihood that the step expects."
-    sd, rows = np.sqrt(variance), np.arange(len(grade))
+    sd = np.sqrt(variance)
+    rows = np.arange(len(grade))
     _, at_a, at_b = interval_terms((edges[grade] - mean) / sd, (edges[grade + 1] - mean) / sd)
     scores = np.zeros((len(grade), len(edges)))
-    scores[rows, grade], scores[rows, grade + 1] = -at_a / sd, at_b / sd
+    scores[rows, grade] = -at_a / sd
+    scores[rows, grade + 1] = at_b / sd
     free = scores[:, 2:-2]
-    gradient, gaps = weight @ free, np.diff(edges[1:-1])
+    gradient = weight @ free
+    gaps = np.diff(edges[1:-1])
     step = np.linalg.solve(free.T * weight @ free + np.eye(len(gradient)), gradient)
     step = np.clip(step, -gaps[:-1] / 3, gaps[1:] / 3)
     return edges + np.pad(step, 2)[: len(edges)], float(abs(gradient @ step) / 2)

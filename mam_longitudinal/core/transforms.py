@@ -8,7 +8,7 @@ __all__ = ['LINKS', 'Transform', 'make_transform', 'Link', 'invert_increasing']
 # %% ../../nbs/core/transforms.ipynb #05d78867
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -43,7 +43,8 @@ class Transform:
 
 # %% ../../nbs/core/transforms.ipynb #30f2ee2a
 def make_transform(y: np.ndarray, power: float) -> Transform:
-    least, shift = y.min(), 0.0
+    least = y.min()
+    shift = 0.0
     if least <= 0 and power != 1:
         gaps = y[y > least] - least if y.max() > least else np.ones(1)
         shift = float(max(gaps.min() / 2, np.median(gaps) / 100) - least)
@@ -64,10 +65,13 @@ LINKS = {
 }
 
 # %% ../../nbs/core/transforms.ipynb #06c2d030
-def invert_increasing(function: Callable, target: Any, low: Any, high: Any) -> np.ndarray:
+def invert_increasing(
+    function: Callable[[np.ndarray], np.ndarray], target: np.ndarray | float, low: np.ndarray, high: np.ndarray | float
+) -> np.ndarray:
     "The least x between `low` and `high` at which `function` reaches `target`, or else `high`."
     for _ in range(56):  # halvings, to the last digit of the range
         middle = (low + high) / 2
         reached = function(middle) >= target
-        low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-    return high
+        low = np.where(reached, low, middle)
+        high = np.where(reached, middle, high)
+    return np.asarray(high)

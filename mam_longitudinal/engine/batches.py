@@ -19,7 +19,7 @@ from ..core.families import EXACT
 from ..longitudinal.basis import Basis
 
 # %% ../../nbs/engine/batches.ipynb #8e9b77e1
-NEUTRAL: dict[str, Any] = {
+NEUTRAL: dict[str, float | np.ndarray] = {
     "precision": 1.0,
     "record": np.zeros(3),
     "extra": 0.0,
@@ -71,9 +71,10 @@ class Visits:
         "Which records give the hidden value itself."
         return self.column("record")[:, 0] == EXACT
 
-    def column(self, name: str, rows: Any = slice(None)) -> np.ndarray:
+    def column(self, name: str, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         "These rows of a field. One that is absent has the value that changes nothing."
-        if (values := getattr(self, name)) is not None:
+        values = getattr(self, name)
+        if values is not None:
             return values[rows]
         return np.broadcast_to(NEUTRAL[name], self.y[rows].shape + np.shape(NEUTRAL[name]))
 
@@ -99,7 +100,8 @@ class Visits:
 
     def of(self, subjects: np.ndarray) -> "Visits":
         "The visits of these subjects, numbered in the order given. A subject named twice appears twice."
-        first, last = np.searchsorted(self.subject, subjects), np.searchsorted(self.subject, subjects, side="right")
+        first = np.searchsorted(self.subject, subjects)
+        last = np.searchsorted(self.subject, subjects, side="right")
         owner = np.repeat(np.arange(len(subjects)), last - first)
         rows = np.arange(len(owner)) + (last - np.cumsum(last - first))[owner]
         return replace(self.take(rows), subject=owner)
@@ -191,13 +193,16 @@ class Batch:
 def padded_rows(subject: np.ndarray, most: int = 512) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     "Row numbers of subjects with similar numbers of visits, at most `most` at a time, and which are not padding."
     counts = np.bincount(subject)
-    starts, order = np.cumsum(counts) - counts, np.argsort(counts, kind="stable")
-    sizes, first = counts[order], 0
+    starts = np.cumsum(counts) - counts
+    order = np.argsort(counts, kind="stable")
+    sizes = counts[order]
+    first = 0
     while first < len(order):
         last = min(
             np.searchsorted(sizes, 2 * sizes[first] + 4, side="right"), first + most, first + 1 + 2**15 // sizes[first]
         )
-        chosen, steps = order[first:last, None], np.arange(sizes[last - 1])
+        chosen = order[first:last, None]
+        steps = np.arange(sizes[last - 1])
         yield starts[chosen] + np.minimum(steps, counts[chosen] - 1), steps < counts[chosen]
         first = last
 

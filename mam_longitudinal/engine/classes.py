@@ -9,11 +9,11 @@ __all__ = ['ClassDesign', 'copies', 'Classes', 'memberships', 'with_memberships'
 # %% ../../nbs/engine/classes.ipynb #e11ff2e8
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
-from .batches import Cohort, Visits
+from .batches import Cohort, Design, Visits
 from .clusters import with_clusters
 from .mean import Mean, resmoothed
 from .model import Block, BlockScores, Fit, MixedModel, Stage, start_fit
@@ -23,7 +23,7 @@ from .model import Block, BlockScores, Fit, MixedModel, Stage, start_fit
 class ClassDesign:
     "Another design, whose first curve is replaced by the classes' curves. The last column of x holds the class."
 
-    inner: Any
+    inner: Design
     codes: np.ndarray  # each class's weights on those curves: usually the identity
 
     @property

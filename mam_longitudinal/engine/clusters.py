@@ -130,7 +130,8 @@ def subjects_clusters(cohort: Cohort, parameters: Parameters, clusters: Clusters
     v = cohort.visits
     member = v.first_rows[:, clusters.column].astype(int)
     parts = [part[np.r_[member, : len(part)]] for part in (clusters.mean, clusters.covariance, clusters.sensitivity)]
-    if len(new := np.flatnonzero(member < 0)):
+    new = np.flatnonzero(member < 0)
+    if len(new):
         alone = cohort.of(replace(v.of(new), shared=None, frequency=None))
         found = cluster_posterior(
             cluster_sums(alone, parameters, alone.visits.subject, clusters.size), clusters.root, 0
@@ -141,7 +142,8 @@ def subjects_clusters(cohort: Cohort, parameters: Parameters, clusters: Clusters
 
 
 def with_shared(cohort: Cohort, parameters: Parameters, clusters: Clusters) -> Cohort:
-    v, u = cohort.visits, subjects_clusters(cohort, parameters, clusters).mean
+    v = cohort.visits
+    u = subjects_clusters(cohort, parameters, clusters).mean
     s = cluster_rows(v.time, v.outcome, cohort.n_outcomes, clusters.size, cohort.fixed_times, cohort.basis)
     return cohort.changed(shared=np.sum(s * u[v.subject], axis=1))
 
@@ -170,18 +172,23 @@ class Profiled:
 
 # %% ../../nbs/engine/clusters.ipynb #467dbcb1
 def profiled(sums: Sums, start: np.ndarray, root: np.ndarray, criterion: Criterion) -> Profiled:
-    at_start, penalty = cluster_posterior(sums, root, 0), criterion.penalty
+    at_start = cluster_posterior(sums, root, 0)
+    penalty = criterion.penalty
     information = sums.information - flat(sums.b).T @ flat(at_start.sensitivity[:-1])
     score = sums.score - flat(sums.b).T @ at_start.mean[:-1].ravel() - penalty @ start
     spread, half_logdet = inverse_root(information + penalty)
-    step, eye = spread @ (score @ spread), np.eye(len(root))
+    step = spread @ (score @ spread)
+    eye = np.eye(len(root))
     value = np.sum(sums.g * at_start.mean[:-1]) - np.linalg.slogdet(eye + root.T @ sums.a @ root)[1].sum()
     value = sums.log_likelihood + (value + score @ step - start @ penalty @ start) / 2
-    sums, m = replace(sums, g=sums.g - sums.b @ step), eye - sums.a @ at_start.covariance[:-1]
-    h = m @ np.dstack([sums.g, sums.b @ spread * criterion.restricted])
+    sums = replace(sums, g=sums.g - sums.b @ step)
+    m = eye - sums.a @ at_start.covariance[:-1]
+    h = m @ (np.dstack([sums.g, sums.b @ spread]) if criterion.restricted else sums.g[..., None])
     gradient = np.sum(h @ h.transpose(0, 2, 1) - m @ sums.a, axis=0) @ root
     clusters = cluster_posterior(sums, root, criterion.column or 0)
-    return Profiled(value - criterion.restricted * half_logdet, gradient, start + step, spread @ spread.T, clusters)
+    if criterion.restricted:
+        value -= half_logdet
+    return Profiled(value, gradient, start + step, spread @ spread.T, clusters)
 
 # %% ../../nbs/engine/clusters.ipynb #9d8e71e0
 def best_root(sums: Sums, start: np.ndarray, root: np.ndarray, criterion: Criterion) -> np.ndarray:
@@ -191,7 +198,8 @@ def best_root(sums: Sums, start: np.ndarray, root: np.ndarray, criterion: Criter
 
     if not root.size:
         return root
-    nudged, options = symmetric_root(root @ root.T + 1e-5 * np.eye(len(root))), {"ftol": 1e-13, "maxfun": 60}
+    nudged = symmetric_root(root @ root.T + 1e-5 * np.eye(len(root)))
+    options = {"ftol": 1e-13, "maxfun": 60}
     return minimize(loss, nudged.ravel(), jac=True, method="L-BFGS-B", options=options).x.reshape(root.shape)
 
 # %% ../../nbs/engine/clusters.ipynb #521cb9c6
@@ -203,12 +211,15 @@ def square_roots(covariances: np.ndarray) -> np.ndarray:
 
 def with_uncertainty(cohort: Cohort, parameters: Parameters, found: Profiled, criterion: Criterion) -> Cohort:
     "The cohort less its clusters' curves, and with the columns F."
-    member, clusters = criterion.member(cohort.visits), found.clusters
-    spread = symmetric_root(found.covariance)[:, : None if criterion.restricted else 0]
-    moved, roots = clusters.sensitivity @ spread, square_roots(clusters.covariance)
+    member = criterion.member(cohort.visits)
+    clusters = found.clusters
+    spread = symmetric_root(found.covariance) if criterion.restricted else np.zeros((len(found.mean), 0))
+    moved = clusters.sensitivity @ spread
+    roots = square_roots(clusters.covariance)
 
     def uncertainty(batch: Batch) -> np.ndarray:
-        s, own = batch_rows(cohort, batch, clusters.size), member[batch.rows[:, 0]]
+        s = batch_rows(cohort, batch, clusters.size)
+        own = member[batch.rows[:, 0]]
         return np.dstack([batch.design @ spread - s @ moved[own], s @ roots[own]])
 
     cohort = with_shared(cohort, parameters, clusters) if clusters.size else cohort

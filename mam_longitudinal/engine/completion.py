@@ -37,8 +37,10 @@ def alternating_step(cohort: Cohort, current: Parameters) -> tuple[np.ndarray, f
     With several outcomes only the largest loadings are solved for. Balancing alone moves the others, more slowly.
     """
     columns = current.rank if cohort.n_outcomes == 1 else min(current.rank, MOST_UNKNOWNS // cohort.basis.size, 20)
-    moments, loadings = cohort_moments(cohort, current, columns, known=True), current.loadings.copy()
-    count, ridge = moments.subjects, np.einsum("jk,pq->jkpq", np.eye(cohort.basis.size), np.eye(columns))
+    moments = cohort_moments(cohort, current, columns, known=True)
+    loadings = current.loadings.copy()
+    count = moments.subjects
+    ridge = np.einsum("jk,pq->jkpq", np.eye(cohort.basis.size), np.eye(columns))
     objective = (moments.squares.sum() + np.trace(moments.scores)) / count + np.sum(loadings**2)
     gradient = moments.gradient - count * loadings[:, :columns]
     loadings[:, :columns] += loadings_step(moments.system + count * ridge, gradient)
@@ -62,12 +64,15 @@ def solve_alternating(
     "Minimise the nuclear-norm objective with λ = penalty·√N. Unless `grow`, the rank cannot rise."
     current = replace(start, noise=np.full(cohort.n_outcomes, penalty))
     square = current.loadings @ current.loadings.T
-    second, floor, trace = square @ square, (RANK_FLOOR * penalty) ** 2 * grow, [np.inf]
+    second = square @ square
+    floor = (RANK_FLOOR * penalty) ** 2 if grow else 0.0
+    trace = [np.inf]
     for _ in progress(range(max_iter), "Soft-Longitudinal-Impute"):
         second, objective = alternating_step(cohort, replace(current, loadings=balanced(second, floor)))
         floor /= FLOOR_DECAY
         trace.append(objective)
-        if converged := abs(trace[-2] - objective) <= tol * (objective + 0.01):
+        converged = abs(trace[-2] - objective) <= tol * (objective + 0.01)
+        if converged:
             break
     return Solution(replace(current, loadings=balanced(second)), np.array(trace[1:]), converged)
 
@@ -105,8 +110,9 @@ def lipschitz(cohort: Cohort) -> float:
 def solve_proximal(
     cohort: Cohort, start: Parameters, penalty: float, tol: float = 1e-4, max_iter: int = 20_000
 ) -> Solution:
-    "The paper's iteration with the safe step 1/L, on batches in place of a matrix."
-    bound, root = lipschitz(cohort), np.sqrt(cohort.visits.n_subjects)
+    "The paper's iteration with the safe step 1/M, on batches in place of a matrix."
+    bound = lipschitz(cohort)
+    root = np.sqrt(cohort.visits.n_subjects)
     trace = []
 
     def step(w: np.ndarray) -> np.ndarray:

@@ -8,14 +8,14 @@ __all__ = ['NOISE_FLOOR', 'PRIOR_NOISE', 'PRIOR_VISITS', 'MOST_UNKNOWNS', 'LONGE
            'accelerated_step', 'Covariance', 'covariance_scores', 'Unstructured', 'refit_covariance']
 
 # %% ../../nbs/engine/covariance.ipynb #e49f6dcc
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
 from ..core.linalg import ROUNDING, inverse_root
-from .batches import Cohort, flat
+from .batches import Batch, Cohort, flat
 from .mean import mean_penalty
 from .model import Block, BlockScores, Fit, Stage, converge, start_fit
 from .posterior import Parameters, Posterior, posteriors
@@ -41,33 +41,50 @@ class Moments:
 
 # %% ../../nbs/engine/covariance.ipynb #392ffe1f
 def batch_moments(
-    post: Posterior, n_outcomes: int, columns: int, known: bool = False, uncertainty: Any = None
+    post: Posterior,
+    n_outcomes: int,
+    columns: int,
+    known: bool = False,
+    uncertainty: Callable[[Batch], np.ndarray] | None = None,
 ) -> Moments:
     "If the scores are `known`, their posterior variance is left out. `uncertainty` gives REML's further residuals."
-    batch, w, count = post.batch, post.scores[:, :columns], post.batch.frequency
-    second, cross = w[:, :, None] * w[:, None], post.residual[..., None] * w[:, None]
-    total, squares = post.scores.T @ (count * post.scores), post.residual**2
+    batch = post.batch
+    count = batch.frequency
+    each = count[..., None]
+    w = post.scores[:, :columns]
+    second = w[:, :, None] * w[:, None]
+    cross = post.residual[..., None] * w[:, None]
+    total = post.scores.T @ (count * post.scores)
+    squares = post.residual**2
     objective = count[:, 0] @ post.log_likelihoods
     if uncertainty is not None:
-        more = post.gain.transpose(0, 2, 1) @ (f := uncertainty(batch) * post.root[..., None])
-        left, leading = f - post.z @ more, more[:, :columns].transpose(0, 2, 1)
-        second, cross = second + more[:, :columns] @ leading, cross + left @ leading
-        total += np.tensordot(count[..., None] * more, more, ((0, 2), (0, 2)))
-        squares += np.sum(left**2, axis=2)
-        objective -= np.sum(count[..., None] * f * left) / 2
+        mean_error = uncertainty(batch) * post.root[..., None]  # F
+        score_error = post.gain.transpose(0, 2, 1) @ mean_error  # PZ'F
+        residual_error = mean_error - post.z @ score_error
+        leading = score_error[:, :columns].transpose(0, 2, 1)
+        second += score_error[:, :columns] @ leading
+        cross += residual_error @ leading
+        total += np.tensordot(each * score_error, score_error, ((0, 2), (0, 2)))
+        squares += np.sum(residual_error**2, axis=2)
+        objective -= np.sum(each * mean_error * residual_error) / 2
     if not known:
-        second, cross = second + post.covariance(columns), cross - post.gain[..., :columns]
-        total += count.sum() * np.eye(len(total)) - flat(count[..., None] * post.z).T @ flat(post.gain)
+        second += post.covariance(columns)
+        cross -= post.gain[..., :columns]
+        total += count.sum() * np.eye(len(total)) - flat(each * post.z).T @ flat(post.gain)
         squares += post.leverage
-    basis, second, cross = batch.basis * post.root[..., None], count[..., None] * second, count[..., None] * cross
+    second *= each
+    cross *= each
+
+    def by_outcome(values: np.ndarray) -> np.ndarray:
+        return np.bincount(batch.outcome.ravel(), (count * values * post.share).ravel(), n_outcomes)
+
+    basis = batch.basis * post.root[..., None]
     blocks = np.split(basis, n_outcomes, axis=2)
     system = [np.tensordot(np.ascontiguousarray(b.transpose(0, 2, 1)) @ b, second, (0, 0)) for b in blocks]
-    sums = (
-        np.bincount(batch.outcome.ravel(), (count * v * post.share).ravel(), n_outcomes)
-        for v in (squares, batch.weight)
-    )
     gradient = flat(basis).T @ flat(cross)
-    return Moments(np.array(system), gradient, total, next(sums), next(sums), count.sum(), objective)
+    return Moments(
+        np.array(system), gradient, total, by_outcome(squares), by_outcome(batch.weight), count.sum(), objective
+    )
 
 # %% ../../nbs/engine/covariance.ipynb #1bdcdabd
 def cohort_moments(cohort: Cohort, parameters: Parameters, columns: int, known: bool = False) -> Moments:
@@ -102,16 +119,20 @@ class Shrinkage:
 
 # %% ../../nbs/engine/covariance.ipynb #f6a86347
 def prior_moments(prior: Shrinkage, parameters: Parameters, columns: int) -> Moments:
-    a, nu, size = parameters.loadings, prior.subjects, len(prior.covariance) // len(prior.noise)
+    a = parameters.loadings
+    nu = prior.subjects
+    size = len(prior.covariance) // len(prior.noise)
     epsilon = np.repeat(PRIOR_NOISE * prior.noise, size)
     visits = nu * prior.visits
     ratio = prior.noise / parameters.noise
-    c0, p = prior.covariance + np.diag(epsilon), np.linalg.inv(np.eye(parameters.rank) + a.T / epsilon @ a)
+    psi = prior.covariance + np.diag(epsilon)
+    p = np.linalg.inv(np.eye(parameters.rank) + a.T / epsilon @ a)
     gain = a @ p / epsilon[:, None]
-    s, (root, half_logdet) = p + gain.T @ c0 @ gain, inverse_root(a @ a.T + np.diag(epsilon))
+    s = p + gain.T @ psi @ gain
+    root, half_logdet = inverse_root(a @ a.T + np.diag(epsilon))
     system = np.einsum("a,jk,pq->ajkpq", nu / epsilon[::size], np.eye(size), s[:columns, :columns])
-    gradient = nu * (c0 @ gain - a @ s)[:, :columns] / epsilon[:, None]
-    objective = -nu * (half_logdet + np.sum(c0 @ root * root) / 2) - visits * np.sum(ratio - np.log(ratio)) / 2
+    gradient = nu * (psi @ gain - a @ s)[:, :columns] / epsilon[:, None]
+    objective = -nu * (half_logdet + np.sum(psi @ root * root) / 2) - visits * np.sum(ratio - np.log(ratio)) / 2
     return Moments(system, gradient, nu * s, visits * ratio, np.full(len(ratio), visits), nu, objective)
 
 # %% ../../nbs/engine/covariance.ipynb #14befbe0
@@ -122,7 +143,9 @@ def em_step(
     cohort: Cohort, parameters: Parameters, shrinkage: Shrinkage | None = None, hold_noise: bool = False
 ) -> tuple[Parameters, float]:
     "New loadings and noise, and the penalised log-likelihood at the old ones."
-    rank, size, loadings = parameters.rank, cohort.basis.size, parameters.loadings.copy()
+    rank = parameters.rank
+    size = cohort.basis.size
+    loadings = parameters.loadings.copy()
     columns = min(rank, MOST_UNKNOWNS // size) if rank == len(loadings) else rank
     data = cohort_moments(cohort, parameters, columns)
     total = data if shrinkage is None else data + prior_moments(shrinkage, parameters, columns)
@@ -150,7 +173,8 @@ def accelerated_step(
     second, reached = em_step(cohort, first, shrinkage, hold_noise)
     a, b, c = (np.r_[p.loadings.ravel(), np.sqrt(p.noise)] for p in (start, first, second))
     length = np.clip(np.linalg.norm(b - a) / (np.linalg.norm(c - 2 * b + a) + 1e-300), 1, LONGEST_LEAP)
-    leap, count = a + 2 * length * (b - a) + length**2 * (c - 2 * b + a), len(start.noise)
+    leap = a + 2 * length * (b - a) + length**2 * (c - 2 * b + a)
+    count = len(start.noise)
     guess = replace(
         start, loadings=leap[:-count].reshape(start.loadings.shape), noise=np.maximum(leap[-count:] ** 2, NOISE_FLOOR)
     )
@@ -172,7 +196,7 @@ UNCERTAIN_COMPONENTS = 4  # of the covariance, whose uncertainty the intervals c
 
 
 def covariance_scores(post: Posterior, axes: np.ndarray, n_outcomes: int) -> np.ndarray:
-    "Each subject's, for Δ along these axes of w, and for the log noise variances."
+    "Each subject's, for E along these axes of w, and for the log noise variances."
     w = post.scores @ axes
     second = w[:, :, None] * w[:, None] - (post.z @ axes).transpose(0, 2, 1) @ (post.gain @ axes)
     noise = np.einsum("ij,ijk->ik", post.noise_scores, np.eye(n_outcomes)[post.batch.outcome])

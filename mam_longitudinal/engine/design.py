@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+
 from .batches import Visits
 
 # %% ../../nbs/engine/design.ipynb #89b38cd4
@@ -46,7 +47,9 @@ class VaryingDesign:
 
     def code(self, x: np.ndarray) -> np.ndarray:
         "Centred columns, so that zero is the average subject. That is also where an unseen level or a gap goes."
-        raw, numeric, gap = x[..., self.source], self.level == NUMBER, self.level == GAP
+        raw = x[..., self.source]
+        numeric = self.level == NUMBER
+        gap = self.level == GAP
         coded = (np.where(numeric, raw, np.where(gap, np.isnan(raw), raw == self.level)) - self.centre) / self.scale
         return np.where(gap | (raw >= np.where(numeric, -np.inf, 0)), coded, 0.0)
 
@@ -88,7 +91,8 @@ def varying_design(
     share /= share.sum(axis=0) + 1e-300
     first = raw[known.argmax(axis=0), np.arange(len(pairs))]
     centre = first + np.sum(share * (raw - first), axis=0)
-    scale, constant = np.sqrt(np.sum(share * (raw - centre) ** 2, axis=0)), np.sum(source >= len(levels) - adjusters)
+    scale = np.sqrt(np.sum(share * (raw - centre) ** 2, axis=0))
+    constant = np.sum(source >= len(levels) - adjusters)
     owned = [np.flatnonzero(source == j).tolist() for j in range(len(levels))]
     products = tuple(pair for a, b in interactions for pair in product(owned[a], owned[b]))
     outcomes = visits.n_outcomes if constant else 1
@@ -98,7 +102,8 @@ def varying_design(
 def aliased_covariates(design: VaryingDesign, x: np.ndarray) -> list[int]:
     "The covariates that are collinear with others. A constant one is not listed, since its effect is zero."
     columns = np.hstack(design.columns(x[:: 1 + len(x) // 2_000_000]))
-    varying, pairs = len(design.source) - design.constant, [design.source[list(pair)] for pair in design.products]
+    varying = len(design.source) - design.constant
+    pairs = [design.source[list(pair)] for pair in design.products]
     owners = [*design.source[:varying, None], *pairs, *design.source[varying:, None]]
     owners = [owner for owner, k in zip(owners, np.ptp(columns, axis=0), strict=True) if k]
     values, vectors = np.linalg.eigh(

@@ -24,9 +24,9 @@ class Dispersion(Block):
     sizes: np.ndarray  # their numbers of levels
     amplitude: np.ndarray  # a, for each stratum, and last for one with a level not seen in fitting
     noise: np.ndarray  # c, likewise
-    slope: np.ndarray  # γ
+    slope: np.ndarray  # η
     limits: np.ndarray  # ℓ is held between these two, the range seen in fitting
-    follows: np.ndarray  # whether γ is fitted
+    follows: np.ndarray  # whether η is fitted
 
     stage = Stage.DISPERSION
 
@@ -63,7 +63,8 @@ class Dispersion(Block):
 def dispersed(cohort: Cohort, parameters: Parameters, dispersion: Dispersion, rounds: int = 1) -> Cohort:
     "The cohort with each visit's amplitude and scale. A level depends on the other visits' scales, hence the rounds."
     v = cohort.visits
-    amplitude, level = dispersion.amplitude[dispersion.stratum(v.x), v.outcome], v.y
+    amplitude = dispersion.amplitude[dispersion.stratum(v.x), v.outcome]
+    level = v.y
     for _ in range(rounds if dispersion.slope.any() else 1):
         if dispersion.slope.any():
             level = v.y - leave_one_out(cohort, parameters).residual
@@ -84,7 +85,9 @@ def variance_parts(cohort: Cohort, parameters: Parameters) -> np.ndarray:
     "Five rows with a column per visit: seen and expected for the noise, the same for the amplitude, and ℓ."
     parts = np.empty((5, len(cohort.visits)))
     for post in posteriors(cohort, parameters):
-        e, h, batch = post.residual, post.leverage, post.batch
+        e = post.residual
+        h = post.leverage
+        batch = post.batch
         own = [
             post.share * e**2,
             post.share * (batch.weight - h).clip(0),
@@ -98,21 +101,26 @@ def variance_parts(cohort: Cohort, parameters: Parameters) -> np.ndarray:
 # %% ../../nbs/engine/dispersion.ipynb #d6ff8d1b
 def update_dispersion(cohort: Cohort, parameters: Parameters, old: Dispersion) -> Dispersion:
     "One step. The multipliers are kept at an average of one."
-    v, (seen, expected, *spread, level) = cohort.visits, variance_parts(cohort, parameters)
+    v = cohort.visits
+    seen, expected, *spread, level = variance_parts(cohort, parameters)
     cells = old.stratum(v.x), v.outcome
 
     def totals(values: np.ndarray) -> np.ndarray:
-        np.add.at(sums := np.zeros(old.noise.shape), cells, values)
+        sums = np.zeros(old.noise.shape)
+        np.add.at(sums, cells, values)
         return sums
 
     def stepped(factor: np.ndarray, above: np.ndarray, below: np.ndarray) -> np.ndarray:
         return factor * (totals(above).clip(0) + PRIOR_DF / factor) / (totals(below) + PRIOR_DF)
 
-    level, counts = np.clip(level, *old.limits[:, v.outcome]), totals(v.weight)
+    level = np.clip(level, *old.limits[:, v.outcome])
+    counts = totals(v.weight)
     ell = level - (totals(level * expected).sum(0) / (totals(expected).sum(0) + 1e-9))[v.outcome]
     absolute = np.sqrt(seen * expected)
     step = 2 * totals(ell * absolute).sum(0) / (totals(ell**2 * np.maximum(absolute, expected)).sum(0) + 1)
-    new = replace(old, noise=stepped(old.noise, seen, expected), slope=old.slope + old.follows * step)
+    new = replace(
+        old, noise=stepped(old.noise, seen, expected), slope=np.where(old.follows, old.slope + step, old.slope)
+    )
     squares = stepped(old.amplitude**2, *spread)
     average = totals(v.weight * new.scale(v.x, v.outcome, level)).sum(0) / counts.sum(0)
     return replace(

@@ -40,7 +40,8 @@ TAIL_SWEEPS = 12  # for a new subject: enough for several outliers
 # %% ../../nbs/engine/heavy_tails.ipynb #bd0f5fc0
 def tail_sweep(cohort: Cohort, parameters: Parameters, shares: np.ndarray) -> Cohort:
     "With new extra variances. Only exact records have heavy tails."
-    v, left = cohort.visits, leave_one_out(cohort, parameters)
+    v = cohort.visits
+    left = leave_one_out(cohort, parameters)
     variances, densities = noise_components(v, left, shares)
     p = softmax(densities, axis=0)
     exact = v.exact
@@ -54,7 +55,8 @@ def tail_sweep(cohort: Cohort, parameters: Parameters, shares: np.ndarray) -> Co
 # %% ../../nbs/engine/heavy_tails.ipynb #e0ff1b2a
 def tail_step(cohort: Cohort, parameters: Parameters, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     "New shares, and each outcome's new noise variance. A record that is not exact counts by its working outcome."
-    v, left = cohort.visits, leave_one_out(cohort, parameters)
+    v = cohort.visits
+    left = leave_one_out(cohort, parameters)
     variances, densities = noise_components(v, left, shares)
     exact = v.exact
     p = np.where(exact, softmax(densities, axis=0), MULTIPLIERS[:, None] == 1) * v.column("frequency")

@@ -36,7 +36,9 @@ PRIORS = dict.fromkeys(["level", "slope", "smooth", "shift", "speed"], (-1.0, 2.
     "start": (-3.0, 1.5),
 }
 OPENING = 0.08  # how long a narrow start lasts, in ranks of time: about one visit's share of a schedule
-SHARED, SLOPE, SMOOTH = ["level", "growth", "noise"], ["slope", "pivot"], ["smooth", "smooth_range"]
+SHARED = ["level", "growth", "noise"]
+SLOPE = ["slope", "pivot"]
+SMOOTH = ["smooth", "smooth_range"]
 FORMS = {
     "exponential": [*SHARED, "rough", "rough_range"],
     "brownian": [*SHARED, *SLOPE, "rough"],
@@ -48,8 +50,11 @@ FORMS = {
 def covariance_between(names: Sequence[str], theta: np.ndarray, u: np.ndarray, known: np.ndarray) -> np.ndarray:
     "The covariance between all pairs of times `u`, for each row of `theta`. `known` holds m, m' and r at those times."
     p = dict(zip(names, np.clip(theta, -12, 4).T[..., None, None], strict=True))
-    t, lags, (m, rate, r) = u[:, None] - 0.5, (u[:, None] - u) ** 2, known[..., None]
-    process, curves = 0.0, [np.exp(p["level"]) + 0 * t]
+    t = u[:, None] - 0.5
+    lags = (u[:, None] - u) ** 2
+    m, rate, r = known[..., None]
+    process = 0.0
+    curves = [np.exp(p["level"]) + 0 * t]
     if "smooth" in p:
         process += np.exp(2 * p["smooth"]) * profile(lags * np.exp(-2 * p["smooth_range"]), "matern")
     if "rough" in p:
@@ -99,10 +104,8 @@ class Form:
 
     def loadings(self, u: np.ndarray, fit: np.ndarray, shifts: np.ndarray) -> np.ndarray:
         "Cholesky factors of Σ₀, at `theta` plus each row of `shifts`."
-        m, rate = (
-            self.basis(u) @ self.curve,
-            self.basis(u, 1) @ self.curve / 10,
-        )  # per tenth of the range, a typical shift
+        m = self.basis(u) @ self.curve
+        rate = self.basis(u, 1) @ self.curve / 10  # per tenth of the range, a typical shift
         known = np.array([m, rate, np.interp(u, self.marks, np.linspace(0, 1, len(self.marks)))])
         covariance = fit @ covariance_between(self.names, self.theta + shifts, u, known) @ fit.T
         jitter = 1e-10 * np.trace(covariance, axis1=1, axis2=2)[:, None, None]
@@ -123,9 +126,12 @@ def form_gradients(
     "The log-likelihood, and each subject's gradient of it in theta."
     factors = form.loadings(u, fit, 1e-6 * np.eye(len(form.theta) + 1, len(form.theta), -1))
     slopes = (factors[1:] - factors[0]).reshape(len(form.theta), -1) / 1e-6
-    total, gradients, parameters = 0.0, [], form.parameters(mean, factors[0])
+    total = 0.0
+    gradients = []
+    parameters = form.parameters(mean, factors[0])
     for post in posteriors(cohort, parameters):
-        batch, excess = post.batch, post.noise_scores
+        batch = post.batch
+        excess = post.noise_scores
         cross = (post.residual[..., None] * post.scores[:, None] - post.gain) * post.root[..., None]
         gradient = (batch.basis.transpose(0, 2, 1) @ cross).reshape(len(cross), -1) @ slopes.T
         gradient[:, form.names.index("noise")] = excess.sum(axis=1) * (1 - NOISE_FLOOR / parameters.noise[0])
@@ -144,7 +150,8 @@ def fit_form(cohort: Cohort, mean: np.ndarray, names: list[str], guess: Mapping,
     "Maximise the likelihood times the priors, starting from `guess` for the parameters that it has."
     u, fit = projector(cohort.basis, cohort.visits.time)
     centre, spread = np.array([PRIORS[key] for key in names]).T
-    theta, marks = np.array([guess.get(key, PRIORS[key][0]) for key in names]), np.unique(u[: -len(fit)])
+    theta = np.array([guess.get(key, PRIORS[key][0]) for key in names])
+    marks = np.unique(u[: -len(fit)])
     start = Form(names, theta, cohort.basis, mean[: len(fit)], marks)
     first = form_gradients(cohort, mean, start, u, fit)
     scattered = first[1] - first[1].mean(axis=0)
@@ -170,7 +177,8 @@ class Kernel(Covariance):
     values: Mapping[str, float]
 
     def update(self, fit: Fit) -> tuple[Fit, float]:
-        cohort, mean = fit.cohort, fit.parameters.mean
+        cohort = fit.cohort
+        mean = fit.parameters.mean
         form = fit_form(cohort, mean, FORMS["brownian"], self.values, restarts=0 if self.values else 1)
         parameters = form.in_basis(cohort, mean)
         gain = log_likelihood(cohort, parameters) - log_likelihood(cohort, fit.parameters)

@@ -21,7 +21,8 @@ from ..longitudinal.basis import gram
 # %% ../../nbs/engine/mean.ipynb #20851c5c
 def normal_equations(cohort: Cohort, parameters: Parameters) -> tuple[np.ndarray, np.ndarray]:
     "X'V⁻¹X and X'V⁻¹y, summed over subjects."
-    information, score = np.zeros((len(parameters.mean),) * 2), np.zeros(len(parameters.mean))
+    information = np.zeros((len(parameters.mean),) * 2)
+    score = np.zeros(len(parameters.mean))
     for post in posteriors(cohort, parameters):
         design = flat(post.batch.design * post.batch.frequency[..., None])
         information += design.T @ flat(post.precision(post.batch.design))
@@ -34,12 +35,13 @@ FAINT_RIDGE = 1e-8  # on the mean's coefficients. It determines the directions t
 # %% ../../nbs/engine/mean.ipynb #85327255
 @dataclass(frozen=True)
 class Smoothing:
-    levels: np.ndarray  # α, for each curve
+    levels: np.ndarray  # τ, for each curve
     roughness: np.ndarray  # Ω
 
     def penalty(self, width: int) -> np.ndarray:
         "Λ. Any columns beyond the curves' get a standard normal prior."
-        penalty, curves = np.eye(width), len(self.levels) * len(self.roughness)
+        penalty = np.eye(width)
+        curves = len(self.levels) * len(self.roughness)
         penalty[:curves, :curves] = np.kron(np.diag(self.levels), self.roughness) + FAINT_RIDGE * np.eye(curves)
         return penalty
 
@@ -50,24 +52,28 @@ def positive_eigenvalues(roughness: np.ndarray) -> np.ndarray:
 
 # %% ../../nbs/engine/mean.ipynb #a2357bc8
 SPARE_DF = 0.5  # kept for curvature by each curve after the first, so that a faint bend is not smoothed away
-FIRST_LEVEL = 1e-3  # where the iteration for each α starts
-LEVEL_RANGE = (1e-9, 1e3)  # keeps α finite where the best curve is unsmoothed, or a straight line
-LEVEL_STEPS = 30  # the most iterations for α
-LEVEL_CHANGE = 0.02  # they stop once every α changes by less than this share
+FIRST_LEVEL = 1e-3  # where the iteration for each τ starts
+LEVEL_RANGE = (1e-9, 1e3)  # keeps τ finite where the best curve is unsmoothed, or a straight line
+LEVEL_STEPS = 30  # the most iterations for τ
+LEVEL_CHANGE = 0.02  # they stop once every τ changes by less than this share
 
 # %% ../../nbs/engine/mean.ipynb #8a2cd1ec
 def choose_levels(information: np.ndarray, score: np.ndarray, roughness: np.ndarray, count: int = 0) -> Smoothing:
     "`count` is the number of curves, if other columns follow them."
-    size, rank = len(roughness), len(positive_eigenvalues(roughness))
+    size = len(roughness)
+    rank = len(positive_eigenvalues(roughness))
     levels = np.full(count or len(score) // size, FIRST_LEVEL)
-    spare, edf = np.minimum(np.arange(len(levels)), SPARE_DF), np.zeros(len(levels))
+    spare = np.minimum(np.arange(len(levels)), SPARE_DF)
+    edf = np.zeros(len(levels))
     for _ in range(LEVEL_STEPS if rank else 0):
         root = inverse_root(information + Smoothing(levels, roughness).penalty(len(score)))[0]
         blocks = root[: len(levels) * size].reshape(len(levels), size, -1)
-        curves, earlier = blocks @ (score @ root), edf
+        curves = blocks @ (score @ root)
+        earlier = edf
         edf = np.maximum(rank - levels * np.sum(roughness @ blocks * blocks, axis=(1, 2)), 1e-6)
         bending = np.maximum(np.sum(curves @ roughness * curves, axis=1), 1e-12)
-        levels, before = np.clip(edf / (bending + spare / levels), *LEVEL_RANGE), levels
+        before = levels
+        levels = np.clip(edf / (bending + spare / levels), *LEVEL_RANGE)
         steady = len(levels) > 10 and abs(edf - earlier).max() < 0.1  # among many, some level is always creeping
         if steady or np.all(abs(levels - before) < LEVEL_CHANGE * before):
             break
@@ -132,7 +138,8 @@ def resmoothed(fit: Fit, level: float | None = None) -> Fit:
 # %% ../../nbs/engine/mean.ipynb #f3cef24c
 def level_model(cohort: Cohort) -> Parameters:
     "Starting values: a zero mean, and half of the variance in a random intercept."
-    count, grid = cohort.n_outcomes, np.linspace(0, 1, 4 * cohort.basis.size)
+    count = cohort.n_outcomes
+    grid = np.linspace(0, 1, 4 * cohort.basis.size)
     level = np.linalg.lstsq(cohort.basis(grid), np.ones((len(grid), 1)), rcond=None)[0]
     mean = np.zeros(next(iter(cohort)).design.shape[2])
     return Parameters(mean, np.kron(np.eye(count), level) * np.sqrt(0.5), np.full(count, 0.5), np.zeros(count))

@@ -36,7 +36,8 @@ class Parameters:
 # %% ../../nbs/engine/posterior.ipynb #138368b1
 def solve_gain(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     "ZP and -log det P, for a stack of Z."
-    zt, (count, rank) = np.ascontiguousarray(z.transpose(0, 2, 1)), z.shape[1:]
+    zt = np.ascontiguousarray(z.transpose(0, 2, 1))
+    count, rank = z.shape[1:]
     solved, logdet = invert(z @ zt + np.eye(count) if count < rank else zt @ z + np.eye(rank))
     return solved @ z if count < rank else z @ solved, logdet
 
@@ -46,8 +47,11 @@ class Posterior:
 
     def __init__(self, batch: Batch, parameters: Parameters) -> None:
         own = parameters.noise_at(batch.time, batch.outcome) * batch.scale
-        self.batch, self.noise, self.share = batch, own + batch.extra, own / (own + batch.extra)
-        self.root, shape = np.sqrt(batch.weight / self.noise), batch.y.shape
+        self.batch = batch
+        self.noise = own + batch.extra
+        self.share = own / (own + batch.extra)
+        self.root = np.sqrt(batch.weight / self.noise)
+        shape = batch.y.shape
         self.z = (flat(batch.basis) @ parameters.loadings).reshape(*shape, parameters.rank) * self.root[..., None]
         self.gain, self.logdet = solve_gain(self.z)
         r = (batch.y - (flat(batch.design) @ parameters.mean).reshape(shape)) * self.root
@@ -56,7 +60,8 @@ class Posterior:
 
     def covariance(self, rank: int | None = None) -> np.ndarray:
         "P = I - Z'ZP, or its leading block."
-        z, gain = self.z[..., :rank], self.gain[..., :rank]
+        z = self.z[..., :rank]
+        gain = self.gain[..., :rank]
         return np.eye(z.shape[2]) - z.transpose(0, 2, 1) @ gain
 
     @cached_property
@@ -75,7 +80,8 @@ class Posterior:
         return self.share * (self.residual**2 + self.leverage - self.batch.weight) / 2
 
     def left_out(self) -> LeftOut:
-        root, kept = np.where(self.batch.real, self.root, 1.0), 1 - self.leverage
+        root = np.where(self.batch.real, self.root, 1.0)
+        kept = 1 - self.leverage
         return LeftOut(self.residual / root / kept, self.leverage / kept / root**2 + self.noise, self.noise)
 
     def precision(self, columns: np.ndarray) -> np.ndarray:
@@ -102,6 +108,7 @@ def leave_one_out(cohort: Cohort, parameters: Parameters) -> LeftOut:
     "Every visit less its prediction from the subject's other visits, in the cohort's order."
     result = np.empty((3, len(cohort.visits)))
     for post in posteriors(cohort, parameters):
-        left, real = post.left_out(), post.batch.real
+        left = post.left_out()
+        real = post.batch.real
         result[:, post.batch.rows[real]] = left.residual[real], left.variance[real], left.noise[real]
     return LeftOut(*result)

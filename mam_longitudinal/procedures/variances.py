@@ -46,8 +46,12 @@ class VarianceOptions:
 # %% ../../nbs/procedures/variances.ipynb #d0d4f7bd
 def needed_dispersion(cohort: Cohort, parameters: Parameters, options: VarianceOptions) -> Dispersion | None:
     "Multipliers of one for whatever is needed, if anything is."
-    v, (seen, expected, spread, usual, level) = cohort.visits, variance_parts(cohort, parameters)
-    x, trends, limits, tests = v.first_rows, [], [], []
+    v = cohort.visits
+    seen, expected, spread, usual, level = variance_parts(cohort, parameters)
+    x = v.first_rows
+    trends = []
+    limits = []
+    tests = []
     for own in v.outcome == np.arange(cohort.n_outcomes)[:, None]:
         limits.append(np.quantile(level[own], LEVEL_QUANTILES))
         centred = np.clip(level, *limits[-1]) - np.average(level[own], weights=expected[own] + 1e-12)
@@ -60,7 +64,9 @@ def needed_dispersion(cohort: Cohort, parameters: Parameters, options: VarianceO
             and not piled
         )
         tests += by_subject
-    columns, sizes, follows = list[int](), options.sizes, options.by_level & np.array(trends)
+    columns: list[int] = []
+    sizes = options.sizes
+    follows = options.by_level & np.array(trends)
     for j, size in sizes.items():
         clear = options.given or min(unequal_p(scores, x[:, j]) for scores in tests) < NEEDED_P / len(sizes)
         if clear and size * math.prod(sizes[k] for k in columns) <= MOST_STRATA:
