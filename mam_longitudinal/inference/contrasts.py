@@ -59,7 +59,8 @@ def period_question(start: float, stop: float, of: str, span: float = 1.0) -> Qu
 
 def all_pairs(count: int) -> tuple[list[tuple[int, int]], np.ndarray]:
     "Each level with every earlier one, and their a."
-    pairs, eye = [(later, first) for first in range(count) for later in range(first + 1, count)], np.eye(count)
+    pairs = [(later, first) for first in range(count) for later in range(first + 1, count)]
+    eye = np.eye(count)
     return pairs, np.reshape([eye[later] - eye[first] for later, first in pairs], (-1, count))
 
 # %% ../../nbs/inference/contrasts.ipynb #c67cd7d8
@@ -78,9 +79,11 @@ def design_effect(means: Estimate, one: np.ndarray, family: Discrete) -> np.ndar
 
 def with_half_event(means: Estimate, one: np.ndarray, worth: np.ndarray, family: Discrete, testing: bool) -> Estimate:
     "`one` is 1/n, and `worth` is what an added event adds to the mean."
-    lowest, highest = family.lowest, family.highest
+    lowest = family.lowest
+    highest = family.highest
     value = np.where(means.known(), means.value.clip(lowest, highest), np.nan)
-    high, room = value > (lowest + highest) / 2, np.minimum(value - lowest, highest - value)
+    high = value > (lowest + highest) / 2
+    room = np.minimum(value - lowest, highest - value)
     missing = np.maximum(1 - room / one, 0)
     centre = room + missing / 2 * worth  # measured from the nearer end
     variance = missing * centre * (worth if testing else centre)
@@ -127,7 +130,7 @@ class Outcome:
         return curves if self.after_leaving is None else self.after_leaving(curves, table, time)
 
     def on_scale(self, table: LevelCurves, question: Question, link: Link) -> Estimate:
-        "Σ w link(M) for each level."
+        "Σ v link(M) for each level."
         linked = self.curves(table, question.time).mapped(self.link.inverse, self.link.slope).linked(link)
         return linked if question.weights is None else linked.combined(question.weights, 1)
 
@@ -177,9 +180,8 @@ class Outcome:
             held, low, middle, high = (
                 self.shifted(at_nodes[:1], shift, spread) for shift in (0 * sd, trend - sd, trend, trend + sd)
             )
-            change = (
-                (middle - held + (tangent_weights(horizon) - [1, 0, 0]) @ at_nodes) * self.taper(time) * (horizon > 0)
-            )
+            tangent = (tangent_weights(horizon) - [1, 0, 0]) @ at_nodes
+            change = (middle - held + tangent) * self.taper(time) * (horizon > 0)
             extra = means.extra + np.maximum(high - middle, middle - low) ** 2
             means = replace(means, value=means.value + change, centre=means.centre + change, extra=extra)
         return means
@@ -310,17 +312,21 @@ def ask_usual_questions(outcome: Outcome, table: LevelCurves, times: np.ndarray,
     for scale in outcome.family.scales[:2]:
         for hypothesis in ("any", "course"):
             outcome.test(table, table.period, usual, scale, hypothesis)
-        for question in [Question(usual), *periods] * (len(table.value) > 2):
+        if len(table.value) <= 2:
+            continue
+        for question in [Question(usual), *periods]:
             outcome.contrasts(replace(table, against=all_pairs(len(table.value))[1]), question, scale).df()
 
 
 def stored_answers(grid: ReferenceGrid, outcomes: Sequence[Outcome]) -> StoredAnswers:
-    tables, df = tuple(grid.level_curves(j) for j in [None, *range(len(grid.people.levels))]), grid.influence.df
+    tables = tuple(grid.level_curves(j) for j in [None, *range(len(grid.people.levels))])
+    df = grid.influence.df
     if df is None:
         return StoredAnswers(tables, grid.influence, grid.times)
     per_time = sum(table.gradient[:, :, 0].size for table in tables)
     times = np.r_[grid.times, np.linspace(0, 1, 101)] if 300 * per_time < MOST_TABLED else grid.times
-    times, asked = times[:: -(-len(times) * per_time // MOST_TABLED)], []
+    times = times[:: -(-len(times) * per_time // MOST_TABLED)]
+    asked = []
 
     def noted(contrasts: np.ndarray) -> np.ndarray:
         asked.append(contrasts)
@@ -362,12 +368,14 @@ MOST_LEVELS = 12  # of a covariate that is tested
 def proportional_odds_p(visits: Visits, j: int, levels: int, cluster: int | None = None) -> float:
     "For covariate j, which has this many levels or is a number. NaN if the data cannot say."
     visits = visits.take(~np.isnan(visits.x[:, j]))
-    grade, values = visits.column("record")[:, 0].astype(int) - GRADED, visits.x[:, j]
+    grade = visits.column("record")[:, 0].astype(int) - GRADED
+    values = visits.x[:, j]
     if not len(values) or not np.ptp(values) or levels > MOST_LEVELS:
         return np.nan
     cuts = usable_cuts(visits, grade, values if levels else 0 * values)
-    if len(cuts := cuts[:: 1 + (len(cuts) - 1) // MOST_TESTED or 1]) < 2:
+    if len(cuts) < 2:
         return np.nan
+    cuts = cuts[:: 1 + (len(cuts) - 1) // MOST_TESTED]
     x = 1.0 * (values[:, None] == np.arange(1, levels)) if levels else zscore(values)[:, None]
     cubic = legendre.legvander(2 * visits.time - 1, min(3, len(np.unique(visits.time)) - 1))
     effects = (x[:, :, None] * cubic[:, None]).reshape(len(x), -1)

@@ -29,7 +29,8 @@ from .schedule import follow_up, scheduled_times
 def leaving_times(visits: Visits) -> np.ndarray:
     "The time after which each subject counts as gone."
     margin = visits.usual_gap() / 2
-    last, main = follow_up(visits.subject, visits.time)[1], scheduled_times(visits)[1]
+    last = follow_up(visits.subject, visits.time)[1]
+    main = scheduled_times(visits)[1]
     if not len(main):
         return last + margin
     halfway = (main[1:] + main[:-1]) / 2
@@ -60,12 +61,14 @@ class Leavers:
 
     def moved(self, curves: Estimate, changes: np.ndarray) -> Estimate:
         "`changes` holds Δ for each leaver and time."
-        sums, coefficients = self.grid.signed_sums[:, self.grid.people.units], self.solution[:, self.who] @ changes
+        sums = self.grid.signed_sums[:, self.grid.people.units]
+        coefficients = self.solution[:, self.who] @ changes
         influences = []
         for a in self.solution[: len(curves.value)]:
             own = sums[:, self.who] @ (a[self.who, None] * changes)
             influences.append((own - sums @ (a[:, None] * self.design) @ coefficients).T)
-        shift, by_unit = coefficients[: len(curves.value)], self.grid.correction.by_unit
+        shift = coefficients[: len(curves.value)]
+        by_unit = self.grid.correction.by_unit
         people = np.concatenate([curves.people, influences], axis=2)
         cross = None if by_unit is None else np.vstack([np.asarray(curves.cross), self.grid.signed_sums @ by_unit])
         return replace(curves, value=curves.value + shift, centre=curves.centre + shift, people=people, cross=cross)
@@ -73,19 +76,24 @@ class Leavers:
 
 def arm_design(people: People, j: int) -> np.ndarray:
     "An indicator for each level, and then the other baseline covariates, centred."
-    x, columns = people.first_rows, [np.zeros((len(people.first_rows), 0))]
+    x = people.first_rows
+    columns = [np.zeros((len(people.first_rows), 0))]
     for other, count in enumerate(people.levels):
         if other != j and other not in people.moving:
             columns.append(x[:, [other]] == np.arange(1, count) if count else np.nan_to_num(x[:, [other]]))
-    arms, others = x[:, [j]] == np.arange(people.levels[j]), np.hstack(columns)
+    arms = x[:, [j]] == np.arange(people.levels[j])
+    others = np.hstack(columns)
     return np.c_[arms, others - others.mean(axis=0)] * arms.any(axis=1, keepdims=True)
 
 
 def find_leavers(grid: ReferenceGrid, j: int, k: int) -> Leavers:
-    visits, design = grid.people.visits, arm_design(grid.people, j)
-    own, (last, leaving) = visits.take(visits.outcome == k), np.full((2, visits.n_subjects), -np.inf)
+    visits = grid.people.visits
+    design = arm_design(grid.people, j)
+    own = visits.take(visits.outcome == k)
+    (last, leaving) = np.full((2, visits.n_subjects), -np.inf)
     seen = np.unique(visits.subject[visits.outcome == k])
-    last[seen], leaving[seen] = follow_up(own.subject, own.time)[1], leaving_times(own)
+    last[seen] = follow_up(own.subject, own.time)[1]
+    leaving[seen] = leaving_times(own)
     who = np.flatnonzero((leaving < 1) & design.any(axis=1))
     return Leavers(grid, j, who, last[who], leaving[who], design, np.linalg.pinv(design))
 
@@ -106,7 +114,8 @@ def kept_effects(leavers: Leavers, table: LevelCurves, k: int, time: np.ndarray,
     scale = leavers.grid.scales.scale
     at_last = table_rows(table, model, leavers.last, np.full(len(leavers.who), k)) * (leavers.last >= 0)[:, None]
     if missing != "copy reference":
-        yield from (at_last * (missing == "copy increments")).T[..., None]
+        kept = at_last if missing == "copy increments" else np.zeros_like(at_last)
+        yield from kept.T[..., None]
         return
     visits = leavers.grid.people.visits.of(leavers.who)
     scores = np.zeros((len(leavers.who), model.parameters.rank, at_last.shape[1]))
@@ -114,19 +123,23 @@ def kept_effects(leavers: Leavers, table: LevelCurves, k: int, time: np.ndarray,
         batch = post.batch
         rows = table_rows(table, model, batch.time, batch.outcome) * (post.root / scale[batch.outcome])[..., None]
         scores[visits.subject[batch.rows[:, 0]]] = post.gain.transpose(0, 2, 1) @ rows
-    z, amplitude = model.rows(time)[:, k] @ model.parameters.loadings, amplitudes(model, visits.first_rows)[:, [k]]
+    z = model.rows(time)[:, k] @ model.parameters.loadings
+    amplitude = amplitudes(model, visits.first_rows)[:, [k]]
     yield from (scale[k] * amplitude * own @ z.T for own in scores.transpose(2, 0, 1))
 
 
 def reference_based(
     leavers: Leavers, k: int, missing: str, curves: Estimate, table: LevelCurves, time: np.ndarray
 ) -> Estimate:
-    levels, level, gone = len(table.value), leavers.level, leavers.gone(time)
+    levels = len(table.value)
+    level = leavers.level
+    gone = leavers.gone(time)
     effects = (table.value - table.value[0]).reshape(levels, -1)
     slopes = (table.gradient - table.gradient[0]).reshape(*effects.shape, -1)
     weights = leavers.solution[:levels, None, leavers.who] * (level == np.arange(levels)[:, None])
     functions = table_rows(table, leavers.grid.model, time, np.full(len(time), k)).T
-    changes, gradient = np.zeros(gone.shape), curves.gradient
+    changes = np.zeros(gone.shape)
+    gradient = curves.gradient
     for m, kept in enumerate(kept_effects(leavers, table, k, time, missing)):
         change = gone * (kept - functions[m])
         changes += effects[level, m, None] * change
@@ -147,7 +160,8 @@ SHIFT_STEPS = 30  # shifts in that range, evenly spaced in their logarithm
 
 def predicted(grid: ReferenceGrid, outcome: Outcome, who: np.ndarray, time: np.ndarray) -> tuple[np.ndarray, ...]:
     "The mean and variance of these subjects' hidden values at each time."
-    visits, shape = grid.people.visits, (len(who), len(time))
+    visits = grid.people.visits
+    shape = (len(who), len(time))
     x = np.broadcast_to(grid.people.at(time, who), (*shape[::-1], visits.x.shape[1])).swapaxes(0, 1)
     rows = Rows(np.repeat(np.arange(len(who)), len(time)), np.tile(time, len(who)), flat(x))
     moments = Predictor([grid.model], [visits.of(who)], np.ones(1), grid.scales).moments(rows)

@@ -17,6 +17,7 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy import sparse
 from scipy.interpolate import CubicSpline
+from scipy.optimize.elementwise import find_root
 from scipy.special import fdtrc, ndtr, softmax
 from scipy.stats import t as student
 
@@ -36,7 +37,7 @@ def quadratic_forms(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 class Influence:
     "The sampling distribution of some parameters, such as the mean's coefficients."
 
-    sampling: np.ndarray  # Σ s s', for tests
+    sampling: np.ndarray  # Σ ζζ', for tests
     covariance: np.ndarray  # that and the bias of smoothing, for intervals
     modelled: np.ndarray  # C
     flat_prior: np.ndarray  # the diagonal of Λ₀
@@ -60,19 +61,20 @@ WIDEST_RANGE = 20.0  # the end of the table for Tukey's adjustment. The chance o
 
 @cache
 def log_range_tail(means: int) -> CubicSpline:
-    w, z = np.linspace(0, WIDEST_RANGE, 1001), np.linspace(-9, 19, 281)[:, None]
-    below = np.minimum(ndtr(z - w) / ndtr(z), 1 - 1e-16)
+    r = np.linspace(0, WIDEST_RANGE, 1001)
+    z = np.linspace(-9, 19, 281)[:, None]
+    below = np.minimum(ndtr(z - r) / ndtr(z), 1 - 1e-16)
     density = means * gaussian(z) * ndtr(z) ** (means - 1) * -np.expm1((means - 1) * np.log1p(-below))
-    return CubicSpline(w, np.log(0.1 * density.sum(axis=0)))
+    return CubicSpline(r, np.log(0.1 * density.sum(axis=0)))
 
 
 def p_value(ratio: np.ndarray, df: np.ndarray, means: int = 2) -> np.ndarray:
     if means <= 2:
         return 2 * student.sf(abs(ratio), df)
-    nu = np.minimum(df, 1e9)[..., None]
-    x = np.linspace(-1, 0.4, 141) * (12 / np.sqrt(nu) + 8 / nu)
+    eta = np.minimum(df, 1e9)[..., None]
+    x = np.linspace(-1, 0.4, 141) * (12 / np.sqrt(eta) + 8 / eta)
     widths = np.minimum(abs(np.asarray(ratio))[..., None] * np.sqrt(2) * np.exp(x), WIDEST_RANGE)
-    weights = softmax(nu * (x - np.expm1(2 * x) / 2), axis=-1)
+    weights = softmax(eta * (x - np.expm1(2 * x) / 2), axis=-1)
     return np.minimum(np.sum(weights * np.exp(log_range_tail(means)(widths)), axis=-1), 1)
 
 
@@ -82,11 +84,12 @@ def critical_value(df: np.ndarray, level: float, means: int = 2) -> np.ndarray:
     if means <= 2:
         return low
     high = student.isf((1 - level) / (means * (means - 1)), df)
-    for _ in range(24):
-        middle = np.sqrt(low * high)
-        short = p_value(middle, df, means) > 1 - level
-        low, high = np.where(short, middle, low), np.where(short, high, middle)
-    return np.sqrt(low * high)
+
+    def excess(ratio: np.ndarray, df: np.ndarray) -> np.ndarray:
+        return p_value(ratio, df, means) - (1 - level)
+
+    bracket = low / 2, 2 * high  # wider, since the bounds can be tight to within the table's error
+    return find_root(excess, bracket, args=(df,), tolerances={"xrtol": 1e-10}).x
 
 # %% ../../nbs/inference/estimate.ipynb #da2596ee
 BAND_DRAWS = 5000  # simulated errors of a curve, for the critical value of a simultaneous band
@@ -110,7 +113,7 @@ class Estimate:
     people: np.ndarray  # the u, as coordinates on some orthonormal vectors over the units
     extra: np.ndarray  # any further variance, independent between answers
     influence: Influence
-    cross: np.ndarray | None = None  # the coordinates of the s on those vectors, a row each
+    cross: np.ndarray | None = None  # the coordinates of the ζ on those vectors, a row each
 
     @staticmethod
     def of(value: np.ndarray, influence: Influence, gradient: np.ndarray | None = None) -> "Estimate":
@@ -131,11 +134,15 @@ class Estimate:
 
     def mapped(self, function: Callable, slope: Callable) -> "Estimate":
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            value, centre, factor = function(self.value), function(self.centre), slope(self.centre)
+            value = function(self.value)
+            centre = function(self.centre)
+            factor = slope(self.centre)
         known = np.isfinite(centre) & np.isfinite(factor)
         factor = np.where(known, factor, 0.0)
-        centre, extra = np.where(known, centre, np.nan), self.extra * factor**2
-        gradient, people = self.gradient * factor[..., None], self.people * factor[..., None]
+        centre = np.where(known, centre, np.nan)
+        extra = self.extra * factor**2
+        gradient = self.gradient * factor[..., None]
+        people = self.people * factor[..., None]
         return Estimate(value, centre, gradient, people, extra, self.influence, self.cross)
 
     def linked(self, link: Link) -> "Estimate":
@@ -150,7 +157,7 @@ class Estimate:
             return link.inverse(np.where(self.known(), self.value, np.nan))
 
     def crossed(self) -> np.ndarray:
-        "The coordinates of c's, beside those of u."
+        "The coordinates of c'ζ, beside those of u."
         return np.zeros_like(self.people) if self.cross is None else self.gradient @ self.cross.T
 
     def variance(self) -> np.ndarray:
@@ -167,7 +174,8 @@ class Estimate:
 
     def df(self) -> np.ndarray:
         "NaN where the data give no estimate, or no variance."
-        result, known = np.full(self.centre.shape, np.nan), self.known()
+        result = np.full(self.centre.shape, np.nan)
+        known = self.known()
         result[known] = self.influence.df(self.gradient[known]) if self.influence.df else np.inf
         return result
 
@@ -202,16 +210,19 @@ class WaldTest(NamedTuple):
 
 def wald_test(answers: Estimate, hypothesis: np.ndarray, mix: bool = False) -> WaldTest:
     "That these sums of a flat array of answers are all zero. Sums that repeat others are dropped."
-    influence, gradient = answers.influence, hypothesis @ answers.gradient
+    influence = answers.influence
+    gradient = hypothesis @ answers.gradient
     variances, axes = np.linalg.eigh(gradient @ influence.modelled @ gradient.T)
     kept = variances > 1e-10 * variances.max(initial=0)
-    rotation, q = (axes[:, kept] / np.sqrt(variances[kept])).T @ hypothesis, int(kept.sum())
+    rotation = (axes[:, kept] / np.sqrt(variances[kept])).T @ hypothesis
+    q = int(kept.sum())
     if not q:
         return WaldTest(np.nan, 0, np.nan, np.nan)
     if mix and influence.empirical:
         rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(q, q)))[0] @ rotation
     rotated = answers.combined(rotation, 0)
-    each, values = np.minimum(rotated.df(), 1e12), rotated.centre
+    each = np.minimum(rotated.df(), 1e12)
+    values = rotated.centre
     covariance = rotation @ answers.covariance(influence.sampling) @ rotation.T
     statistic = values @ np.linalg.pinv(covariance, hermitian=True) @ values / q
     if influence.empirical:
@@ -237,15 +248,19 @@ def time_shapes(n_times: int, count: int) -> np.ndarray:
 
 def curve_test(curves: Estimate, course: bool) -> WaldTest:
     "For answers of shape (curves, times), over the times at which all of them are known."
-    known, empirical = ~np.isnan(curves.df()).any(axis=0), curves.influence.empirical
-    result, times = WaldTest(np.nan, 0, np.nan, np.nan), int(known.sum())
+    known = ~np.isnan(curves.df()).any(axis=0)
+    empirical = curves.influence.empirical
+    result = WaldTest(np.nan, 0, np.nan, np.nan)
+    times = int(known.sum())
     if not times:
         return result
     names = ("value", "centre", "gradient", "people", "extra")
     arrays = {name: np.concatenate(getattr(curves, name)[:, known]) for name in names}
     answers = Estimate(**arrays, influence=curves.influence, cross=curves.cross)
-    for count in range(min(times, MOST_SHAPES) if empirical else times, min(times, 2) - 1, -1):
-        hypothesis = np.kron(np.eye(len(curves.value)), time_shapes(times, count)[int(course) :])
+    first = 1 if course else 0  # the course leaves out the level
+    most = min(times, MOST_SHAPES) if empirical else times
+    for count in range(most, min(times, 2) - 1, -1):
+        hypothesis = np.kron(np.eye(len(curves.value)), time_shapes(times, count)[first:])
         result = wald_test(answers, hypothesis, mix=len(curves.value) > 1)
         if not empirical or result.df2 + result.df1 - 1 >= DF_PER_SHAPE * result.df1:
             break

@@ -7,6 +7,7 @@ __all__ = ['WorkingCovariance', 'Inference', 'marginal_means', 'without_level', 
            'Correction', 'flat_prior', 'no_correction', 'independent_information', 'marginal_correction']
 
 # %% ../../nbs/inference/estimating.ipynb #42bbdde5
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -36,7 +37,7 @@ class WorkingCovariance:
 
 @dataclass(frozen=True)
 class Inference:
-    "How intervals are made: by the 'sandwich' of the visits or of the blocks' 'scores', by 'satterthwaite', or 'normal'."
+    "How intervals are made: by the visits' 'sandwich', by the blocks' 'scores', by 'satterthwaite', or 'normal'."
 
     method: str
     penalty: np.ndarray  # Λ, in the model's basis
@@ -48,15 +49,19 @@ class Inference:
 # %% ../../nbs/inference/estimating.ipynb #34828b80
 def marginal_means(model: MixedModel, scales: Scales, visits: Visits) -> tuple[np.ndarray, np.ndarray]:
     "Each visit's μ and a. For a continuous outcome they are on the standardised scale."
-    cohort, parameters = model.bare(visits), model.parameters
-    value, slope = cohort.by_visit(lambda batch: batch.design @ parameters.mean), np.ones(len(visits))
+    cohort = model.bare(visits)
+    parameters = model.parameters
+    value = cohort.by_visit(lambda batch: batch.design @ parameters.mean)
+    slope = np.ones(len(visits))
     if not scales.discrete:
         return value, slope
     variance = cohort.by_visit(lambda batch: np.sum((batch.basis @ parameters.loadings) ** 2, axis=2))
     variance += parameters.noise_at(visits.time, visits.outcome) * visits.column("scale") / visits.column("precision")
     variance += cluster_variance(model, visits.time)[np.arange(len(visits)), visits.outcome]
     for k, family in scales.discrete:
-        own, centre, scale = visits.outcome == k, scales.centre[k], scales.scale[k]
+        own = visits.outcome == k
+        centre = scales.centre[k]
+        scale = scales.scale[k]
         value[own], slope[own] = family.mean_and_slope(centre + scale * value[own], scale**2 * variance[own], centre)
         slope[own] *= scale
     return value, slope
@@ -78,7 +83,9 @@ def linearised(model: MixedModel, scales: Scales, visits: Visits, typical_x: np.
         return replace(without_level(model, visits), y=residual), slope
     typical_slope = marginal_means(model, scales, replace(visits, x=typical_x))[1]
     cell = np.unique(typical_x, axis=0, return_inverse=True)[1].ravel()
-    size, precision, extra = np.ones(len(visits)), visits.column("precision").copy(), visits.column("extra").copy()
+    size = np.ones(len(visits))
+    precision = visits.column("precision").copy()
+    extra = visits.column("extra").copy()
     for k, family in scales.discrete:
         own = visits.outcome == k
         recorded, exposure = family.rate(visits.column("record", own), scales.centre[k])
@@ -105,7 +112,8 @@ def whitened_units(
     cohort = model.bare(residuals)
     if working.dispersion is not None:
         cohort = dispersed(cohort, working.parameters, working.dispersion)
-    stacks, subjects = [], []
+    stacks = []
+    subjects = []
     for batch, other in zip(cohort, cohort if basis is model.basis else replace(cohort, basis=basis), strict=True):
         noise = working.parameters.noise_at(batch.time, batch.outcome) * batch.scale + batch.extra
         root = np.sqrt(batch.weight / noise)[..., None]
@@ -118,24 +126,25 @@ def whitened_units(
 # %% ../../nbs/inference/estimating.ipynb #71597e5d
 @dataclass(frozen=True)
 class Correction:
-    "γ, whose curves are in `basis`, and the sampling distribution of the corrected mean."
+    "ξ, whose curves are in `basis`, and the sampling distribution of the corrected mean."
 
     basis: Basis
     step: np.ndarray
     influence: Influence
-    by_unit: np.ndarray | None = None  # the units' influences on γ
+    by_unit: np.ndarray | None = None  # the units' influences on ξ
     marginal: bool = False  # whether the corrected means rest on the records alone, and not on the fitted variances
 
 
 def flat_prior(model: MixedModel, basis: Basis) -> np.ndarray:
     "The diagonal of Λ₀, with the curves in `basis`."
     design: Any = model.design
-    linear, size = design.linear, model.n_outcomes * basis.size
+    linear = design.linear
+    size = model.n_outcomes * basis.size
     features = len(model.parameters.mean) - linear.width(model.n_outcomes * model.basis.size)
     return np.repeat([FAINT_RIDGE, 1, 0], [linear.n_curves * size, linear.width(0), features])
 
 
-def no_correction(model: MixedModel, df: Any = None) -> Correction:
+def no_correction(model: MixedModel, df: Callable | None = None) -> Correction:
     influence = model_based(model.mean_covariance, flat_prior(model, model.basis), df)
     return Correction(model.basis, 0 * model.parameters.mean, influence)
 
@@ -166,7 +175,8 @@ def marginal_correction(
     residuals, factor = linearised(model, scales, visits, typical_x)
     units = whitened_units(model, residuals, factor, basis, plan.working)
     step, influence, by_unit = sandwich(units, start, penalty, flat_part, plan.categories)
-    influence = replace(influence, floored=not visits.exact[scales.continuous[visits.outcome]].all())
+    continuous = scales.continuous[visits.outcome]
+    influence = replace(influence, floored=not visits.exact[continuous].all())
     if scales.discrete:
         independent = inverse(independent_information(model, scales, visits, basis) + penalty)
         influence = replace(influence, independent=independent)

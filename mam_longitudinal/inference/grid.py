@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from ..core.families import Scales
@@ -83,12 +84,15 @@ class People:
         "These subjects' covariates: (times, people, columns), with one time if none moves."
         if not self.moving:
             return self.first_rows[None, who]
-        own, time = self.visits.of(who), time.clip(0, 1)
+        own = self.visits.of(who)
+        time = time.clip(0, 1)
         key = 3 * own.subject + own.time  # subjects are far enough apart that the nearest visit is one's own
         nearest = np.searchsorted((key[1:] + key[:-1]) / 2, 3 * np.arange(len(who)) + time[:, None])
-        x, place = own.x[nearest], (who + 1) * (5**0.5 - 1) / 2 % 1  # the golden ratio spreads places evenly
+        x = own.x[nearest]
+        place = (who + 1) * (5**0.5 - 1) / 2 % 1  # the golden ratio spreads places evenly
         for j, trend in self.trends.items():
-            before, after = trend(own.time)[nearest], trend(time)[:, None]
+            before = trend(own.time)[nearest]
+            after = trend(time)[:, None]
             if self.levels[j]:
                 moved = moved_levels(np.nan_to_num(x[..., j]).astype(int), place, before, after)
                 x[..., j] = np.where(np.isnan(x[..., j]), np.nan, moved)
@@ -174,7 +178,7 @@ Factors = list[tuple[np.ndarray, np.ndarray]]
 
 def hidden_means(factors: Factors, mean: np.ndarray) -> np.ndarray:
     "X'θ, of shape (times, outcomes, people)."
-    total: Any = 0.0
+    total = np.zeros(())
     for columns, rows in factors:
         own, mean = np.split(mean, [columns.shape[2] * rows.shape[2]])
         total = total + rows @ own.reshape(columns.shape[2], rows.shape[2]).T @ columns.swapaxes(1, 2)
@@ -189,10 +193,12 @@ def summed_design(factors: Factors, weights: np.ndarray) -> np.ndarray:
 # %% ../../nbs/inference/grid.ipynb #273ef5f8
 def people_means(model: MixedModel, scales: Scales, time: np.ndarray, x: np.ndarray, factors: Factors) -> np.ndarray:
     "μ, a, and the derivative of μ in the log of the hidden variance: each (times, outcomes, people)."
-    hidden, scale = hidden_means(factors, model.parameters.mean), scales.scale[:, None]
+    hidden = hidden_means(factors, model.parameters.mean)
+    scale = scales.scale[:, None]
     found = np.array(np.broadcast_arrays(scale * hidden, scale, 0.0))
     for k, family in scales.discrete:
-        variance, centre = population_variance(model, time, x[0])[:, k] * scale[k] ** 2, scales.centre[k]
+        variance = population_variance(model, time, x[0])[:, k] * scale[k] ** 2
+        centre = scales.centre[k]
         value, slope = family.mean_and_slope(centre + found[0, :, k], variance, centre)
         found[:, :, k] = value, slope * scale[k], family.variance_slope(value) * variance
     return found
@@ -212,7 +218,8 @@ def leading_vectors(influences: np.ndarray, size: float) -> tuple[np.ndarray, np
 # %% ../../nbs/inference/grid.ipynb #591bc5e8
 def skipped_times(gradient: np.ndarray, influence: Influence) -> np.ndarray:
     "(outcomes, times), from the gradients at each level, outcome and scheduled time."
-    df, known = np.zeros(gradient.shape[:3]), influence.estimable(gradient)
+    df = np.zeros(gradient.shape[:3])
+    known = influence.estimable(gradient)
     df[known] = np.nan_to_num(influence.df(gradient[known])) if influence.df else 1
     seen = df > FEW * df.max(axis=2, keepdims=True)
     inner = (seen.cumsum(axis=2) > 0) & (seen[..., ::-1].cumsum(axis=2)[..., ::-1] > 0)
@@ -231,7 +238,8 @@ def covariate_settings(values: np.ndarray, count: int) -> tuple[np.ndarray, np.n
     few = len(distinct) <= FEW_VALUES
     low, high = np.quantile(values, [0.25, 0.75], method="nearest" if few else "linear")
     if low == high:
-        low, high = distinct[0], distinct[-1] + (len(distinct) == 1)
+        low = distinct[0]
+        high = distinct[-1] + (len(distinct) == 1)
     settings = np.union1d([low, high], distinct if few else [])
     return settings, (1.0 * (settings == high) - (settings == low))[None] / (high - low)
 
@@ -250,7 +258,9 @@ class ReferenceGrid:
 
     @cached_property
     def correction(self) -> Correction:
-        model, plan, visits = self.model, self.plan, self.people.visits
+        model = self.model
+        plan = self.plan
+        visits = self.people.visits
         uncorrected = no_correction(model)
         if self.given is not None:
             return replace(uncorrected, influence=self.given)
@@ -276,7 +286,7 @@ class ReferenceGrid:
         return default_times(self.people.visits)
 
     @cached_property
-    def signed_sums(self) -> Any:
+    def signed_sums(self) -> sparse.csc_array:
         "The matrix that adds the units, with random signs, into at most `MOST_SUMS` rows."
         count = int(self.people.units.max()) + 1
         signs = np.random.default_rng(0).choice([-1.0, 1.0], count)
@@ -296,14 +306,16 @@ class ReferenceGrid:
 
     def average(self, setting: Mapping[int, float], time: np.ndarray, found: Correction) -> tuple[np.ndarray, ...]:
         "The model's M, its gradient, and the influences that its interval counts. Each starts (times, outcomes)."
-        count, unit = self.people.visits.n_subjects, self.people.units
+        count = self.people.visits.n_subjects
+        unit = self.people.units
         by_unit = self.signed_sums[:, unit] / count
         totals: list[Any] = [0.0, 0.0, 0.0]
         for who, means, corrected, design in self.sums(setting, time, found):
             parts = means.sum(axis=3) / count, design / count, by_unit[:, who] @ corrected.reshape(-1, len(who)).T
             totals = [total + part for total, part in zip(totals, parts, strict=True)]
         (value, _, variance_slope), gradient, unit_sums = totals
-        from_variances = variance_slope[..., None] * np.sqrt(2 / count) * (not found.marginal)
+        log_variance_se = 0.0 if found.marginal else np.sqrt(2 / count)
+        from_variances = variance_slope[..., None] * log_variance_se
         if found.by_unit is None:
             return value, gradient, from_variances
         average = value + gradient @ found.step
@@ -314,7 +326,9 @@ class ReferenceGrid:
     def exceedances(self, setting: Mapping[int, float], time: np.ndarray) -> np.ndarray:
         "(times, outcomes, cuts): the model's share of people above each cut of each ordinal outcome, padded."
         design: Any = self.model.design
-        families, scale, rows = self.scales.families, self.scales.scale, self.model.rows(time, tapered=False)
+        families = self.scales.families
+        scale = self.scales.scale
+        rows = self.model.rows(time, tapered=False)
         total = np.zeros((len(time), len(families), max(len(family.cuts) for family in families)))
         for _, x in self.people.blocks(time):
             x[..., list(setting)] = list(setting.values())
@@ -334,10 +348,12 @@ class ReferenceGrid:
 
     def table(self, settings: Sequence[Mapping[int, float]]) -> LevelCurves:
         "The curves under each setting of some covariates."
-        found, visits = self.correction, self.people.visits
+        found = self.correction
+        visits = self.people.visits
         discrete = bool(self.scales.discrete)
         basis, time = table_basis(self.model, discrete, self.plan.nodes if self.plan else None, self.times)
-        to_basis, parts = np.linalg.pinv(basis(time)), []
+        to_basis = np.linalg.pinv(basis(time))
+        parts = []
         for setting in settings:
             parts.append([np.tensordot(to_basis, a, 1).swapaxes(0, 1) for a in self.average(setting, time, found)])
         modelled, gradient, influences = map(np.array, zip(*parts, strict=True))
@@ -363,9 +379,11 @@ class ReferenceGrid:
     def level_curves(self, j: int | None, within: Sequence[Mapping[int, float]] = ({},)) -> LevelCurves:
         "Of the population, or at each level of covariate j. With `within`, those levels repeat for each setting."
         key = j, tuple(tuple(other.items()) for other in within)
-        if key not in self.kept and j is None:
+        if key in self.kept:
+            return self.kept[key]
+        if j is None:
             self.kept[key] = self.table([{}])
-        elif key not in self.kept and j is not None:
+        else:
             values = self.people.visits.x[:, j]
             settings, against = covariate_settings(values, self.people.levels[j])
             table = self.table([{j: value, **other} for other in within for value in settings])

@@ -32,7 +32,7 @@ class Units:
     number: np.ndarray | None = None  # each one's place among the subjects or the clusters
 
     def least_squares(self, start: np.ndarray, penalty: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        "γ, and a root of C."
+        "ξ, and a root of C."
         products = np.asarray(sum(flat(stack).T @ flat(stack) for stack in self.stacks))
         root = inverse_root(products[:-1, :-1] + penalty)[0]
         return root @ ((products[:-1, -1] - penalty @ start) @ root), root
@@ -62,7 +62,9 @@ def as_units(
     member = np.unique(x[:, cluster], return_inverse=True)[1]
     rows = np.vstack([flat(stack) for stack in stacks])
     order = np.argsort(member, kind="stable")
-    stacks, shared, numbers = [], [], []
+    stacks = []
+    shared = []
+    numbers = []
     for places, real in padded_rows(member[order]):
         stack = rows[order[places]] * real[..., None]
         own = x[order[places]]
@@ -84,9 +86,10 @@ def summing(group: np.ndarray, weight: np.ndarray, count: int) -> sparse.csr_arr
 
 def welch_ratio(by_level: sparse.csr_array, seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
     "W(seen) / W(expected). Those two have a row per unit and a column per contrast."
-    v, e = by_level @ seen, by_level @ expected
-    nu = np.maximum(e**2 / (by_level @ expected**2 + 1e-300) - 1, 1)
-    usual, found = (np.sum((part / (part.sum(axis=0) + 1e-300)) ** 2 / nu, axis=0) for part in (e, v))
+    v = by_level @ seen
+    e = by_level @ expected
+    eta = np.maximum(e**2 / (by_level @ expected**2 + 1e-300) - 1, 1)
+    usual, found = (np.sum((part / (part.sum(axis=0) + 1e-300)) ** 2 / eta, axis=0) for part in (e, v))
     return np.divide(usual, found, out=np.ones(len(found)), where=found > 0)
 
 # %% ../../nbs/inference/sandwich.ipynb #53302827
@@ -104,8 +107,10 @@ class Leverages:
 
     def __call__(self, contrasts: np.ndarray) -> np.ndarray:
         a = contrasts @ self.root
-        size, df = np.linalg.norm(a, axis=1), np.full(len(a), np.inf)
-        real, width = np.flatnonzero(size > 0), max(len(self.rows), MOST_EXACT_UNITS * self.root.shape[1])
+        size = np.linalg.norm(a, axis=1)
+        df = np.full(len(a), np.inf)
+        real = np.flatnonzero(size > 0)
+        width = max(len(self.rows), MOST_EXACT_UNITS * self.root.shape[1])
         weights = [1.0 * (self.factor > 0), self.factor**2, self.factor * self.residual]
         sums = [summing(self.unit, weight, self.count) for weight in weights]
         for block in np.array_split(real, 1 + len(real) * width // 2**22):
@@ -115,7 +120,9 @@ class Leverages:
     def block(self, carried: np.ndarray, *sums: sparse.csr_array) -> np.ndarray:
         "`carried` is F C c, with a column per contrast."
         squares = carried**2
-        e, d, seen = sums[0] @ squares, sums[1] @ squares, (sums[2] @ carried) ** 2
+        e = sums[0] @ squares
+        d = sums[1] @ squares
+        seen = (sums[2] @ carried) ** 2
         if self.count <= MOST_EXACT_UNITS:
             p = carried * self.factor[:, None]
             m = np.stack([p[self.unit == g].T @ self.rows[self.unit == g] for g in range(self.count)], axis=1)
@@ -129,12 +136,16 @@ class Leverages:
 
 # %% ../../nbs/inference/sandwich.ipynb #650cdb0f
 def leverages(units: Units, step: np.ndarray, root: np.ndarray, categories: Sequence[int]) -> Leverages:
-    parts, count = [], 0
+    parts = []
+    count = 0
     for stack in units.stacks:
-        f, residual = stack[..., :-1] @ root, stack[..., -1] - stack[..., :-1] @ step
+        f = stack[..., :-1] @ root
+        residual = stack[..., -1] - stack[..., :-1] @ step
         h, vectors = np.linalg.eigh(f @ f.transpose(0, 2, 1))
-        factor, real = (h < 1 - 1e-4) / np.sqrt(np.maximum(1 - h, 1e-4)), h > 1e-14 * h[:, -1:]
-        rows, rotated = vectors.transpose(0, 2, 1) @ f, np.einsum("gij,gi->gj", vectors, residual)
+        factor = np.where(h < 1 - 1e-4, 1 / np.sqrt(np.maximum(1 - h, 1e-4)), 0.0)
+        real = h > 1e-14 * h[:, -1:]
+        rows = vectors.transpose(0, 2, 1) @ f
+        rotated = np.einsum("gij,gi->gj", vectors, residual)
         parts.append((rows[real], count + np.nonzero(real)[0], factor[real], rotated[real]))
         count += len(stack)
     levels = [np.unique(units.x[:, j], return_inverse=True)[1] for j in categories]
@@ -146,11 +157,12 @@ def leverages(units: Units, step: np.ndarray, root: np.ndarray, categories: Sequ
 def sandwich(
     units: Units, start: np.ndarray, penalty: np.ndarray, flat_prior: np.ndarray, categories: Sequence[int] = ()
 ) -> tuple[np.ndarray, Influence, np.ndarray]:
-    "γ, the sampling distribution of the mean after that step, and each unit's influence."
+    "ξ, the sampling distribution of the mean after that step, and each unit's influence."
     step, root = units.least_squares(start, penalty)
     found = leverages(units, step, root, categories)
     influences = summing(found.unit, found.factor * found.residual, found.count) @ found.rows @ root.T
-    sampling, modelled = influences.T @ influences, root @ root.T
+    sampling = influences.T @ influences
+    modelled = root @ root.T
     with_bias = sampling + modelled @ penalty @ modelled
     by_unit = influences[np.argsort(np.asarray(units.number))] if units.number is not None else influences
     return step, Influence(sampling, with_bias, modelled, flat_prior, found, True), by_unit

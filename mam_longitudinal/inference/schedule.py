@@ -10,8 +10,8 @@ __all__ = ['ON_SCHEDULE', 'FEW', 'FEW_MORE', 'MOST_TIMES', 'FEWEST_SHARING', 'fo
 from collections.abc import Iterable
 
 import numpy as np
-from ..engine.batches import Visits
 
+from ..engine.batches import Visits
 from ..longitudinal.basis import Basis
 
 # %% ../../nbs/inference/schedule.ipynb #a687504f
@@ -68,11 +68,13 @@ def default_times(visits: Visits) -> np.ndarray:
 # %% ../../nbs/inference/schedule.ipynb #e143935c
 def covered_period(visits: Visits, groups: Iterable[np.ndarray]) -> tuple[float, float]:
     "Each group marks some visits. An empty one is passed over."
-    start, stop = 0.0, 1.0
+    start = 0.0
+    stop = 1.0
     for rows in filter(np.any, groups):
         first, last = map(np.sort, follow_up(visits.subject[rows], visits.time[rows]))
-        skipped = max(int(FEW * len(first)), int(len(first) > 2))  # one subject alone gives no variance
-        start, stop = max(start, first[skipped]), min(stop, last[-1 - skipped])
+        skipped = max(int(FEW * len(first)), 1 if len(first) > 2 else 0)  # one subject alone gives no variance
+        start = max(start, first[skipped])
+        stop = min(stop, last[-1 - skipped])
     main = scheduled_times(visits)[1]
     inside = main[(start <= main) & (main <= stop)]
     if len(inside) > 1:

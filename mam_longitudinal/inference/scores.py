@@ -43,7 +43,7 @@ def stacked_scores(fit: Fit, blocks: Iterable[Block]) -> BlockScores:
     parts = [block.scores(fit) for block in blocks]
     return BlockScores(np.hstack([part.values for part in parts]), block_diag(*(part.precision for part in parts)))
 
-
+# %% ../../nbs/inference/scores.ipynb #841e4fd1
 def joint_sandwich(model: MixedModel, visits: Visits, categories: Sequence[int] = ()) -> tuple[Influence, np.ndarray]:
     "Of the mean's coefficients, and then the other blocks' parameters, the hazard's last. Also each unit's influence."
     fit = Fit(model, model.cohort(visits))
@@ -51,23 +51,27 @@ def joint_sandwich(model: MixedModel, visits: Visits, categories: Sequence[int] 
     mean = model.block(Mean).scores(fit)
     others = stacked_scores(fit, (block for block in model.blocks if not isinstance(block, Mean)))
     centred = others.values - others.values.mean(axis=0)
-    slopes = inverse(normal_equations(fit.cohort, parameters)[0] + mean.precision) @ mean.values.T @ centred
-    rows, residual = score_rows(centred - mean.values @ slopes, others.precision)
+    covariance = inverse(normal_equations(fit.cohort, parameters)[0] + mean.precision)  # C
+    slopes = covariance @ mean.values.T @ centred  # M
+    efficient = centred - mean.values @ slopes  # E
+    rows, residual = score_rows(efficient, others.precision)
     root = cluster_root(model)
     last = np.pad(np.c_[rows, residual], [(0, 0), (len(root) + len(slopes), 0)])
-    stacks, subjects = [], []
+    stacks = []
+    subjects = []
     for post in posteriors(fit.cohort.changed(shared=None), parameters):
         batch = post.batch
+        who = visits.subject[batch.rows[:, 0]]
         shared = batch_rows(fit.cohort, batch, len(root))
         columns = np.dstack([shared, batch.design, batch.design @ slopes, batch.y - batch.design @ parameters.mean])
-        subjects.append(visits.subject[batch.rows[:, 0]])
-        stacks.append(np.hstack([whitened(columns * post.root[..., None], post.z), last[subjects[-1], None]]))
+        stacks.append(np.hstack([whitened(columns * post.root[..., None], post.z), last[who, None]]))
+        subjects.append(who)
     penalty = block_diag(mean.precision, others.precision)
     start = np.pad(parameters.mean, (0, len(others.precision)))
     units = model_units(model, visits, stacks, subjects, root)
     return sandwich(units, start, penalty, 0 * start, categories)[1:]
 
-
+# %% ../../nbs/inference/scores.ipynb #505c4860
 def hazard_influence(model: MixedModel, visits: Visits, categories: Sequence[int] = ()) -> Influence:
     "Of the mean's coefficients, and then the hazard's."
     whole = joint_sandwich(model, visits, categories)[0]
@@ -80,16 +84,17 @@ def mixture_sandwich(fit: Fit) -> Influence:
     model = fit.model
     root = cluster_root(model)
     weights = memberships(fit).T
+
+    def over_classes(values: np.ndarray) -> np.ndarray:
+        "Each subject's average over its copies."
+        return np.einsum("ki,kip->ip", weights, values.reshape(*weights.shape, values.shape[1]))
+
     scores = stacked_scores(fit, sorted(model.blocks, key=lambda block: not isinstance(block, Mean)))
+    rows, residual = score_rows(over_classes(scores.values), scores.precision)
     posts = posteriors(fit.cohort, fit.parameters)
-    shared = fit.cohort.by_subject(post.column_scores(batch_rows(fit.cohort, post.batch, len(root))) for post in posts)
-    shared, own = (
-        np.einsum("ki,kip->ip", weights, values.reshape(*weights.shape, values.shape[1]))
-        for values in (shared, scores.values)
-    )
-    rows, residual = score_rows(own, scores.precision)
+    by_copy = fit.cohort.by_subject(post.column_scores(batch_rows(fit.cohort, post.batch, len(root))) for post in posts)
+    shared = over_classes(by_copy) / residual  # G
     visits = fit.cohort.visits.of(np.arange(len(rows)))
-    shared = shared / residual
     clusters = clusters_of(model)
     if clusters:  # the scores were given the clusters' curves, which the residuals take back
         curves = clusters.mean[visits.first_rows[:, clusters.column].astype(int)]
@@ -98,7 +103,7 @@ def mixture_sandwich(fit: Fit) -> Influence:
     zeros = np.zeros(rows.shape[1])
     return sandwich(units, zeros, scores.precision, zeros)[1]
 
-
+# %% ../../nbs/inference/scores.ipynb #941a0871
 def share_influence(influence: Influence, shares: np.ndarray, order: np.ndarray) -> Influence:
     "Of the classes' shares in this order, from the mixture's."
     slopes = (np.diag(shares) - np.outer(shares, shares))[order]
@@ -107,33 +112,34 @@ def share_influence(influence: Influence, shares: np.ndarray, order: np.ndarray)
 # %% ../../nbs/inference/scores.ipynb #00b322b2
 LOGIT_PRIOR_SD = 5.0  # for one SD of a column. It matters only if a column separates the classes
 
-# %% ../../nbs/inference/scores.ipynb #4547bceb
+
 def subject_units(stack: np.ndarray, cluster: np.ndarray | None) -> Units:
     "From each subject's rows, and its cluster if there are any."
     subjects = np.arange(len(stack))
-    x = (subjects if cluster is None else cluster)[:, None]
-    return as_units([stack], [subjects], x, None if cluster is None else 0, np.eye(0))
+    if cluster is None:
+        return as_units([stack], [subjects], subjects[:, None], None, np.eye(0))
+    return as_units([stack], [subjects], cluster[:, None], 0, np.eye(0))
 
 
 def class_regression(likelihoods: np.ndarray, x: np.ndarray, cluster: np.ndarray | None = None) -> Estimate:
-    "γ: for each class but the first in turn, a coefficient for each column of x. Those are a one and standardised ones."
+    "β: for each class but the first in turn, a coefficient for each column of x (a one, then standardised ones)."
 
-    def fitted(gamma: np.ndarray) -> tuple[float, np.ndarray]:
+    def fitted(beta: np.ndarray) -> tuple[float, np.ndarray]:
         "The log-likelihood, and each subject's score."
-        prior = softmax(np.c_[np.zeros(len(x)), x @ gamma.reshape(-1, x.shape[1]).T], axis=1)
+        prior = softmax(np.c_[np.zeros(len(x)), x @ beta.reshape(-1, x.shape[1]).T], axis=1)
         total = np.sum(prior * likelihoods, axis=1, keepdims=True)
         gained = (prior * likelihoods / total - prior)[:, 1:]
         return np.log(total).sum(), (gained[:, :, None] * x[:, None]).reshape(len(x), -1)
 
-    def loss(gamma: np.ndarray) -> tuple[float, np.ndarray]:
-        value, scores = fitted(gamma)
-        return gamma @ precision @ gamma / 2 - value, precision @ gamma - scores.sum(axis=0)
+    def loss(beta: np.ndarray) -> tuple[float, np.ndarray]:
+        value, scores = fitted(beta)
+        return beta @ precision @ beta / 2 - value, precision @ beta - scores.sum(axis=0)
 
     zeros = np.zeros((likelihoods.shape[1] - 1) * x.shape[1])
     precision = np.eye(len(zeros)) / LOGIT_PRIOR_SD**2
-    gamma = minimize(loss, zeros, jac=True, method="BFGS").x
-    units = subject_units(np.hstack(score_rows(fitted(gamma)[1], precision))[:, None], cluster)
-    return Estimate.of(gamma, sandwich(units, zeros, precision, zeros)[1])
+    beta = minimize(loss, zeros, jac=True, method="BFGS").x
+    units = subject_units(np.hstack(score_rows(fitted(beta)[1], precision))[:, None], cluster)
+    return Estimate.of(beta, sandwich(units, zeros, precision, zeros)[1])
 
 # %% ../../nbs/inference/scores.ipynb #a7d5074a
 def class_averages(probabilities: np.ndarray, values: np.ndarray, cluster: np.ndarray | None = None) -> Estimate:

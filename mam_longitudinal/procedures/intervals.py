@@ -13,7 +13,6 @@ from dataclasses import replace
 from typing import cast
 
 import numpy as np
-from .variances import VarianceOptions, needed_dispersion
 
 from ..core.families import Scales
 from ..engine.batches import Cohort, Visits
@@ -28,6 +27,7 @@ from ..inference.schedule import MOST_TIMES, impersonal, scheduled_times
 from .mixed import ROUGH_TOL, Settings, mean_block, shrink_towards, truncate
 from .prior import parametric_covariance
 from .tuning import TUNING_SUBJECTS, tuning_sample
+from .variances import VarianceOptions, needed_dispersion
 
 # %% ../../nbs/procedures/intervals.ipynb #103100fe
 UNDERSMOOTHING = 30.0  # divides the smoothing. That removes most of its bias, and widens intervals by half at most
