@@ -12,7 +12,7 @@ __all__ = ['ERROR_DAMPING', 'ERROR_HORIZONS', 'ERROR_ROOT', 'WINDOWS', 'DAMPINGS
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -30,7 +30,7 @@ from ..longitudinal.basis import Basis
 ERROR_DAMPING = 0.3  # τ in the error's covariance k. The error's SD grows as h before it, and as √h after
 
 
-def damped(horizon: Any, damping: Any) -> np.ndarray:
+def damped(horizon: np.ndarray, damping: np.ndarray | float) -> np.ndarray:
     "D: the change by this horizon, for a unit slope that fades over the time `damping`."
     return -damping * np.expm1(-horizon / damping)
 
@@ -51,14 +51,15 @@ def error_functions(horizon: np.ndarray) -> np.ndarray:
     return error_kernel(np.minimum(horizon, 1e3)[..., None], ERROR_HORIZONS) @ ERROR_ROOT
 
 # %% ../../nbs/engine/forecast.ipynb #0be74a64
-WINDOWS = (0.1, 0.25, 0.5, 1.0)  # w: the last shares of the range over which the population's slope is taken
+WINDOWS = (0.1, 0.25, 0.5, 1.0)  # r: the last shares of the range over which the population's slope is taken
 DAMPINGS = (0.15, 0.4, 1.5, 6.0)  # τ: how long that slope lasts, from briefly to hardly fading
 PATH = np.linspace(0, 1, 101)  # a path holds a curve at these shares of the way to an end
 
 
 def continuations(path: np.ndarray, horizon: np.ndarray, growth: Transform) -> np.ndarray:
     "Changes from the end of a path that is on the scale of `growth`. The last axis has the held value first."
-    reach, changes = damped(horizon[..., None], np.array(DAMPINGS)), [np.zeros((*horizon.shape, 1))]
+    reach = damped(horizon[..., None], np.array(DAMPINGS))
+    changes = [np.zeros((*horizon.shape, 1))]
     unbounded = replace(growth, low=-np.inf, high=np.inf)
     for window in WINDOWS:
         ends = np.interp([1 - window, 1], PATH, path)
@@ -79,7 +80,8 @@ LOOK_BACK = np.array([0, TINY, OWN_WINDOW])  # a forecast uses the curve at thes
 
 def own_terms(horizon: np.ndarray) -> np.ndarray:
     "What multiplies each β (last axis but one) and d at each of `LOOK_BACK` (last axis)."
-    slope, level = np.array([1, 0, -1]) / OWN_WINDOW, np.array([1, 0, 0])
+    slope = np.array([1, 0, -1]) / OWN_WINDOW
+    level = np.array([1, 0, 0])
     soon, lasting = (damped(horizon, damping)[..., None] for damping in OWN_DAMPINGS)
     return np.stack([soon * slope, lasting * slope, soon * level], axis=-2)
 
@@ -142,9 +144,11 @@ class ContinuedBasis:
         return self.inner.size + len(self.ends) * self.errors
 
     def of_outcomes(self, time: np.ndarray, outcome: np.ndarray) -> np.ndarray:
-        values, errors = self.inner(time.clip(0, 1)), []
+        values = self.inner(time.clip(0, 1))
+        errors = []
         for end in self.ends:
-            beyond = (horizon := end.horizon(time)) > 0
+            horizon = end.horizon(time)
+            beyond = horizon > 0
             for k in range(len(end.own)):
                 rows = beyond & (outcome == k)
                 values[rows] = end.node_weights(k, horizon[rows]) @ self.inner(end.nodes)
@@ -165,16 +169,19 @@ class ContinuedDesign:
     scales: Scales
 
     def __call__(self, b: np.ndarray, time: np.ndarray, x: np.ndarray) -> np.ndarray:
-        count, basis = len(self.scales.families), self.basis.inner
+        count = len(self.scales.families)
+        basis = self.basis.inner
         blocks = b.reshape(*time.shape, count, self.basis.size)
         fitted, errors = (
             part.reshape(*time.shape, count * part.shape[-1]) for part in np.split(blocks, [basis.size], -1)
         )
-        design, offset = np.array(self.inner(fitted, time.clip(0, 1), x)), np.zeros(time.shape)
+        design = np.array(self.inner(fitted, time.clip(0, 1), x))
+        offset = np.zeros(time.shape)
         for end, k in product(self.basis.ends, range(count)):
             rows = (end.horizon(time) > 0) & blocks[..., k, :].any(axis=-1)
             if rows.any():
-                horizon, nodes = end.horizon(time[rows]), np.tile(end.nodes, (rows.sum(), 1))
+                horizon = end.horizon(time[rows])
+                nodes = np.tile(end.nodes, (rows.sum(), 1))
                 at_nodes = stacked_basis(basis, nodes, np.full(nodes.shape, k), count)
                 columns = self.inner(at_nodes, nodes, np.repeat(x[rows][:, None], nodes.shape[1], axis=1))
                 design[rows] = np.einsum("in,inp->ip", end.node_weights(k, horizon), columns)
@@ -208,12 +215,13 @@ def continued(model: MixedModel, scales: Scales, ends: tuple[End, ...], shared: 
     loadings[is_fitted, : parameters.rank] = parameters.loadings
     loadings[~is_fitted, parameters.rank :] = np.diag(own_sd if shared else np.hypot(own_sd, mean_sd))
     mean = np.r_[parameters.mean, 0 * mean_sd, 1]
+    shared_variance = mean_sd**2 if shared else np.zeros(len(mean_sd))
     padding = [(0, 0), (0, 0), (0, len(mean_sd) + 1)]
     return replace(
         with_clusters(model, lambda clusters: replace(clusters, sensitivity=np.pad(clusters.sensitivity, padding))),
         basis=cast(Basis, basis),
         design=ContinuedDesign(model.design, basis, scales),
         parameters=ContinuedParameters(mean, loadings, parameters.noise, parameters.drift, ends),
-        mean_covariance=block_diag(model.mean_covariance, np.diag(shared * mean_sd**2), 0),
+        mean_covariance=block_diag(model.mean_covariance, np.diag(shared_variance), 0),
         limits=(-np.inf, np.inf),
     )

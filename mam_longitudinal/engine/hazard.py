@@ -82,17 +82,20 @@ class MarkerRows:
 
 def marker_rows(cohort: Cohort, batch: Batch, time: np.ndarray, window: float) -> MarkerRows:
     earlier = np.sum((batch.time[:, None] <= time[..., None]) & batch.real[:, None], axis=2)
-    rows, inside = np.take_along_axis(batch.rows, np.maximum(earlier - 1, 0), axis=1), time.clip(0, 1)
-    start, reach = (inside - window / 2).clip(0, 1 - window), damped((time - 1).clip(0), LATE_DAMPING)
+    rows = np.take_along_axis(batch.rows, np.maximum(earlier - 1, 0), axis=1)
+    inside = time.clip(0, 1)
+    start = (inside - window / 2).clip(0, 1 - window)
+    reach = damped((time - 1).clip(0), LATE_DAMPING)
     features = []
     for k in range(cohort.n_outcomes):
-        times, outcome = (inside, start, start + window), np.full(time.shape, k)
+        times = (inside, start, start + window)
+        outcome = np.full(time.shape, k)
         value, before, after = (np.dstack(cohort.rows_at(rows, t, outcome)) for t in times)
         slope = (after - before) / window
         features += [value + reach[..., None] * slope, slope]
     return MarkerRows(*np.split(np.stack(features, axis=2), [batch.basis.shape[2]], axis=3))
 
-# %% ../../nbs/engine/hazard.ipynb #075fcd91
+# %% ../../nbs/engine/hazard.ipynb #ab56966b
 WEAK_SD = 2.0  # the prior SD of a log hazard ratio for one SD, which is weak: a factor of seven
 LEAST_SLOPE_SD = 0.05  # the least that an estimated prior SD may be, so that a shrunk coefficient can grow again
 
@@ -110,13 +113,14 @@ class HazardPrior:
         return (self.unit**2 / self.variance).ravel()
 
     def updated(self, coefficients: np.ndarray, covariance: np.ndarray) -> "HazardPrior":
-        used, variance = (1 - self.precision * covariance.diagonal()).reshape(coefficients.shape), self.variance.copy()
+        used = (1 - self.precision * covariance.diagonal()).reshape(coefficients.shape)
+        variance = self.variance.copy()
         for own in (self.block == k for k in np.unique(self.block[self.block > 0])):
             best = np.sum((coefficients * self.unit)[:, own] ** 2, axis=1) / np.maximum(used[:, own].sum(axis=1), 1e-9)
             variance[:, own] = np.clip(best, LEAST_SLOPE_SD**2, WEAK_SD**2)[:, None]
         return replace(self, variance=variance)
 
-
+# %% ../../nbs/engine/hazard.ipynb #075fcd91
 @dataclass(frozen=True)
 class Hazard(Block):
     "The block that owns the hazard. It attaches each subject's event, as a few Gaussian rows."
@@ -198,7 +202,8 @@ def poisson_sites(
     mean: np.ndarray, kernel: np.ndarray, exposure: np.ndarray, count: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     "z and W, for a stack of subjects."
-    m, v = mean, np.minimum(np.einsum("igg->ig", kernel), 1)
+    m = mean
+    v = np.minimum(np.einsum("igg->ig", kernel), 1)
     for step in range(SITE_STEPS):
         rate = exposure * np.exp(np.minimum(m + v / 2, 20)) + LEAST_RATE
         if step == SITE_STEPS - 1:
@@ -236,7 +241,7 @@ def event_rows(hazard: Hazard, model: MixedModel, cohort: Cohort, batch: Batch, 
     working, precision = poisson_sites(mean, kernel, *records.by_row())
     return EventRows(working - known, basis, design, 1 / precision, records, marker, known)
 
-
+# %% ../../nbs/engine/hazard.ipynb #be96438d
 def event_normaliser(rows: EventRows, post: Posterior) -> np.ndarray:
     "For each subject, the posterior mean of its event's log-likelihood, less that of its rows."
     own = slice(-rows.y.shape[1], None)
@@ -253,9 +258,9 @@ def event_normaliser(rows: EventRows, post: Posterior) -> np.ndarray:
 class HazardScores:
     "Causes lie side by side."
 
-    scores: np.ndarray  # s, for each subject
+    scores: np.ndarray  # U, for each subject
     curvature: np.ndarray  # H
-    missing: np.ndarray  # BPB'
+    missing: np.ndarray  # DPD'
 
 
 def batch_scores(hazard: Hazard, rows: EventRows, post: Posterior, parameters: Parameters) -> HazardScores:
@@ -264,20 +269,23 @@ def batch_scores(hazard: Hazard, rows: EventRows, post: Posterior, parameters: P
     p = post.covariance()
     first = -hazard.n_features
     u = np.dstack([records.known, records.marker.design @ parameters.mean + np.einsum("igfq,iq->igf", z, post.scores)])
-    zp, scores, curvatures, slopes = z @ p[:, None], [], [], []
+    zp = z @ p[:, None]
+    scores = []
+    curvatures = []
+    slopes = []
     spread = zp @ z.transpose(0, 1, 3, 2)
-    for theta, count in zip(hazard.coefficients, records.count.transpose(2, 0, 1), strict=True):
-        shift = spread @ theta[first:]
-        rate = records.exposure * np.exp(np.minimum(u @ theta + shift @ theta[first:] / 2, 20))
+    for psi, count in zip(hazard.coefficients, records.count.transpose(2, 0, 1), strict=True):
+        shift = spread @ psi[first:]
+        rate = records.exposure * np.exp(np.minimum(u @ psi + shift @ psi[first:] / 2, 20))
         tilted = u + np.pad(shift, [(0, 0), (0, 0), (records.known.shape[2], 0)])
         weighted = rate[..., None] * tilted
         scores.append(np.sum(count[..., None] * u - weighted, axis=1))
         curvatures.append(flat(weighted).T @ flat(tilted))
         curvatures[-1][first:, first:] += np.tensordot(rate, spread, 2)
-        slopes.append(-weighted.transpose(0, 2, 1) @ (theta[first:] @ z))
+        slopes.append(-weighted.transpose(0, 2, 1) @ (psi[first:] @ z))
         slopes[-1][:, first:] += np.einsum("ig,igfq->ifq", count - rate, z)
-    b = np.concatenate(slopes, axis=1)
-    return HazardScores(np.hstack(scores), block_diag(*curvatures), np.tensordot(b @ p, b, ((0, 2), (0, 2))))
+    d = np.concatenate(slopes, axis=1)
+    return HazardScores(np.hstack(scores), block_diag(*curvatures), np.tensordot(d @ p, d, ((0, 2), (0, 2))))
 
 
 def hazard_scores(fit: Fit) -> list[HazardScores]:
@@ -308,9 +316,11 @@ def feature_sds(cohort: Cohort, parameters: Parameters, window: float) -> np.nda
 
 def first_hazard(follow: FollowUp, sds: np.ndarray, wanted: np.ndarray, window: float) -> Hazard:
     "A constant rate for each cause. `wanted` says which of the features may matter."
-    limits, causes = (float(follow.entry.min()), float(follow.until.max())), int(follow.cause.max())
+    limits = (float(follow.entry.min()), float(follow.until.max()))
+    causes = int(follow.cause.max())
     basis = baseline_basis((follow.until[follow.cause > 0] - limits[0]) / np.ptp(limits))
-    n_covariates, slopes = follow.x.shape[1], wanted * (np.arange(len(sds)) % 2)
+    n_covariates = follow.x.shape[1]
+    slopes = np.where(wanted, np.arange(len(sds)) % 2, 0)
     coefficients = np.zeros((causes, basis.size + n_covariates + len(sds)))
     coefficients[:, 0] = np.log(np.bincount(follow.cause)[1:] / np.sum(follow.until - follow.entry))
     variance = np.r_[1e4, np.full(basis.size - 1 + n_covariates, WEAK_SD**2), np.where(wanted, WEAK_SD**2, 1e-14)]
@@ -325,12 +335,12 @@ LEAST_SHARE = 0.2  # of H, below which the marginal information may not fall, as
 def hazard_step(hazard: Hazard, parts: Sequence[HazardScores]) -> tuple[Hazard, float]:
     "One Newton step, of at most one for each SD of a column, and the gain that a full one expects."
     prior = cast(HazardPrior, hazard.prior)
-    theta = hazard.coefficients
-    score = sum(part.scores.sum(axis=0) for part in parts) - prior.precision * theta.ravel()
+    psi = hazard.coefficients
+    score = sum(part.scores.sum(axis=0) for part in parts) - prior.precision * psi.ravel()
     root = inverse_root(sum(part.curvature for part in parts) + np.diag(prior.precision))[0]
     lost, axes = np.linalg.eigh(root.T @ sum(part.missing for part in parts) @ root)
     root = root @ axes / np.sqrt(np.maximum(1 - lost, LEAST_SHARE))
-    step = (root @ (score @ root)).reshape(theta.shape)
-    theta = theta + step / max(abs(step * prior.unit)[:, 1:].max(), 1)
-    hazard = replace(hazard, coefficients=theta, prior=prior.updated(theta, root @ root.T))
+    step = (root @ (score @ root)).reshape(psi.shape)
+    psi = psi + step / max(abs(step * prior.unit)[:, 1:].max(), 1)
+    hazard = replace(hazard, coefficients=psi, prior=prior.updated(psi, root @ root.T))
     return hazard, float(score @ step.ravel() / 2)

@@ -11,7 +11,7 @@ __all__ = ['RISK_DRAWS', 'RISK_STEPS', 'SURVIVOR_STEPS', 'MOST_PEOPLE', 'normal_
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from scipy import stats
@@ -40,7 +40,7 @@ def normal_draws(size: int) -> np.ndarray:
 
 
 def parameter_draws(model: MixedModel, hazard: Hazard, covariance: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    "Changes to β, and values of θ, with the draws last. With no covariance there is one draw, of no change."
+    "Changes to θ, and values of ψ, with the draws last. With no covariance there is one draw, of no change."
     size = len(model.parameters.mean)
     if covariance is None:
         return np.zeros((size, 1)), hazard.coefficients[..., None]
@@ -60,8 +60,8 @@ def drawn_features(model: MixedModel, rows: MarkerRows, post: Posterior, changes
     own = (rows.basis @ model.parameters.loadings) @ (post.scores[..., None] + draws - taken_up)[:, None]
     return rows.design @ (model.parameters.mean[:, None] + changes) + own
 
-
-def incidence(known: np.ndarray, features: np.ndarray, theta: np.ndarray, step: Any) -> np.ndarray:
+# %% ../../nbs/engine/risk.ipynb #584e11a3
+def incidence(known: np.ndarray, features: np.ndarray, theta: np.ndarray, step: float) -> np.ndarray:
     "F at the end of each step: (causes, subjects, times, draws)."
     split = known.shape[2]
     eta = np.array([known @ own[:split] + np.sum(features * own[split:], axis=2) for own in theta])
@@ -75,13 +75,15 @@ def subject_risks(
     model: MixedModel, hazard: Hazard, visits: Visits, until: float, covariance: np.ndarray | None = None
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     "For each batch, its subjects and the draws of their F. `hazard.follow` ends at the landmark."
-    follow, (changes, theta) = cast(FollowUp, hazard.follow), parameter_draws(model, hazard, covariance)
-    cohort, step = model.having(hazard).cohort(visits), (until - follow.until[0]) / RISK_STEPS
+    follow = cast(FollowUp, hazard.follow)
+    (changes, psi) = parameter_draws(model, hazard, covariance)
+    cohort = model.having(hazard).cohort(visits)
+    step = (until - follow.until[0]) / RISK_STEPS
     for post in posteriors(cohort, model.parameters):
         who = visits.column("follow", post.batch.rows[:, 0])
         time = np.tile(follow.until[0] + step * (0.5 + np.arange(RISK_STEPS)), (len(who), 1))
         features = drawn_features(model, marker_at(model, cohort, post.batch, time), post, changes)
-        yield who, incidence(hazard.known_columns(time, follow.x[who]), features, theta, step)
+        yield who, incidence(hazard.known_columns(time, follow.x[who]), features, psi, step)
 
 # %% ../../nbs/engine/risk.ipynb #7c500a67
 SURVIVOR_STEPS = 50  # steps of constant hazard over the whole follow-up, for the mean among survivors
@@ -97,18 +99,20 @@ def blank_people(visits: Visits) -> Visits:
 
 def survivor_curves(model: MixedModel, scales: Scales, hazard: Hazard, visits: Visits) -> tuple[np.ndarray, ...]:
     "Times, the share of these subjects who would survive to each, and the survivors' mean of each outcome."
-    people, (change, theta) = blank_people(visits), parameter_draws(model, hazard, None)
+    people = blank_people(visits)
+    (change, psi) = parameter_draws(model, hazard, None)
     edges = np.linspace(*hazard.limits, SURVIVOR_STEPS + 1)
-    cohort, alive, totals = model.bare(people), np.zeros(len(edges)), np.zeros((len(edges), model.n_outcomes))
+    cohort = model.bare(people)
+    alive = np.zeros(len(edges))
+    totals = np.zeros((len(edges), model.n_outcomes))
     for post in posteriors(cohort, model.parameters):
         rows = post.batch.rows[:, 0]
         time = np.tile(edges, (len(rows), 1))
         features = drawn_features(model, marker_at(model, cohort, post.batch, time), post, change)
         known = hazard.known_columns(time, cast(FollowUp, hazard.follow).x[people.column("follow", rows)])
         halfway = [(part[:, 1:] + part[:, :-1]) / 2 for part in (known, features)]
-        survival = 1 - np.pad(
-            incidence(halfway[0], halfway[1], theta, edges[1] - edges[0]).sum(axis=0), [(0, 0), (1, 0), (0, 0)]
-        )
+        gone = incidence(halfway[0], halfway[1], psi, edges[1] - edges[0]).sum(axis=0)
+        survival = 1 - np.pad(gone, [(0, 0), (1, 0), (0, 0)])
         hidden = features[:, :, ::2].transpose(0, 1, 3, 2)
         noise = model.parameters.noise_at(edges[:, None, None], np.arange(model.n_outcomes))
         values = np.where(scales.continuous, hidden * scales.scale, scales.expected(hidden, noise))

@@ -42,7 +42,8 @@ ADDED_SD = 0.1  # of each basis coefficient, in SDs of the outcome
 
 def partitions(one: Fit, count: int) -> Iterator[np.ndarray]:
     "Memberships to start from."
-    cohort, loadings = one.cohort, one.parameters.loadings
+    cohort = one.cohort
+    loadings = one.parameters.loadings
     loadings = np.c_[loadings, ADDED_SD * np.eye(len(loadings))]
     scores = np.zeros((cohort.visits.n_subjects, loadings.shape[1]))
     for post in posteriors(cohort, replace(one.parameters, loadings=loadings)):
@@ -80,7 +81,7 @@ def with_other_noise(fit: Fit) -> Fit:
     v = fit.cohort.visits
     heavy = fit.model.having(HeavyTails(FIRST_SHARES))
     model = fit.model.without(HeavyTails) if fit.model.find(HeavyTails) else heavy
-    return Fit(model, fit.cohort.changed(extra=v.column("extra") * ~v.exact))
+    return Fit(model, fit.cohort.changed(extra=np.where(v.exact, 0.0, v.column("extra"))))
 
 
 def with_best_noise(fit: Fit, smoothing: float | None) -> Fit:
@@ -153,7 +154,7 @@ def best_mixture(tried: Sequence[Fit]) -> Fit:
 
 def try_numbers(start: Fit, asked: int | None, smoothing: float | None = None) -> list[Fit]:
     "Mixtures of one class and more: up to the number `asked`, or else until it is clear which is best."
-    tried = list[Fit]()
+    tried: list[Fit] = []
     for fit in progress(class_path(start, smoothing), "Trying numbers of classes"):
         tried.append(fit)
         in_vain = len(tried) >= ALWAYS_TRIED and min(tried, key=bic) is not fit
@@ -162,7 +163,7 @@ def try_numbers(start: Fit, asked: int | None, smoothing: float | None = None) -
     return tried
 
 # %% ../../nbs/procedures/classes.ipynb #ff13073c
-SKEW_STEP = 0.5  # of the grid, in SDs of s. The normal random effects fill the gaps
+SKEW_STEP = 0.5  # of the grid, in SDs of u. The normal random effects fill the gaps
 SKEW_POINTS = 13  # beyond these lie 0.15% of subjects
 
 

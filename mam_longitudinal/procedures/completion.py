@@ -78,10 +78,12 @@ SIZE_PATIENCE = 3  # the same for basis sizes, so that the larger and slower one
 
 # %% ../../nbs/procedures/completion.ipynb #1e1308a2
 def penalty_path(folds: Folds, start: Parameters, penalties: Sequence[float], hard: bool) -> Iterator[Tried]:
-    soft, solve = [start] * len(folds.train), solve_fast if hard else solve_alternating
+    soft = [start] * len(folds.train)
+    solve = solve_fast if hard else solve_alternating
     for penalty in penalties:
         starts = zip(folds.train, soft, strict=True)
-        fits = soft = [solve(c, fit, penalty, PATH_TOLERANCE, PATH_STEPS).parameters for c, fit in starts]
+        soft = [solve(c, fit, penalty, PATH_TOLERANCE, PATH_STEPS).parameters for c, fit in starts]
+        fits = soft
         if hard:
             fits = [harden(c, fit, 1e-2, 20).parameters for c, fit in zip(folds.train, soft, strict=True)]
         yield Tried("penalty", penalty, folds.error(fits), fits)
@@ -89,9 +91,11 @@ def penalty_path(folds: Folds, start: Parameters, penalties: Sequence[float], ha
 # %% ../../nbs/procedures/completion.ipynb #d6454b7b
 def size_path(cohorts: Iterable[Cohort], order: np.ndarray, settings: CompletionSettings) -> Iterator[Tried]:
     "For each cohort's basis: its folds, the best point of its path, and the whole path."
-    best, hard = None, settings.thresholding == "hard"
+    best = None
+    hard = settings.thresholding == "hard"
     for cohort in cohorts:
-        start, folds = fit_mean(cohort, working_model(cohort)).parameters, make_folds(cohort, order)
+        start = fit_mean(cohort, working_model(cohort)).parameters
+        folds = make_folds(cohort, order)
         start = replace(start, loadings=FIRST_LOADING * np.eye(len(start.loadings)))
         top = 2 * best.value if best and not hard else largest_penalty(cohort, start.mean) / 2
         penalties = [settings.penalty] if settings.penalty else [p for p in PENALTIES if p <= max(top, PENALTIES[-3])]
@@ -112,19 +116,24 @@ def fit_completion(
     visits: Visits, design: VaryingDesign, settings: CompletionSettings, rng: np.random.Generator
 ) -> tuple[MixedModel, Solution, float, list[Tried], dict[str, float]]:
     "The model, the solver's record, the penalty, all that was tried, and the choices at the edge of their range."
-    count, grid = visits.n_outcomes, make_grid(settings.n_grid) if settings.n_grid else None
-    visits = visits if grid is None else replace(visits, time=grid[nearest(grid, visits.time)])
-    sample, times = tuning_sample(visits, TUNING_SUBJECTS, rng), tuning_sample(visits, 20_000, rng).time
+    count = visits.n_outcomes
+    grid = make_grid(settings.n_grid) if settings.n_grid else None
+    if grid is not None:
+        visits = replace(visits, time=grid[nearest(grid, visits.time)])
+    sample = tuning_sample(visits, TUNING_SUBJECTS, rng)
+    times = tuning_sample(visits, 20_000, rng).time
     ladder = [k for k in COMPLETION_SIZES if count * k <= MOST_FUNCTIONS]
     nodes = covered(times) if grid is None else grid
     bases = (make_basis(settings.basis, k, times, nodes) for k in basis_sizes(visits, settings.n_basis, ladder))
     path = size_path((Cohort(sample, b, count, design) for b in bases), rng.permutation(sample.n_subjects), settings)
     size, sizes = walk(path, BASIS_SLACK, patience=SIZE_PATIENCE)
     tuned, folds, best, penalties = size.fit
-    cohort, solve = replace(tuned, visits=visits), solve_fast if settings.solver == "alternating" else solve_proximal
+    cohort = replace(tuned, visits=visits)
+    solve = solve_fast if settings.solver == "alternating" else solve_proximal
     start = replace(best.fit[0], mean=fit_mean(cohort, working_model(tuned)).parameters.mean)
     fit = solve(cohort, start, best.value, settings.tol, settings.max_iter)
-    fit = harden(cohort, fit.parameters, settings.tol, settings.max_iter) if settings.thresholding == "hard" else fit
+    if settings.thresholding == "hard":
+        fit = harden(cohort, fit.parameters, settings.tol, settings.max_iter)
     blocks = NuclearNorm(grid), Calibration(held_out_factors(folds, best.fit))
     model = MixedModel(cohort.basis, design, fit.parameters, blocks, np.zeros((len(start.mean),) * 2))
     ends = [(size, ladder[-1], settings.n_basis), (best, PENALTIES[-1], settings.penalty)]
@@ -132,12 +141,13 @@ def fit_completion(
     return model, fit, best.value, sizes + penalties, edges
 
 # %% ../../nbs/procedures/completion.ipynb #ff6099ea
-SHARES = np.geomspace(1, 1e-4, 17)  # of the smallest λ that gives A = 0
+SHARES = np.geomspace(1, 1e-4, 17)  # of the smallest penalty at which every effect is zero
 
 
 def share_path(x: np.ndarray, b: np.ndarray, y: np.ndarray, fold: np.ndarray) -> Iterator[Tried]:
     systems = [regression_system(x[fold != k], b[fold != k], y[fold != k]) for k in range(5)]
-    fits, errors = np.zeros((5, x.shape[1], b.shape[1])), np.empty(len(y))
+    fits = np.zeros((5, x.shape[1], b.shape[1]))
+    errors = np.empty(len(y))
     for share in SHARES:
         for k, (system, score) in enumerate(systems):
             fits[k] = soft_regression(system, score, share * np.linalg.norm(score, 2), fits[k], 1e-4).w
@@ -148,17 +158,15 @@ def share_path(x: np.ndarray, b: np.ndarray, y: np.ndarray, fold: np.ndarray) ->
 def regress_on_scores(
     cohort: Cohort, x: np.ndarray, penalty: float | None, rng: np.random.Generator
 ) -> tuple[np.ndarray, Completion, float, list[Tried]]:
-    "The mean curve's coefficients, the fit of A, the penalty, and all that was tried."
-    visits, b, tried = cohort.visits, cohort.basis(cohort.visits.time), list[Tried]()
+    "The mean curve's coefficients, the fit of the effects, the penalty, and all that was tried."
+    visits = cohort.visits
+    b = cohort.basis(cohort.visits.time)
+    tried: list[Tried] = []
     mean = fit_mean(cohort, working_model(cohort)).parameters.mean
     y = visits.y - b @ mean
     if penalty is None:
         best, tried = walk(share_path(x, b, y, rng.permutation(visits.n_subjects)[visits.subject] % 5), 1e-4, 2)
         penalty = best.value
     system, score = regression_system(x, b, y)
-    return (
-        mean,
-        soft_regression(system, score, penalty * np.linalg.norm(score, 2), np.zeros_like(score)),
-        penalty,
-        tried,
-    )
+    fit = soft_regression(system, score, penalty * np.linalg.norm(score, 2), np.zeros_like(score))
+    return mean, fit, penalty, tried

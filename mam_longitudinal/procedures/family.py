@@ -70,14 +70,17 @@ def working_visits(visits: Visits, design: Design, rng: np.random.Generator) -> 
 # %% ../../nbs/procedures/family.ipynb #4738b59b
 def log_probabilities(raw: Visits, cohort: Cohort, parameters: Parameters, g: Callable) -> np.ndarray:
     "Of each record. `g` takes recorded values to the standardised scale."
-    v, half = cohort.visits, np.diff(np.unique(raw.y)).min(initial=np.ptp(raw.y) or 1.0) / 2
-    (mean, variance), half = cavities(v, leave_one_out(cohort, parameters)), max(half, 1e-7 * raw.y.std())
+    v = cohort.visits
+    gap = np.diff(np.unique(raw.y)).min(initial=np.ptp(raw.y) or 1.0)
+    half = max(gap / 2, 1e-7 * raw.y.std())
+    mean, variance = cavities(v, leave_one_out(cohort, parameters))
     low, high = ((g(raw.y + step) - mean) / np.sqrt(variance) for step in (-half, half))
     low = np.where(np.isnan(low) | ((raw.y == 0) & (raw.y.min() == 0)), -np.inf, low)
     low, high = np.where(high > 0, [-high, -low], [low, high])  # the lower tail keeps its digits
     back = np.maximum(-5 - high, 0)
     result = np.log(np.maximum(ndtr(high + back) - ndtr(low + back), 1e-300))
-    if (hidden := ~v.exact).any():
+    hidden = ~v.exact
+    if hidden.any():
         result[hidden] = tilted(mean[hidden], variance[hidden], v.column("record", hidden)).log_probability.clip(-20)
     return result
 
@@ -88,7 +91,7 @@ CHOICE_SUBJECTS = 300  # in the sample on which families are compared, which lim
 def family_score(raw: Visits, design: Design) -> Score:
     "The function that scores a family on these visits of one outcome."
     basis = make_basis("bspline", basis_sizes(raw, None, [8])[0], raw.time)
-    tried = list[tuple[float, float, Mapping[str, float]]]()  # each power, its total and its kernel
+    tried: list[tuple[float, float, Mapping[str, float]]] = []  # each power, its total and its kernel
 
     def score(family: Family) -> np.ndarray:
         power = 0.0 if family.latent else family.transform.power
@@ -109,14 +112,12 @@ RECORDS_A_GRADE = 5  # on average. With fewer, the values may be few only becaus
 
 
 def discrete_candidates(y: np.ndarray) -> list[Family]:
-    values, found = np.unique(y), list[Family]()
+    values = np.unique(y)
+    found: list[Family] = []
     if not Count().invalid(y).any() and np.median(y) <= LARGEST_COUNT:
         found.append(Count())
-    if (
-        not np.any(values % 1)
-        and 2 < len(values) <= min(FEW_GRADES, len(y) / RECORDS_A_GRADE)
-        and not has_long_step(values)
-    ):
+    few = 2 < len(values) <= min(FEW_GRADES, len(y) / RECORDS_A_GRADE)
+    if few and not np.any(values % 1) and not has_long_step(values):
         found.append(Ordinal(labels=tuple(int(value) for value in values)).started(y))
     return found
 
@@ -125,15 +126,12 @@ def advice_on_values(y: np.ndarray) -> str:
     values, counts = np.unique(y, return_counts=True)
     if len(values) == 2:
         return "it has only two values. Set family='binary'"
-    if (
-        len(values) > 2
-        and values[0] >= 0
-        and not np.any(values % 1)
-        and counts[:2].sum() > len(y) / 4
-        and values[0] < 1
-    ):
+    whole_from_zero = len(values) > 2 and values[0] == 0 and not np.any(values % 1)
+    if whole_from_zero and counts[:2].sum() > len(y) / 4:
         return "it looks like counts. Set family='count', 'ordinal' or 'auto'; or lower_limit=0 if zero is a floor"
-    for end, step, name in [(0, 1, "lower_limit"), (-1, -1, "upper_limit")] * (len(values) > 5):
+    if len(values) <= 5:
+        return ""
+    for end, step, name in [(0, 1, "lower_limit"), (-1, -1, "upper_limit")]:
         if counts[end] >= max(10, 0.04 * len(y), 3 * counts[end + step :: step][:3].max()):
             value = f"{values[end]:g}"
             return f"{counts[end] / len(y):.0%} of its values are {value}. If that is a limit, set {name}={value}"
@@ -149,11 +147,13 @@ def advice_on_errors(
 ) -> str:
     "A visit is far off only if it also misses by half of the outcome's SD, so that noise-free data pass."
     error = left.residual / np.sqrt(left.variance)
-    size, advice = abs(error) / robust_sd(error, floor=0.02), []
+    size = abs(error) / robust_sd(error, floor=0.02)
+    advice = []
     trend = np.cov(rankdata(level), rankdata(size))[0, 1] * 12 / len(size) ** 1.5 if len(size) > 2 else 0
     if trend > 4 and y.min() >= 0 and size.max() > 3:
         scores = compare()
-        best, gaussian = simplest_good(scores), next(iter(scores))
+        best = simplest_good(scores)
+        gaussian = next(iter(scores))
         if np.mean(scores[best] - scores[gaussian]) > CLEARLY_BETTER:
             advice.append(f"its spread grows with its level. Set family={best.name!r} or 'auto', or transform it")
     skewed = bool(advice) and skew(np.clip(y, *np.quantile(y, [0.03, 0.97]))) > 1

@@ -63,23 +63,27 @@ class Origin:
 def at_origin(model: MixedModel, visits: Visits, end: float, origin: float, x: np.ndarray, final: np.ndarray) -> Origin:
     "`final` holds the population's paths over the whole range."
     progress = visits.time if end else 1 - visits.time
-    early, seen = visits.take(progress <= origin), np.unique(visits.subject[progress <= origin])
+    early = visits.take(progress <= origin)
+    seen = np.unique(visits.subject[progress <= origin])
     kept = (progress > origin) & np.isin(visits.subject, seen)
-    later, who, count = visits.take(kept), np.searchsorted(seen, visits.subject[kept]), int(kept.sum())
+    later = visits.take(kept)
+    who = np.searchsorted(seen, visits.subject[kept])
+    count = int(kept.sum())
     model = replace(model, parameters=fit_mean(model.cohort(early), model.parameters).parameters)
-    paths, own = population_paths(model, x, abs(end - 1 + origin * PATH)), (np.arange(count), later.outcome)
+    paths = population_paths(model, x, abs(end - 1 + origin * PATH))
+    own = (np.arange(count), later.outcome)
 
-    known, d, variances = replace(model, mean_covariance=0 * model.mean_covariance), [], []
+    known = replace(model, mean_covariance=0 * model.mean_covariance)
+    d = []
+    variances = []
     for back in LOOK_BACK:
         time = np.full(count, abs(end - 1 + origin * (1 - back)))
-        value, variance = predict_curves(known, early, who, time, later.x, uncertainty=not back)
+        value, variance = predict_curves(known, early, who, time, later.x, uncertainty=bool(back == 0))
         d.append(value[own] - np.array([np.interp(1 - back, PATH, path) for path in paths])[later.outcome])
         variances.append(variance[own])
 
-    horizon, mean = (
-        progress[kept] / origin - 1,
-        np.array([np.interp(progress[kept], PATH, path) for path in final]).T[own],
-    )
+    horizon = progress[kept] / origin - 1
+    mean = np.array([np.interp(progress[kept], PATH, path) for path in final]).T[own]
     noise = model.parameters.noise_at(later.time, later.outcome) * later.column("scale") / later.column("precision")
     variance = (variances[0] + noise) * variance_factors(model)[later.outcome] + later.column("extra")
     terms = np.einsum("ibn,ni->ib", own_terms(horizon), d)
@@ -87,7 +91,6 @@ def at_origin(model: MixedModel, visits: Visits, end: float, origin: float, x: n
 
 # %% ../../nbs/procedures/forecast.ipynb #d60d99cd
 HINDSIGHT = 1.6  # multiplies both SDs, since the rule and the covariance were fitted to the hidden visits too
-
 TYPICAL_HORIZON = np.array([0.3])  # at which the spread between the continuations is measured
 
 
@@ -146,7 +149,8 @@ def fit_end(model: MixedModel, scales: Scales, visits: Visits, end: float) -> En
     final = population_paths(model, x, abs(end - 1 + PATH))
     tests = [at_origin(model, visits, end, c, x, final) for c in origins(visits.time if end else 1 - visits.time)]
     tests = [test for test in tests if len(test.later)]
-    weights, mean_sd = [], []
+    weights = []
+    mean_sd = []
     own = np.zeros((model.n_outcomes, len(PRIOR_OWN_SD)))
     own_sd = untested_own_sd(model, end)
     for k, (family, centre, scale) in enumerate(zip(scales.families, scales.centre, scales.scale, strict=True)):
@@ -165,7 +169,8 @@ def fit_end(model: MixedModel, scales: Scales, visits: Visits, end: float) -> En
             own[k] = own_rule(terms[rows], change[rows], (later.weight / variance)[rows], n_subjects)
             found = own_error_sd((change - terms @ own[k])[rows], horizon[rows], variance[rows], later.weight[rows])
             own_sd[k] = HINDSIGHT * found
-    tested, unit = 1 - min((test.progress for test in tests), default=1), np.sqrt(variance_factors(model))
+    tested = 1 - min((test.progress for test in tests), default=1)
+    unit = np.sqrt(variance_factors(model))
     return End(end, final, np.array(weights), own, np.array(mean_sd) / unit, own_sd / unit, tested)
 
 

@@ -41,11 +41,12 @@ def fit_joint(
         model = replace(model, blocks=(model.block(Hazard),))
     fit = Fit(model, marker.having(model.block(Hazard)).cohort(visits))
     for each_visit, in_all in TOLERANCES:
-        fit = resmoothed(fit, smoothing) if wanted.any() else fit
+        if wanted.any():
+            fit = resmoothed(fit, smoothing)
         fit = converge(fit, min(each_visit, in_all / len(visits)), max_iter)
     return replace(fit, model=replace(fit.model, blocks=marker.blocks).having(*fit.model.blocks))
 
-
+# %% ../../nbs/procedures/joint.ipynb #8c002e24
 def joint_likelihoods(fit: Fit, scales: Scales, span: float) -> tuple[float, float]:
     "The log-likelihood of the visits, and that of the events given them. `span` is the unit interval's length."
     marker = fit.model.without(Hazard)

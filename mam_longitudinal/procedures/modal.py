@@ -11,7 +11,7 @@ __all__ = ['FAR_SUBJECT', 'SEARCH_FORM', 'NOISE_ROUNDS', 'NOISE_FALL', 'TERMS_MO
 # %% ../../nbs/procedures/modal.ipynb #bcf1335e
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from scipy.special import expit
@@ -58,7 +58,8 @@ def cohort_precision(cohort: Cohort, parameters: Parameters) -> Callable[[np.nda
     def precision(columns: np.ndarray) -> np.ndarray:
         result = np.empty_like(columns)
         for post, share in zip(posts, shares, strict=True):
-            rows, real = post.batch.rows, post.batch.real
+            rows = post.batch.rows
+            real = post.batch.real
             result[rows[real]] = (share * post.precision(columns[rows]))[real]
         return result
 
@@ -86,7 +87,8 @@ class CohortNoise:
     guess: dict[str, float]
 
     def problem(self) -> Problem:
-        visits, basis = self.cohort.visits, self.cohort.basis
+        visits = self.cohort.visits
+        basis = self.cohort.basis
         design = self.cohort.design(basis(visits.time), visits.time, visits.x)
         prior = inverse_root(self.mean.smoothing.penalty(design.shape[1]) + 0.01 * np.eye(design.shape[1]))[0]
         precision = cohort_precision(self.cohort, self.mean.parameters)
@@ -103,7 +105,8 @@ class CohortNoise:
         mean = fit_mean(left, self.mean.parameters)
         form = fit_form(left, mean.parameters.mean, SEARCH_FORM, self.guess)
         mean = replace(mean, parameters=form.in_basis(left, mean.parameters.mean))
-        weight, guess = visit_weights(left, mean.parameters, self.bad), form.values
+        weight = visit_weights(left, mean.parameters, self.bad)
+        guess = form.values
         cohort = left.changed(weight=weight)
         falling = mean.parameters.noise[0] < NOISE_FALL * self.mean.parameters.noise[0]
         noise = CohortNoise(cohort, self.y, self.x, self.owner, mean, contamination(weight), effects, guess)
@@ -111,22 +114,29 @@ class CohortNoise:
 
 # %% ../../nbs/procedures/modal.ipynb #0c38624b
 def first_cohort_noise(cohort: Cohort, x: np.ndarray, owner: np.ndarray) -> CohortNoise:
-    y, time, start = cohort.visits.y, cohort.visits.time, level_model(cohort)
+    y = cohort.visits.y
+    time = cohort.visits.time
+    start = level_model(cohort)
     b = cohort.design(cohort.basis(time), time, cohort.visits.x)
-    residual, lines = y - np.median(y), 3 * x[:, owner > 0]  # a prior SD of three is as good as none
+    residual = y - np.median(y)
+    lines = 3 * x[:, owner > 0]
     for _ in range(3):
         sound = expit(Contaminated(WARY_SHARE).odds(residual, robust_sd(residual, floor=0.3) ** 2))
         weight = np.where(cohort.visits.column("extra") > 0, 1, np.maximum(sound**2, NO_WEIGHT))
-        mean = fit_mean(cohort := cohort.changed(weight=weight), start)
+        cohort = cohort.changed(weight=weight)
+        mean = fit_mean(cohort, start)
         residual = y - b @ mean.parameters.mean
     noise = CohortNoise(cohort, y, x, owner, mean, Contaminated(FIRST_SHARE), 0 * y, {}).learnt(0 * y)
-    lines, problem = lines[:, : None if 5 * lines.shape[1] <= cohort.visits.n_subjects else 0], noise.problem()
+    if 5 * lines.shape[1] > cohort.visits.n_subjects:
+        lines = lines[:, :0]
+    problem = noise.problem()
     slopes = fit_ridge(replace(problem, fixed=np.c_[lines, problem.fixed])).weights[: lines.shape[1]]
     return replace(noise.learnt(lines @ slopes), effects=0 * y)
 
 # %% ../../nbs/procedures/modal.ipynb #0ca02265
 def sound_on_some_scale(raw: Visits) -> np.ndarray:
-    basis, sound = make_basis("bspline", basis_sizes(raw, None, [6])[0], raw.time), np.zeros(len(raw), bool)
+    basis = make_basis("bspline", basis_sizes(raw, None, [6])[0], raw.time)
+    sound = np.zeros(len(raw), bool)
     for power in (1, 0):
         family = transformed_family(raw.y, power)
         centre, scale = np.array([family.standard_scale(raw.y, 0 * raw.y, robust=True)]).T
@@ -140,9 +150,11 @@ POOL_SIZE = 600  # synthetic points on which hidden units are centred, so that n
 
 def synthetic_pool(inputs: Inputs, rng: np.random.Generator) -> np.ndarray:
     "Coded points spread evenly over the inputs' ranges, so that no unit is centred on a real subject."
-    points, parts = qmc.Halton(len(inputs.codings), seed=rng).random(POOL_SIZE), []
+    points = qmc.Halton(len(inputs.codings), seed=rng).random(POOL_SIZE)
+    parts = []
     for j, u in enumerate(points.T):
-        if isinstance(known := inputs.known(j), Warp):
+        known = inputs.known(j)
+        if isinstance(known, Warp):
             low, high = known(np.array([known.low, known.high]))
             parts.append(low + (high - low) * u[:, None])
         else:
@@ -159,7 +171,8 @@ LOOSE_VARIANCE = 30.0  # the least prior variance of a kept covariate's own curv
 
 # %% ../../nbs/procedures/modal.ipynb #7b7678c9
 def completed(state: State) -> State:
-    fit, held = state.fit, state.terms
+    fit = state.fit
+    held = state.terms
     lacking = [(j,) for group in state.groups for j in group if (j,) not in held and j not in state.rules.always]
     bound = [g for g in state.groups if len(g) > 1 and g not in connected(held) and state.rules.allow([g])]
     for variables in lacking + bound:
@@ -175,7 +188,9 @@ def search_cohort(
     basis = make_basis(settings.basis, basis_sizes(visits, settings.n_basis, [SEARCH_SIZE])[0], sample.time)
     noise = first_cohort_noise(Cohort(sample, basis, 1, linear), inputs(np.c_[sample.time, sample.x]), inputs.owner)
     state = first_state(noise, rules, synthetic_pool(inputs, rng), clusters=sample.subject)
-    state, settled = search(state) if len(rules.variables) > 1 else (state, True)
+    settled = True
+    if len(rules.variables) > 1:
+        state, settled = search(state)
     return completed(state), settled
 
 # %% ../../nbs/procedures/modal.ipynb #a9fe4875
@@ -218,11 +233,18 @@ class ModalFit:
 
 # %% ../../nbs/procedures/modal.ipynb #39239809
 def fit_modal(
-    visits: Visits, inputs: Inputs, rules: Rules, settings: Settings, rng: np.random.Generator, linear: Any = None
+    visits: Visits,
+    inputs: Inputs,
+    rules: Rules,
+    settings: Settings,
+    rng: np.random.Generator,
+    linear: VaryingDesign | None = None,
 ) -> ModalFit:
     "`linear` is the design of any covariates that are in whatever the search finds."
     state, settled = search_cohort(visits, inputs, rules, settings, rng, linear or basis_only)
-    noise, terms, output = state.noise, state.fit.terms, state.fit.weights[state.fit.owner >= 0]
+    noise = state.noise
+    terms = state.fit.terms
+    output = state.fit.weights[state.fit.owner >= 0]
     networks = additive([term.units for term in terms], [term.mixing for term in terms], noise.x)
     design = NetworkDesign(inputs, networks, linear)
     effects = Blocks(np.c_[visits.time, visits.x], lambda x: design.networks(inputs(x))) @ output
@@ -241,7 +263,9 @@ def group_parts(fit: ModalFit) -> tuple[np.ndarray, np.ndarray]:
 
     Forced covariates and adjusters follow the search's groups, as a group each.
     """
-    cohort, groups, linear = fit.mixed.cohort, fit.selection.groups, fit.design.linear
+    cohort = fit.mixed.cohort
+    groups = fit.selection.groups
+    linear = fit.design.linear
     own = np.r_[0, len(groups) + np.unique(linear.source, return_inverse=True)[1]]
     own = np.repeat(own, np.where(np.arange(len(own)) < linear.n_curves, cohort.basis.size, 1))
     searched = np.pad(fit.design.networks.membership(groups), [(0, 0), (0, len(set(linear.source)))])
@@ -250,7 +274,9 @@ def group_parts(fit: ModalFit) -> tuple[np.ndarray, np.ndarray]:
 
 # %% ../../nbs/procedures/modal.ipynb #0cdd76f3
 def modal_terms(fit: ModalFit, rng: np.random.Generator) -> Terms:
-    design, mixed, visits = fit.design, fit.mixed, tuning_sample(fit.mixed.cohort.visits, 600, rng)
+    design = fit.design
+    mixed = fit.mixed
+    visits = tuning_sample(fit.mixed.cohort.visits, 600, rng)
     own = slice(len(mixed.model.mean_covariance) - len(feature_terms(design.networks)), None)
     weights = np.c_[mixed.parameters.mean, symmetric_root(mixed.model.mean_covariance)][own]
     sample = Table(design.inputs(np.c_[visits.time, visits.x]), design.inputs.owner, visits.y, np.ones(len(visits)))
@@ -271,8 +297,10 @@ class Contributions:
 
     def terms(self, terms: Terms, x: np.ndarray) -> dict[Group, np.ndarray]:
         "Time's own is what the others leave."
-        design, groups = cast(NetworkDesign, self.model.design), self.groups(x)
-        rows, taper = x[:, : len(design.inputs.codings)], self.model.taper(x[:, 0])[:, 0]
+        design = cast(NetworkDesign, self.model.design)
+        groups = self.groups(x)
+        rows = x[:, : len(design.inputs.codings)]
+        taper = self.model.taper(x[:, 0])[:, 0]
         features = np.c_[design.networks.at(design.inputs, rows), terms.bases.at(design.inputs, rows)]
         found = {part.variables: part(features) * taper for part in terms.parts if part.variables != (0,)}
         found |= {(int(j) + 1,): groups[:, -k] for k, j in enumerate(np.unique(design.linear.source)[::-1], 1)}

@@ -51,12 +51,10 @@ def needed_extras(cohort: Cohort, mean: np.ndarray, form: Form) -> dict[str, flo
     scores = form_gradients(cohort, mean, flat_noise, *projector(cohort.basis, cohort.visits.time))[1][:, -2]
     z = abs(scores.mean()) * np.sqrt(len(scores) - 1) / (scores.std() + 1e-12)
     gain = log_likelihood(cohort, wider.in_basis(cohort, mean)) - log_likelihood(cohort, form.in_basis(cohort, mean))
-    drifts = max(z, abs(wider.theta[-2])) > CLEAR_DRIFT
     if gain < CLEAR_GAIN:
         return {}
-    return {
-        name: wider.values[name] for name in ["drift"] * bool(drifts) + ["start"] * bool(wider.theta[-1] < NARROW_START)
-    }
+    needed = {"drift": max(z, abs(wider.values["drift"])) > CLEAR_DRIFT, "start": wider.values["start"] < NARROW_START}
+    return {name: wider.values[name] for name in needed if needed[name]}
 
 # %% ../../nbs/procedures/prior.ipynb #e951a4c0
 def fit_blend(cohort: Cohort) -> Blend:
@@ -64,7 +62,8 @@ def fit_blend(cohort: Cohort) -> Blend:
     mean = fit_mean(cohort, level_model(cohort)).parameters.mean
     first = fit_form(cohort, mean, FORMS["exponential"], {})
     mean = fit_mean(cohort, first.in_basis(cohort, mean)).parameters.mean
-    extras, forms = needed_extras(cohort, mean, first), list[Form]()
+    extras = needed_extras(cohort, mean, first)
+    forms: list[Form] = []
     guess = first.values | extras
     for names in progress(FORMS.values(), "Fitting covariances", len(FORMS)):
         names = list(dict.fromkeys([*names, *extras]))
@@ -88,7 +87,8 @@ def join_outcomes(cohort: Cohort, blends: list[Blend]) -> Parameters:
     if len(parts) == 1:
         return parts[0]
     roots = block_diag(*(p.loadings / np.sqrt(np.linalg.norm(p.loadings, axis=0) + 1e-150) for p in parts))
-    noise, drift = np.concatenate([p.noise for p in parts]), np.concatenate([p.drift for p in parts])
+    noise = np.concatenate([p.noise for p in parts])
+    drift = np.concatenate([p.drift for p in parts])
     apart = fit_mean(cohort, Parameters(level_model(cohort).mean, roots @ roots.T, noise, drift)).parameters
     scores = np.vstack([post.scores for post in posteriors(cohort, apart)]).reshape(-1, len(parts), cohort.basis.size)
     products = np.einsum("iak,ibk->ab", scores, scores) + 1e-12 * np.eye(len(parts))

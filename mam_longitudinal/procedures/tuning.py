@@ -30,7 +30,8 @@ ONE_HALF_FROM = 1000  # subjects, from which only one half is tested
 def tuning_sample(visits: Visits, subjects: int, rng: np.random.Generator) -> Visits:
     "At most this many subjects and forty visits for each of them, with some of every outcome."
     sample = visits.sample(subjects, rng)
-    if len(sample) > (most := VISITS_PER_SUBJECT * subjects):
+    most = VISITS_PER_SUBJECT * subjects
+    if len(sample) > most:
         sample = sample.take(np.sort(rng.choice(len(sample), most, replace=False)))
     enough = np.bincount(sample.outcome, minlength=visits.n_outcomes).min() >= subjects / 4
     return sample if enough or sample is visits else tuning_sample(visits, 2 * subjects, rng)
@@ -66,7 +67,8 @@ def make_folds(cohort: Cohort, order: np.ndarray) -> Folds:
         return Folds([cohort], [cohort])
     parts = min(count, 4 if count < HALVES_FROM else 2)
     fold = order[cohort.visits.subject] % parts
-    used = range(max(1, parts // (1 + cohort.n_outcomes // 5)) if count < ONE_HALF_FROM else 1)
+    needed = max(1, parts // (1 + cohort.n_outcomes // 5))
+    used = range(needed if count < ONE_HALF_FROM else 1)
     return Folds([cohort.take(fold != k) for k in used], [cohort.take(fold == k) for k in used])
 
 # %% ../../nbs/procedures/tuning.ipynb #8d5d151d
@@ -82,7 +84,8 @@ class Tried:
 # %% ../../nbs/procedures/tuning.ipynb #a3e2519d
 def walk(path: Iterable[Tried], slack: float = 0.0, patience: int = 1) -> tuple[Tried, list[Tried]]:
     "The best, and all that were tried. `path` is read only until `patience` in a row have gained nothing."
-    tried, best = list[Tried](), 0
+    tried: list[Tried] = []
+    best = 0
     for place, step in enumerate(progress(path, "Tuning")):
         tried.append(step)
         if step.error < tried[best].error * (1 - slack) - 10 * NOISE_FLOOR:
