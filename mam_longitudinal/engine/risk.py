@@ -76,7 +76,7 @@ def subject_risks(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     "For each batch, its subjects and the draws of their F. `hazard.follow` ends at the landmark."
     follow = cast(FollowUp, hazard.follow)
-    (changes, psi) = parameter_draws(model, hazard, covariance)
+    changes, psi = parameter_draws(model, hazard, covariance)
     cohort = model.having(hazard).cohort(visits)
     step = (until - follow.until[0]) / RISK_STEPS
     for post in posteriors(cohort, model.parameters):
@@ -100,7 +100,7 @@ def blank_people(visits: Visits) -> Visits:
 def survivor_curves(model: MixedModel, scales: Scales, hazard: Hazard, visits: Visits) -> tuple[np.ndarray, ...]:
     "Times, the share of these subjects who would survive to each, and the survivors' mean of each outcome."
     people = blank_people(visits)
-    (change, psi) = parameter_draws(model, hazard, None)
+    change, psi = parameter_draws(model, hazard, None)
     edges = np.linspace(*hazard.limits, SURVIVOR_STEPS + 1)
     cohort = model.bare(people)
     alive = np.zeros(len(edges))

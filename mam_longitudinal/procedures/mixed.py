@@ -105,9 +105,11 @@ def basis_path(visits: Visits, design: Design, settings: Settings, rng: np.rando
         if len(errors) > 1 and size * VISITS_PER_FUNCTION > len(visits) and errors[-1] > errors[-2] / 2:
             return
         cohort = Cohort(sample, make_basis(settings.basis, size, times), count, design)
-        target = fit_mean(cohort, join_outcomes(cohort, blends), settings.smoothing).parameters
-        errors.append(Folds([], [cohort]).error([target]))
-        yield Tried("n_basis", size, errors[-1], (cohort, target))
+        mean = fit_mean(cohort, join_outcomes(cohort, blends), settings.smoothing)
+        width = len(mean.covariance)
+        used = width - np.sum(mean.covariance * mean.smoothing.penalty(width))
+        errors.append(Folds([], [cohort]).error([mean.parameters]) * float(1 + 2 * used / len(sample)))
+        yield Tried("n_basis", size, errors[-1], (cohort, mean.parameters))
 
 # %% ../../nbs/procedures/mixed.ipynb #1a5efdba
 # The values of ν that are tried. A hundred keeps a small cohort close to the blend, and one is as good as none
@@ -172,7 +174,7 @@ class Tuning:
 def tune(visits: Visits, design: Design, settings: Settings, rng: np.random.Generator) -> tuple[Fit, Tuning]:
     "Where EM starts, on a sample of the cohort."
     basis, tried = walk(basis_path(visits, design, settings, rng), BASIS_SLACK, BASIS_PATIENCE)
-    (sample, target) = basis.fit
+    sample, target = basis.fit
     subjects = settings.shrinkage
     edges = {"n_basis": basis.value} if settings.n_basis is None and basis.value == SIZES[-1] else {}
     if subjects == 0:
