@@ -105,9 +105,11 @@ def basis_path(visits: Visits, design: Design, settings: Settings, rng: np.rando
         if len(errors) > 1 and size * VISITS_PER_FUNCTION > len(visits) and errors[-1] > errors[-2] / 2:
             return
         cohort = Cohort(sample, make_basis(settings.basis, size, times), count, design)
-        target = fit_mean(cohort, join_outcomes(cohort, blends), settings.smoothing).parameters
-        errors.append(Folds([], [cohort]).error([target]))
-        yield Tried("n_basis", size, errors[-1], (cohort, target))
+        mean = fit_mean(cohort, join_outcomes(cohort, blends), settings.smoothing)
+        width = len(mean.covariance)
+        used = width - np.sum(mean.covariance * mean.smoothing.penalty(width))
+        errors.append(Folds([], [cohort]).error([mean.parameters]) * float(1 + 2 * used / len(sample)))
+        yield Tried("n_basis", size, errors[-1], (cohort, mean.parameters))
 
 # %% ../../nbs/procedures/mixed.ipynb #1a5efdba
 # The values of ν that are tried. A hundred keeps a small cohort close to the blend, and one is as good as none
