@@ -11,11 +11,9 @@ import pandas as pd
 from mam_longitudinal import ModalAdditiveRegressor
 from mam_longitudinal.core.progress import run_all
 from mam_longitudinal.datasets import make_table
-from mam_longitudinal.modal.features import Table, with_intercept
-from mam_longitudinal.modal.features import Selection, Structure, connected
+from mam_longitudinal.modal.features import Selection, Structure, Table, connected, with_intercept
 from mam_longitudinal.modal.inputs import fit_inputs
-from mam_longitudinal.modal.stepwise import PaperModel, PaperSettings, fit_as_published
-from mam_longitudinal.modal.stepwise import backward_stepwise
+from mam_longitudinal.modal.stepwise import PaperModel, PaperSettings, backward_stepwise, fit_as_published
 
 TRUTH = {"M1": tuple((j,) for j in range(6)), "M2": ((0,), (1, 2), (3, 4, 5)), "M3": ((0, 1), (2,), (3,), (4, 5))}
 GRID = list(product([1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1], [1, 3, 5]))

@@ -31,9 +31,7 @@ from .models.joint import JointModel
 from .models.modal_trajectory import ModalTrajectoryModel
 from .models.regressor import ModalAdditiveRegressor
 from .models.trajectory import TrajectoryModel
-from .plots.answers import plot_grades, plot_means
-from .plots.classes import plot_classes
-from .plots.events import draw_calibration
+from .plots.answers import draw_calibration, plot_classes, plot_grades, plot_means
 from .plots.structure import plot_density, plot_group
 from .plots.terms import plot_terms
 from .plots.trajectories import plot_components, plot_effect, plot_subjects, plot_visits

@@ -12,7 +12,9 @@ from sklearn.base import clone
 
 import mam_longitudinal as ml
 
-pytestmark = pytest.mark.filterwarnings("ignore::mam_longitudinal.DataWarning", "ignore::mam_longitudinal.TuningWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::mam_longitudinal.DataWarning", "ignore::mam_longitudinal.TuningWarning"
+)
 
 RECORDS = {
     "gaussian": lambda z: z,

@@ -13,13 +13,13 @@ from scipy.stats import multivariate_normal
 
 from mam_longitudinal import DataWarning, JointModel, LowRankMixedModel, SplineMixedModel
 from mam_longitudinal.datasets import make_events
+from mam_longitudinal.engine.batches import Cohort, as_visits
+from mam_longitudinal.engine.completion import coefficients, solve_fast, solve_proximal
 from mam_longitudinal.engine.forecast import damped
 from mam_longitudinal.engine.hazard import LATE_DAMPING
+from mam_longitudinal.engine.posterior import Parameters
 from mam_longitudinal.longitudinal.basis import make_basis
 from mam_longitudinal.longitudinal.soft_impute import soft_impute
-from mam_longitudinal.engine.completion import coefficients, solve_fast, solve_proximal
-from mam_longitudinal.engine.batches import Cohort, as_visits
-from mam_longitudinal.engine.posterior import Parameters
 
 LME4, SOFT = (
     json.loads((ROOT / f"tests/oracles/{name}.json").read_text()) for name in ("lme4_sleepstudy", "softimpute")

@@ -82,7 +82,9 @@ def test_released_files_say_all_that_they_said_also_when_saved_again(path, tmp_p
     marker = getattr(model, "marker_", model)
     if "mean_interval" in first and marker._fit.inference:  # its mean curve is now the estimate inside that band
         times = with_clocks(ROWS)[marker.time]
-        assert_allclose(first["mean_curve"]["numbers"], marker.contrast(at=times)["estimate"].to_numpy().reshape(-1, 3).T)
+        assert_allclose(
+            first["mean_curve"]["numbers"], marker.contrast(at=times)["estimate"].to_numpy().reshape(-1, 3).T
+        )
         assert_allclose(first["mean_curve"]["numbers"], expected.pop("mean_curve")["numbers"], rtol=0.05, atol=0.02)
     assert_same(first, expected, path.stem)
     assert_same(again, expected, path.stem)

@@ -30,6 +30,7 @@ PRIORS = dict.fromkeys(["level", "slope", "smooth", "shift", "speed"], (-1.0, 2.
     "rough": (-1.5, 2.0),
     "rough_range": (0.0, 1.0),
     "growth": (0.0, 2.0),
+    "bulge": (0.0, 3.0),
     "follow": (0.0, 1.0),
     "noise": (-2.0, 5.0),
     "drift": (0.0, 2.0),
@@ -43,6 +44,7 @@ FORMS = {
     "exponential": [*SHARED, "rough", "rough_range"],
     "brownian": [*SHARED, *SLOPE, "rough"],
     "smooth": [*SHARED, *SLOPE, *SMOOTH, "rough", "drift"],
+    "bulging": [*SHARED, *SLOPE, *SMOOTH, "rough", "bulge"],
     "one shape": [*SHARED, *SLOPE, *SMOOTH, "shift", "speed", "follow"],
 }
 
@@ -64,7 +66,7 @@ def covariance_between(names: Sequence[str], theta: np.ndarray, u: np.ndarray, k
         curves += [np.exp(p["shift"]) * rate, np.exp(p["speed"]) * rate * (t + 0.5)]
     if "slope" in p:
         curves.append(np.exp(p["slope"]) * (m if "shift" in p else t) + p["pivot"])
-    v = np.exp(p["growth"] * t + p.get("follow", 0) * m)
+    v = np.exp(p["growth"] * t + p.get("bulge", 0) * (t**2 - 1 / 12) + p.get("follow", 0) * m)
     total = sum(curve * curve.swapaxes(1, 2) for curve in curves) + process * v * v.swapaxes(1, 2)
     opening = np.exp(p.get("start", 0 * p["level"]) * np.exp(-r / OPENING))
     return total * opening * opening.swapaxes(1, 2)

@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
-from ..report.text import Summary
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
 from ..core.progress import waiting
+from ..report.text import Summary
 from ..storage.archive import archive_bytes
 from ..tables.output import write_file
 

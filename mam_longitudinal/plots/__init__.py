@@ -1,10 +1,16 @@
 """Figures of fitted models. Each draws on `ax` if it is given, and returns the axes."""
 
-from .answers import plot_centiles, plot_dropout, plot_grades, plot_means
-from .classes import plot_classes
-from .events import plot_patient, plot_risk_calibration
+from .answers import (
+    plot_centiles,
+    plot_classes,
+    plot_dropout,
+    plot_grades,
+    plot_means,
+    plot_patient,
+    plot_risk_calibration,
+)
 from .structure import plot_density, plot_group, plot_path, plot_stability
-from .terms import plot_importance, plot_modes, plot_terms
+from .terms import plot_importance, plot_modes, plot_terms, plot_waterfall
 from .trajectories import (
     plot_calibration,
     plot_components,
@@ -15,8 +21,6 @@ from .trajectories import (
     plot_tuning,
     plot_visits,
 )
-
-from .waterfall import plot_waterfall
 
 __all__ = [
     "plot_calibration",

@@ -12,14 +12,11 @@ import zipfile
 from typing import Any
 
 import numpy as np
-from .cohorts3 import RECORDS_3
 
 from ..fitted.table import RegressorFit
+from .older import RECORDS_3, convert_1, convert_3, read_2
 from .records import NewerFile, from_record, to_record
 from .values import decode, encode
-from .version1 import convert_1
-from .version2 import read_2
-from .version3 import convert_3
 
 # %% ../../nbs/storage/archive.ipynb #56ca9b70
 FORMAT, VERSION = "mam_longitudinal", 4
