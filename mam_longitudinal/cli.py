@@ -126,8 +126,10 @@ def read_landmark(at: str, within: float, date_format: str) -> tuple[Any, float 
 # %% ../nbs/cli.ipynb #beff7b3a
 def read_outcomes(
     table: FileTable, style: Dialect, names: list[str], family: str, grades: str, event_label: str = ""
-) -> tuple[dict[str, pd.Series], str | dict[str, str]]:
+) -> tuple[dict[str, pd.Series], str | dict[str, str | None] | None]:
     "The columns, and their family. Of several outcomes, the grades are for those that mostly hold them."
+    named = family or None
+    family = family or "gaussian"
     check_choice("--family", family, (*FAMILIES, "auto"))
     order = listed(grades)
     columns = {}
@@ -139,11 +141,11 @@ def read_outcomes(
             len(names) == 1 or label_column(cells, style, labels).dropna().isin(order).mean() > 0.5
         )
         columns[name] = outcome_column(cells, style, family, labels, bool(event_label), order if graded else ())
-        families[name] = "ordinal" if graded else family
+        families[name] = "ordinal" if graded else named
     contradicted = len(names) == 1 and family not in ("gaussian", "ordinal", "auto")
     if order and ("ordinal" not in families.values() or contradicted):
         raise ValueError("--grades fits no outcome. Check their spelling, and leave --family out for a graded outcome.")
-    return columns, families if order else family
+    return columns, families if order else named
 
 
 def key_columns(
@@ -191,7 +193,9 @@ def curves(
     date_format: Annotated[str, "Such as %d/%m/%Y; not needed for dates written year first"] = "",
     out: Annotated[Path, "Folder for the results"] = Path("results"),
     seed: Annotated[int, "Seed for the folds used in tuning"] = 0,
-    family: Annotated[str, "gaussian, log, power, count, binary, ordinal, or auto to choose"] = "gaussian",
+    family: Annotated[
+        str, "gaussian, log, power, count, binary, ordinal, or auto. By default the data choose the law"
+    ] = "",
     exposure: Annotated[str, "For counts: the column of times at risk"] = "",
     weight: Annotated[str, "Column of each visit's relative precision"] = "",
     lower_limit: Annotated[str, "A number or a column: values at or below it are known only to be so"] = "",
@@ -262,7 +266,7 @@ def events(
     marker_covariates: Annotated[str, "Columns that may shift the marker's curves"] = "",
     categorical: Annotated[str, "Covariates whose values are labels, even if they look like numbers"] = "",
     entry: Annotated[str, "Column of times from which subjects were at risk; by default their first visits"] = "",
-    family: Annotated[str, "The marker's: gaussian, log, power, count, binary, ordinal, or auto"] = "gaussian",
+    family: Annotated[str, "The marker's: gaussian, log, power, count, binary, ordinal, or auto"] = "",
     at: Annotated[str, "The time at which to give risks; by default that of a third of the events"] = "",
     within: Annotated[float, "How far ahead a risk looks; with dates, in days"] = 0.0,
     date_format: Annotated[str, "Such as %d/%m/%Y; not needed for dates written year first"] = "",

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.integrate import simpson
 
 from mam_longitudinal import (
+    DataWarning,
     LowRankMixedModel,
     SoftLongitudinalImpute,
     SoftLongitudinalRegression,

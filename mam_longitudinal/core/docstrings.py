@@ -41,10 +41,11 @@ reference : dict, optional
     The level that others are compared with, such as ``{"arm": "placebo"}``. By default the first.
 cluster : str, optional
     The column of sites, schools or litters, whose subjects share a random curve. Intervals allow for it.
-family : str, list or dict, default "gaussian"
+family : str, list or dict, optional
     "gaussian"; "log" or "power" (Box-Cox) for a skewed outcome; "count" (Poisson log-normal); "binary" or
     "ordinal" (probit); or "auto" to choose. A list or dict gives one for each outcome. Grades are numbers or an
-    ordered category.
+    ordered category. By default the data choose the law as for "auto", and the population's answers stay means and
+    differences of means.
 event_label : optional
     Which of a yes-or-no outcome's two values is the event. By default the later in order.
 exposure : str, optional
@@ -154,6 +155,8 @@ family_, power_, family_note_ : str, float, str
     The family, its Box-Cox power, and the reason for a choice.
 visits_ : DataFrame
     The rows and columns that were fitted.
+n_absent_ : int
+    Subjects with covariates and no outcome. They count in the population, as having left.
 scheduled_ : bool
     Whether most visits were at times that many subjects shared.
 n_basis_, rank_ : int

@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['EXACT', 'BELOW', 'ABOVE', 'COUNTED', 'GRADED', 'RAREST', 'FAMILIES', 'RECORDED_BY', 'Family', 'Log', 'Power',
-           'Discrete', 'Count', 'Binary', 'Ordinal', 'record_edges', 'by_kind', 'tilted', 'Scales']
+           'Marginal', 'Averaged', 'Discrete', 'Count', 'Binary', 'Ordinal', 'record_edges', 'by_kind', 'tilted',
+           'Scales']
 
 # %% ../../nbs/core/families.ipynb #5246859d
 from collections.abc import Sequence
@@ -16,9 +17,19 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
-from .records import Tilted, between, censored, count_cdf, count_quantile, counted, first_cuts
+from mam_longitudinal.core.records import (
+    NODES,
+    WEIGHTS,
+    Tilted,
+    between,
+    censored,
+    count_cdf,
+    count_quantile,
+    counted,
+    first_cuts,
+)
 from .robust import centre_and_scale, gaussian, snap
-from .transforms import LINKS, Link, Transform, invert_increasing
+from .transforms import HEADROOM, LINKS, Link, Transform, invert_increasing
 
 # %% ../../nbs/core/families.ipynb #ee1c9ff3
 EXACT, BELOW, ABOVE, COUNTED, GRADED = 0, -1, 1, 2, 3  # what a record says about z
@@ -32,6 +43,7 @@ class Family:
     transform: Transform = Transform()
     labels: tuple | None = None  # of a yes-or-no outcome, no and then yes; or of grades, from the lowest
     cuts: tuple = ()  # between grades, on the scale of z
+    unnamed: bool = False  # whether the data chose it with no family named, so that the answers stay means
 
     noun: ClassVar[str] = "means"  # what its population curves are
     odds_noun: ClassVar[str] = "odds ratio"
@@ -53,6 +65,21 @@ class Family:
 
     def _shift_text(self) -> str:
         return f", after adding {self.transform.shift:.3g}" if self.transform.shift else ""
+
+    @property
+    def population_noun(self) -> str:
+        return "means" if self.unnamed else self.noun
+
+    @property
+    def contrast_scales(self) -> tuple[str, ...]:
+        "With the default first."
+        return tuple(dict.fromkeys((*Family.scales, *self.scales))) if self.unnamed else self.scales
+
+    def as_unnamed(self) -> "Family":
+        "The same law, whose population answers are means and their differences."
+        if self.identity or self.latent:
+            return replace(self, unnamed=True)
+        return Averaged(self.name, self.transform, unnamed=True)
 
     def hidden_name(self, outcome: object) -> str:
         "What to call z."
@@ -110,8 +137,12 @@ class Family:
         "What the prediction `value` becomes when the mean of z rises by `shift`."
         return self.transform.inverse(self.transform(value) + shift)
 
+    def population_value(self, mean: np.ndarray, variance: np.ndarray, centre: float) -> np.ndarray:
+        "What is averaged over people, for one whose z is N(mean, variance)."
+        return mean - centre
+
     def population_mean(self, average: np.ndarray, centre: float) -> np.ndarray:
-        "In the outcome's units, from the average over people of z less its centre."
+        "In the outcome's units, from that average."
         return self.transform.inverse(average + centre)
 
     @property
@@ -157,12 +188,75 @@ class Power(Family):
     def __str__(self) -> str:
         return f"power {self.transform.power:g}{self._shift_text()}"
 
-# %% ../../nbs/core/families.ipynb #50d6e5ec
+# %% ../../nbs/core/families.ipynb #db95058f
 RAREST = 1e-4
 
 
 @dataclass(frozen=True)
-class Discrete(Family):
+class Marginal(Family):
+    "A family whose population curve is M, the mean of the records themselves."
+
+    identity = False
+
+    def mean_and_slope(self, mean: np.ndarray, variance: np.ndarray, centre: float) -> tuple[np.ndarray, np.ndarray]:
+        "M for one unit of exposure, and its derivative in `mean`. `centre` is the outcome's."
+        raise NotImplementedError
+
+    def hidden_mean(self, value: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        "The mean of z that gives this M."
+        raise NotImplementedError
+
+    def recorded_means(self, record: np.ndarray, z: np.ndarray, centre: float) -> tuple[np.ndarray, np.ndarray]:
+        "Each record's value per unit of exposure, and that exposure. `z` is the value of an exact one."
+        raise NotImplementedError
+
+    def population_value(self, mean: np.ndarray, variance: np.ndarray, centre: float) -> np.ndarray:
+        return self.mean_and_slope(mean, variance, centre)[0]
+
+    def variance_slope(self, value: np.ndarray) -> np.ndarray:
+        "The derivative of M in the variance of z, where that is a parameter apart from the mean."
+        return 0 * value
+
+# %% ../../nbs/core/families.ipynb #b811203d
+@dataclass(frozen=True)
+class Averaged(Marginal):
+    "A logarithm or a power that the data chose with no family named."
+
+    def __str__(self) -> str:
+        return str(FAMILIES[self.name](transform=self.transform))
+
+    def mean_link(self, scale: float) -> Link:
+        return Link(np.positive, lambda mean: np.maximum(mean, self.transform.low), np.ones_like)
+
+    def mean_and_slope(self, mean: np.ndarray, variance: np.ndarray, centre: float) -> tuple[np.ndarray, np.ndarray]:
+        sd = np.sqrt(variance)
+        values = self.transform.inverse(mean[..., None] + sd[..., None] * NODES)
+        values = np.minimum(values, self.transform.high / HEADROOM)
+        weights = WEIGHTS / WEIGHTS.sum()
+        slope = values @ (NODES * weights) / sd
+        return values @ weights, np.maximum(slope, RAREST * slope.max())
+
+    def hidden_mean(self, value: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        median = self.transform(np.maximum(value, self.transform.low))
+        reach = 9 * np.sqrt(variance) + variance
+        return invert_increasing(
+            lambda mean: self.population_value(mean, variance, 0), value, median - reach, median + reach
+        )
+
+    def recorded_means(self, record: np.ndarray, z: np.ndarray, centre: float) -> tuple[np.ndarray, np.ndarray]:
+        return self.transform.inverse(z), np.ones(len(z))
+
+    def population_mean(self, average: np.ndarray, centre: float) -> np.ndarray:
+        return average
+
+    def variance_slope(self, value: np.ndarray) -> np.ndarray:
+        "Half of the second derivative of the inverse transform."
+        power = self.transform.power
+        return (1 - power) * (value + self.transform.shift) ** (1 - 2 * power) / (2 * (power**2 or 1))
+
+# %% ../../nbs/core/families.ipynb #50d6e5ec
+@dataclass(frozen=True)
+class Discrete(Marginal):
     "What counts, yes-or-no outcomes and grades have in common."
 
     identity = False
@@ -195,17 +289,12 @@ class Discrete(Family):
     def mean_link(self, scale: float) -> Link:
         return self.link
 
-    def hidden_mean(self, value: np.ndarray, variance: np.ndarray) -> np.ndarray:
-        "The inverse of `expected`."
-        raise NotImplementedError
-
     def rate(self, record: np.ndarray, centre: float) -> tuple[np.ndarray, np.ndarray]:
         "Each record's value per unit of exposure, and that exposure."
         raise NotImplementedError
 
-    def mean_and_slope(self, mean: np.ndarray, variance: np.ndarray, centre: float) -> tuple[np.ndarray, np.ndarray]:
-        "M for one unit of exposure, and its derivative in `mean`. `centre` is the outcome's."
-        raise NotImplementedError
+    def recorded_means(self, record: np.ndarray, z: np.ndarray, centre: float) -> tuple[np.ndarray, np.ndarray]:
+        return self.rate(record, centre)
 
     def population_mean(self, average: np.ndarray, centre: float) -> np.ndarray:
         "Here the average is of M itself."
@@ -218,10 +307,6 @@ class Discrete(Family):
     def stabilised(self, value: np.ndarray) -> np.ndarray:
         "The integral of 1/√V."
         raise NotImplementedError
-
-    def variance_slope(self, value: np.ndarray) -> np.ndarray:
-        "The derivative of M in the variance of z, where that is a parameter apart from the mean."
-        return 0 * value
 
 # %% ../../nbs/core/families.ipynb #37f68043
 @dataclass(frozen=True)
@@ -537,6 +622,11 @@ class Scales:
     families: Sequence[Family]
     centre: np.ndarray
     scale: np.ndarray
+
+    @property
+    def marginal(self) -> list[tuple[int, Marginal]]:
+        "The position and the family of each outcome whose records are averaged in their own units, and not as z."
+        return [(k, family) for k, family in enumerate(self.families) if isinstance(family, Marginal)]
 
     @property
     def discrete(self) -> list[tuple[int, Discrete]]:

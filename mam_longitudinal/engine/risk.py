@@ -115,7 +115,12 @@ def survivor_curves(model: MixedModel, scales: Scales, hazard: Hazard, visits: V
         survival = 1 - np.pad(gone, [(0, 0), (1, 0), (0, 0)])
         hidden = features[:, :, ::2].transpose(0, 1, 3, 2)
         noise = model.parameters.noise_at(edges[:, None, None], np.arange(model.n_outcomes))
-        values = np.where(scales.continuous, hidden * scales.scale, scales.expected(hidden, noise))
+        hidden, noise = np.broadcast_arrays(scales.centre + scales.scale * hidden, scales.scale**2 * noise)
+        each = [
+            own.population_value(hidden[..., k], noise[..., k], scales.centre[k])
+            for k, own in enumerate(scales.families)
+        ]
+        values = np.stack(each, axis=-1)
         alive += survival.mean(axis=2).sum(axis=0)
         totals += np.mean(survival[..., None] * values, axis=2).sum(axis=0)
     averages = totals.T / (alive + 1e-300)

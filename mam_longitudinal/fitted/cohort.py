@@ -91,7 +91,7 @@ class TrajectoryFit:
         schema = self.schema
         levels = mean_levels(schema)
         moving = [j for j in range(len(levels)) if not schema.baseline[j]]
-        people = People(self.seen.visits, levels, moving, schema.in_role("adjust"), schema.cluster)
+        people = People(self.seen.visits, levels, moving, schema.in_role("adjust"), schema.cluster, self.seen.absent)
         design = cast(VaryingDesign, self.model.design).linear
         design = design if self.inference is None else replace(design, products=())  # an empty cell is found later
         aliased = aliased_covariates(design, people.visits.x)

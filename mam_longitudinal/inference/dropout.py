@@ -16,7 +16,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from ..engine.batches import Visits, flat, stacked_basis, taper
-from ..engine.dispersion import amplitudes
+from ..engine.dispersion import Dispersion, amplitudes
 from ..engine.model import MixedModel
 from ..engine.posterior import posteriors
 from ..engine.predictive import Predictor, Rows
@@ -90,7 +90,7 @@ def find_leavers(grid: ReferenceGrid, j: int, k: int) -> Leavers:
     visits = grid.people.visits
     design = arm_design(grid.people, j)
     own = visits.take(visits.outcome == k)
-    (last, leaving) = np.full((2, visits.n_subjects), -np.inf)
+    (last, leaving) = np.full((2, grid.people.count), -np.inf)
     seen = np.unique(visits.subject[visits.outcome == k])
     last[seen] = follow_up(own.subject, own.time)[1]
     leaving[seen] = leaving_times(own)
@@ -111,20 +111,27 @@ def table_rows(table: LevelCurves, model: MixedModel, time: np.ndarray, outcome:
 def kept_effects(leavers: Leavers, table: LevelCurves, k: int, time: np.ndarray, missing: str) -> Iterator[np.ndarray]:
     "For each basis function as e, what is left of it in each leaver at each time."
     model = leavers.grid.model
-    scale = leavers.grid.scales.scale
+    scale = leavers.grid.scales.scale.copy()
     at_last = table_rows(table, model, leavers.last, np.full(len(leavers.who), k)) * (leavers.last >= 0)[:, None]
     if missing != "copy reference":
         kept = at_last if missing == "copy increments" else np.zeros_like(at_last)
         yield from kept.T[..., None]
         return
-    visits = leavers.grid.people.visits.of(leavers.who)
+    people = leavers.grid.people
+    visits = people.visits.of(leavers.who)
+    working = leavers.grid.plan.working if leavers.grid.plan else None
+    if working:  # the regression is then of the records themselves
+        model = replace(model.without(Dispersion), parameters=replace(working.parameters, mean=model.parameters.mean))
+        visits = replace(visits, extra=None, scale=None, amplitude=None)
+        for place, _ in leavers.grid.scales.marginal:
+            scale[place] = leavers.grid.scales.typical_sd()[place]
     scores = np.zeros((len(leavers.who), model.parameters.rank, at_last.shape[1]))
     for post in posteriors(model.bare(visits), model.parameters):
         batch = post.batch
         rows = table_rows(table, model, batch.time, batch.outcome) * (post.root / scale[batch.outcome])[..., None]
         scores[visits.subject[batch.rows[:, 0]]] = post.gain.transpose(0, 2, 1) @ rows
     z = model.rows(time)[:, k] @ model.parameters.loadings
-    amplitude = amplitudes(model, visits.first_rows)[:, [k]]
+    amplitude = amplitudes(model, people.first_rows[leavers.who])[:, [k]]
     yield from (scale[k] * amplitude * own @ z.T for own in scores.transpose(2, 0, 1))
 
 
@@ -163,7 +170,8 @@ def predicted(grid: ReferenceGrid, outcome: Outcome, who: np.ndarray, time: np.n
     visits = grid.people.visits
     shape = (len(who), len(time))
     x = np.broadcast_to(grid.people.at(time, who), (*shape[::-1], visits.x.shape[1])).swapaxes(0, 1)
-    rows = Rows(np.repeat(np.arange(len(who)), len(time)), np.tile(time, len(who)), flat(x))
+    subject = np.where(who < visits.n_subjects, np.arange(len(who)), -1)
+    rows = Rows(np.repeat(subject, len(time)), np.tile(time, len(who)), flat(x))
     moments = Predictor([grid.model], [visits.of(who)], np.ones(1), grid.scales).moments(rows)
     mean, variance, noise = moments[:, 0, :, outcome.position].reshape(3, *shape)
     return mean * outcome.scale + outcome.centre, (variance + noise) * outcome.scale**2
@@ -188,7 +196,7 @@ def tipping_row(
     gone = leavers.gone(time) & (leavers.level == arm)[:, None]
     members = np.flatnonzero(grid.people.first_rows[:, leavers.j] == arm)
     mean, variance = predicted(grid, outcome, members[:: 1 + len(members) // SD_SUBJECTS], time)
-    sd = np.sqrt(np.mean(mean.var(axis=0) + variance))
+    sd = outcome.shift_unit(mean, variance)
     if not gone.any():
         return [0.0, np.nan, np.nan, np.nan]
     mean, variance = (part[gone] for part in predicted(grid, outcome, leavers.who, time))

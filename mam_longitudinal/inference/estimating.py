@@ -48,17 +48,17 @@ class Inference:
 
 # %% ../../nbs/inference/estimating.ipynb #34828b80
 def marginal_means(model: MixedModel, scales: Scales, visits: Visits) -> tuple[np.ndarray, np.ndarray]:
-    "Each visit's μ and a. For a continuous outcome they are on the standardised scale."
+    "Each visit's μ and a. Where z itself is averaged they are on the standardised scale."
     cohort = model.bare(visits)
     parameters = model.parameters
     value = cohort.by_visit(lambda batch: batch.design @ parameters.mean)
     slope = np.ones(len(visits))
-    if not scales.discrete:
+    if not scales.marginal:
         return value, slope
     variance = cohort.by_visit(lambda batch: np.sum((batch.basis @ parameters.loadings) ** 2, axis=2))
     variance += parameters.noise_at(visits.time, visits.outcome) * visits.column("scale") / visits.column("precision")
     variance += cluster_variance(model, visits.time)[np.arange(len(visits)), visits.outcome]
-    for k, family in scales.discrete:
+    for k, family in scales.marginal:
         own = visits.outcome == k
         centre = scales.centre[k]
         scale = scales.scale[k]
@@ -79,16 +79,17 @@ def linearised(model: MixedModel, scales: Scales, visits: Visits, typical_x: np.
     "The visits with their scaled residuals as outcomes, and what multiplies each one's row of the design."
     value, slope = marginal_means(model, scales, visits)
     residual = visits.y - value
-    if not scales.discrete:
+    if not scales.marginal:
         return replace(without_level(model, visits), y=residual), slope
     typical_slope = marginal_means(model, scales, replace(visits, x=typical_x))[1]
     cell = np.unique(typical_x, axis=0, return_inverse=True)[1].ravel()
     size = np.ones(len(visits))
     precision = visits.column("precision").copy()
     extra = visits.column("extra").copy()
-    for k, family in scales.discrete:
+    z = scales.centre[visits.outcome] + scales.scale[visits.outcome] * visits.y
+    for k, family in scales.marginal:
         own = visits.outcome == k
-        recorded, exposure = family.rate(visits.column("record", own), scales.centre[k])
+        recorded, exposure = family.recorded_means(visits.column("record", own), z[own], scales.centre[k])
         average = np.bincount(cell[own], typical_slope[own])[cell[own]] / np.bincount(cell[own])[cell[own]]
         residual[own] = recorded - value[own]
         size[own] = np.sqrt(average * slope[own] / typical_slope[own])

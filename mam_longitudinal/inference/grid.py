@@ -59,17 +59,28 @@ class People:
     moving: Sequence[int] = ()  # the covariates that change within subjects
     adjusters: Sequence[int] = ()
     cluster: int | None = None
+    unmeasured: np.ndarray | None = None  # the covariates of subjects with no visits, who follow the others
+
+    @property
+    def absent(self) -> np.ndarray:
+        return self.visits.x[:0] if self.unmeasured is None else self.unmeasured
 
     @cached_property
     def first_rows(self) -> np.ndarray:
-        return self.visits.first_rows
+        return np.vstack([self.visits.first_rows, self.absent])
+
+    @property
+    def count(self) -> int:
+        return len(self.first_rows)
 
     @cached_property
     def units(self) -> np.ndarray:
-        "Each subject's independent unit."
+        "Each subject's independent unit. Those that have no visits come last."
         if self.cluster is None:
-            return np.arange(self.visits.n_subjects)
-        return np.unique(self.first_rows[:, self.cluster], return_inverse=True)[1]
+            return np.arange(self.count)
+        member = self.first_rows[:, self.cluster]
+        seen = np.isin(member, member[: self.visits.n_subjects])
+        return np.unique(np.where(seen, member, member.max() + 1 + np.arange(self.count)), return_inverse=True)[1]
 
     @cached_property
     def trends(self) -> dict[int, Basis]:
@@ -82,8 +93,15 @@ class People:
 
     def at(self, time: np.ndarray, who: np.ndarray) -> np.ndarray:
         "These subjects' covariates: (times, people, columns), with one time if none moves."
-        if not self.moving:
-            return self.first_rows[None, who]
+        x = self.first_rows[None, who]
+        seen = who < self.visits.n_subjects
+        if self.moving:
+            x = np.repeat(x, len(time), axis=0)
+            x[:, seen] = self.moved(time, who[seen])
+        return x
+
+    def moved(self, time: np.ndarray, who: np.ndarray) -> np.ndarray:
+        "Those of subjects who have visits, when some move."
         own = self.visits.of(who)
         time = time.clip(0, 1)
         key = 3 * own.subject + own.time  # subjects are far enough apart that the nearest visit is one's own
@@ -102,7 +120,7 @@ class People:
 
     def blocks(self, time: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         "Some subjects at a time, and their covariates."
-        count = self.visits.n_subjects
+        count = self.count
         for who in np.array_split(np.arange(count), 1 + count * len(time) // 2**16):
             yield who, self.at(time, who)
 
@@ -196,7 +214,7 @@ def people_means(model: MixedModel, scales: Scales, time: np.ndarray, x: np.ndar
     hidden = hidden_means(factors, model.parameters.mean)
     scale = scales.scale[:, None]
     found = np.array(np.broadcast_arrays(scale * hidden, scale, 0.0))
-    for k, family in scales.discrete:
+    for k, family in scales.marginal:
         variance = population_variance(model, time, x[0])[:, k] * scale[k] ** 2
         centre = scales.centre[k]
         value, slope = family.mean_and_slope(centre + found[0, :, k], variance, centre)
@@ -256,8 +274,7 @@ class ReferenceGrid:
     given: Influence | None = None  # of the mean's coefficients, if the model is one class of a mixture
     kept: dict = field(default_factory=dict, init=False, repr=False)
 
-    @cached_property
-    def correction(self) -> Correction:
+    def visits_correction(self) -> Correction:
         model = self.model
         plan = self.plan
         visits = self.people.visits
@@ -276,6 +293,16 @@ class ReferenceGrid:
             influence = influence_on(whole, own, uncorrected.influence.flat_prior)
             return replace(uncorrected, influence=influence, by_unit=by_unit @ own.T)
         return marginal_correction(model, self.scales, visits, self.people.typical(), plan)
+
+    @cached_property
+    def correction(self) -> Correction:
+        "A unit with no visits has no influence on the mean's coefficients."
+        found = self.visits_correction()
+        if found.by_unit is None:
+            return found
+        return replace(
+            found, by_unit=np.pad(found.by_unit, [(0, self.people.units.max() + 1 - len(found.by_unit)), (0, 0)])
+        )
 
     @property
     def influence(self) -> Influence:
@@ -306,7 +333,7 @@ class ReferenceGrid:
 
     def average(self, setting: Mapping[int, float], time: np.ndarray, found: Correction) -> tuple[np.ndarray, ...]:
         "The model's M, its gradient, and the influences that its interval counts. Each starts (times, outcomes)."
-        count = self.people.visits.n_subjects
+        count = self.people.count
         unit = self.people.units
         by_unit = self.signed_sums[:, unit] / count
         totals: list[Any] = [0.0, 0.0, 0.0]
@@ -338,7 +365,7 @@ class ReferenceGrid:
             for k, family in self.scales.graded:
                 above = family.exceedances(scale[k] * hidden[:, k], scale[k] ** 2 * variance[:, k])
                 total[:, k, : above.shape[2]] += above.sum(axis=1)
-        return total / self.people.visits.n_subjects
+        return total / self.people.count
 
     def informative(self, cell: np.ndarray) -> np.ndarray:
         "These visits, less those of any continuous outcome that is at a limit in all of them."
@@ -350,7 +377,7 @@ class ReferenceGrid:
         "The curves under each setting of some covariates."
         found = self.correction
         visits = self.people.visits
-        discrete = bool(self.scales.discrete)
+        discrete = bool(self.scales.marginal)
         basis, time = table_basis(self.model, discrete, self.plan.nodes if self.plan else None, self.times)
         to_basis = np.linalg.pinv(basis(time))
         parts = []

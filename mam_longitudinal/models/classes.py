@@ -110,9 +110,9 @@ def attempt(model: Any, table: pd.DataFrame, asked: int | None) -> Attempt:
 def second_scale(model: Any, table: pd.DataFrame, found: Attempt, asked: int | None) -> tuple[Attempt | None, bool]:
     "The search on it, if there is one, and whether the user left the scale open."
     schema = found.base.schema
-    given = dict(zip(schema.outcomes, per_outcome("family", model.family, schema.outcomes, "gaussian"), strict=True))
+    given = dict(zip(schema.outcomes, per_outcome("family", model.family, schema.outcomes), strict=True))
     transformed = [schema.outcomes[k] for k, family in enumerate(schema.families) if family.transform.power != 1]
-    chosen = [name for name in transformed if given[name] == "auto"]
+    chosen = [name for name in transformed if given[name] in ("auto", None)]
     fixed = [name for name in given if given[name] in ("gaussian", "log")]
     if found.search.skewed is None or not (chosen or fixed):
         return None, False

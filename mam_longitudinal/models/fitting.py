@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_BASIS', 'MAX_MEAN_CURVES', 'MAX_COEFFICIENTS', 'Solver', 'checked_design', 'basis_size', 'variance_options',
            'record_counts', 'gap_counts', 'refuse_all_at_limits', 'warn_of_aliases', 'outcome_score', 'settle_family',
-           'settle_schema', 'compared_scales', 'advise', 'baseline_categories', 'likelihood_fit', 'fit_visits']
+           'family_note', 'settle_schema', 'warn_of_bad_records', 'baseline_categories', 'likelihood_fit', 'fit_visits']
 
 # %% ../../nbs/models/fitting.ipynb #b8b8bc1d
 import math
@@ -17,23 +17,21 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from ..core.box_cox import Score, choose_family, compare_families
+from ..core.box_cox import Score, choose_family
 from ..core.families import ABOVE, BELOW, Family
 from ..core.observation import LeftOut
 from ..engine.batches import Visits
 from ..engine.design import VaryingDesign, aliased_covariates, varying_design
-from ..engine.dispersion import Dispersion, dispersed
-from ..engine.model import Fit, MixedModel
+from ..engine.model import Fit
 from ..engine.posterior import leave_one_out
 from ..fitted.cohort import TrajectoryFit
 from ..inference.schedule import scheduled_times
 from mam_longitudinal.procedures.family import (
     CHOICE_SUBJECTS,
-    advice_on_errors,
-    advice_on_values,
+    choose_law,
     discrete_candidates,
     family_score,
-    standardised,
+    gross_errors,
 )
 from ..procedures.intervals import plan_inference, with_working_covariance
 from ..procedures.mixed import Settings, Tuning, calibrated, log_jacobian
@@ -44,7 +42,14 @@ from ..report.summary import by_outcome, grade_results, model_results, reported_
 from ..tables.checks import as_names, first_few, warn, warn_at_edges, warn_unless_converged
 from ..tables.columns import per_outcome
 from ..tables.schema import Schema, learn_schema, mean_levels
-from ..tables.visits import Subjects, in_family, read_records, refuse_gaps, visit_schedule
+from mam_longitudinal.tables.visits import (
+    Subjects,
+    absent_covariates,
+    in_family,
+    read_records,
+    refuse_gaps,
+    visit_schedule,
+)
 
 # %% ../../nbs/models/fitting.ipynb #0df31093
 MAX_BASIS, MAX_MEAN_CURVES, MAX_COEFFICIENTS = 60, 120, 2000
@@ -160,20 +165,42 @@ def outcome_score(schema: Schema, raw: Visits, k: int, robust: bool) -> Score:
     return family_score(sample, design)
 
 
-def settle_family(schema: Schema, raw: Visits, k: int, asked: str, discrete: bool, robust: bool) -> tuple[Family, str]:
-    "Outcome k's family, and the reason for it if it was chosen. `discrete` says whether the model takes counts."
-    family, own = schema.scales.families[k], raw.outcome == k
+def settle_family(
+    schema: Schema, raw: Visits, k: int, asked: str | None, given: Mapping[str, Any]
+) -> tuple[Family, str]:
+    "Outcome k's family, and the reason for it if it was chosen."
+    family = schema.scales.families[k]
+    own = raw.take(raw.outcome == k)
+    lazy = cache(partial(outcome_score, schema, raw, k, given["robust"]))
+
+    def score(family: Family) -> np.ndarray:
+        return lazy()(family)
+
     if not schema.scales.continuous[k]:
-        return family, family.evident if asked == "auto" else ""
-    others = discrete_candidates(raw.y[own]) if discrete and raw.record is None else []
-    score = cache(partial(outcome_score, schema, raw, k, robust))
-    return choose_family(asked, lambda family: score()(family), raw.y[own], others)
+        reason = family.evident if asked in ("auto", None) else ""
+    elif asked is not None:
+        others = discrete_candidates(own.y) if given["likelihood"] and own.record is None else []
+        family, reason = choose_family(asked, score, own.y, others)
+    elif given["automatic"] and given["likelihood"] and own.exact.all() and fixed_time(own)[0] == np.inf:
+        family, reason = choose_law(score, own.y)
+    else:
+        reason = ""
+    return family.as_unnamed() if asked is None else family, reason
 
 # %% ../../nbs/models/fitting.ipynb #c7eff833
+def family_note(outcome: Any, family: Family, asked: str | None, reason: str) -> str:
+    if asked in ("gaussian", None) and family.name == "gaussian":
+        return ""
+    note = f"The family of {outcome} is {family}{reason and ', as ' + reason}."
+    if asked is None:
+        note += " None was named, so predictions follow it, and the population's answers are still means."
+    return note
+
+
 def settle_schema(schema: Schema, raw: Visits, given: Mapping[str, Any]) -> tuple[Schema, np.ndarray | None, dict]:
     "The schema with its families; any fixed times; and the results to report."
-    asked = per_outcome("family", given["family"], schema.outcomes, "gaussian")
-    chosen = [settle_family(schema, raw, k, own, given["likelihood"], given["robust"]) for k, own in enumerate(asked)]
+    asked = per_outcome("family", given["family"], schema.outcomes)
+    chosen = [settle_family(schema, raw, k, own, given) for k, own in enumerate(asked)]
     schema = replace(schema, families=tuple(family for family, _ in chosen))
     rows, notes = [], []
     for k, (family, reason) in enumerate(chosen):
@@ -182,49 +209,28 @@ def settle_schema(schema: Schema, raw: Visits, given: Mapping[str, Any]) -> tupl
         may_be_fixed = given["automatic"] and schema.scales.continuous[k] and own.exact.all()
         time, gap, value = fixed_time(own) if may_be_fixed else (np.inf, 1.0, 0.0)
         rows.append((centre if time == np.inf else float(family.transform(np.array(value))), scale, time, gap))
-        if asked[k] != "gaussian":
-            notes.append(f"The family of {schema.outcomes[k]} is {family}{reason and ', as ' + reason}.")
+        notes.append(family_note(schema.outcomes[k], family, asked[k], reason))
     centres, scales, times, gaps = np.transpose(rows)
     results = {
         "family": by_outcome(schema, [family.name for family in schema.families]),
         "power": by_outcome(schema, [family.transform.power for family in schema.families]),
-        "family_note": " ".join(notes),
+        "family_note": " ".join(filter(None, notes)),
     }
     return replace(schema, centre=centres, scale=scales), np.c_[times, gaps] if min(times) < np.inf else None, results
 
 # %% ../../nbs/models/fitting.ipynb #57678920
-def compared_scales(schema: Schema, raw: Visits, k: int, robust: bool) -> dict[Family, np.ndarray]:
-    return compare_families(outcome_score(schema, raw, k, robust), raw.y[raw.outcome == k])
-
-
-def advise(schema: Schema, raw: Visits, model: MixedModel, given: Mapping[str, Any]) -> None:
-    "One warning, for the outcomes that were left Gaussian and without limits."
-    raw = tuning_sample(raw, TUNING_SUBJECTS, np.random.default_rng(0))
-    raw = raw.take(model.is_free(raw))
-    visits = standardised(raw, schema.scales.families, schema.centre, schema.scale)
-    cohort = model.cohort(visits)
-    dispersion = model.find(Dispersion)
-    if dispersion:  # by stratum alone, so that a trend with the level still shows
-        cohort = dispersed(cohort, model.parameters, dispersion.by_stratum())
-    left = leave_one_out(cohort, model.parameters)
-    notes = []
-    asked = per_outcome("family", given["family"], schema.outcomes, "gaussian")
-    for k, name in enumerate(schema.outcomes):
-        if (
-            asked[k] == "gaussian"
-            and not raw.column("record", own := raw.outcome == k)[:, 0].any()
-            and np.ptp(raw.y[own])
-        ):
-            level, error = (visits.y - left.residual)[own], LeftOut(*(part[own] for part in astuple(left)))
-            compare = partial(compared_scales, schema, raw, k, given["robust"])
-            advice = advice_on_values(raw.y[own]) or advice_on_errors(
-                raw.y[own], level, error, compare, given["robust"]
-            )
-            notes += [f"Column {name!r} was fitted as Gaussian, but {advice}."] * bool(advice)
-    if notes:
-        warn(
-            " ".join(notes) + ("" if given["likelihood"] else " For counts, two values or a limit, use a mixed model.")
-        )
+def warn_of_bad_records(fit: TrajectoryFit) -> None:
+    "For outcomes with no family named, in a model that does not resist them."
+    model = fit.model
+    visits = tuning_sample(cast(Subjects, fit.seen).visits, TUNING_SUBJECTS, np.random.default_rng(0))
+    visits = visits.take(model.is_free(visits))
+    left = astuple(leave_one_out(model.cohort(visits), model.parameters))
+    for k, (name, family) in enumerate(zip(fit.schema.outcomes, fit.schema.families, strict=True)):
+        own = (visits.outcome == k) & visits.exact
+        count = gross_errors(LeftOut(*(part[own] for part in left))) if family.unnamed and own.any() else 0
+        if count:
+            fix = "If they may be wrong, use ModalTrajectoryModel."
+            warn(f"Column {name!r} has {count} visits that are far from their subjects' others. {fix}")
 
 # %% ../../nbs/models/fitting.ipynb #f08634dc
 def baseline_categories(schema: Schema) -> list[int]:
@@ -266,12 +272,14 @@ def fit_visits(table: pd.DataFrame, given: Mapping[str, Any], solve: Solver, rng
     fit = solve(schema, free, rng)
     model = replace(fit.model, fixed_times=fixed)
     seen = in_family(fit.schema, records)  # any cuts have moved
-    seen = replace(seen, visits=model.observed(seen.visits))
+    absent = absent_covariates(schema, table, seen)
+    seen = replace(seen, visits=model.observed(seen.visits), absent=absent)
     fit = replace(fit, model=model, seen=seen, schedule=visit_schedule(schema, seen))
     warn_of_aliases(fit, seen.visits)
-    if given["automatic"]:
-        advise(schema, records.visits, model, given)
+    if given["automatic"] and not given["robust"]:
+        warn_of_bad_records(fit)
     results |= counts | fit.results | grade_results(fit)
+    results["n_absent"] = len(absent)
     results["scheduled"] = bool(len(scheduled_times(seen.visits)[1]))
     plan = fit.inference and with_working_covariance(fit.inference, model, fit.schema.scales, fit.grid.people)
     return replace(fit, results=results, inference=plan)

@@ -126,7 +126,7 @@ class ModalTrajectoryModel(TrajectoryModel):
         adjust: str | Sequence[str] | None = None,
         reference: Mapping | None = None,
         cluster: str | None = None,
-        family: str | Sequence[str] | Mapping = "gaussian",
+        family: str | Sequence[str] | Mapping | None = None,
         event_label: Hashable = None,
         exposure: str | None = None,
         lower_limit: float | str | None = None,

@@ -648,9 +648,9 @@ class TrajectoryModel(Model):
         >>> model.dropout(times=[5])["followed"].tolist()
         [143]
         """
-        visits = self._subjects().visits
+        people = self._first.grid.people
         time, index = self._times(self._first.schedule if times is None else times)
-        return dropout_table(self._first.schema, visits, by, time, index)
+        return dropout_table(self._first.schema, people, by, time, index)
 
     # The population
 

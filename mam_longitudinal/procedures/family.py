@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['QUICK_TOL', 'QUICK_CYCLES', 'QUICK_SIZE', 'CHOICE_SUBJECTS', 'LARGEST_COUNT', 'FEW_GRADES', 'RECORDS_A_GRADE',
-           'CLEARLY_BETTER', 'GROSS', 'standardised', 'parametric_fit', 'working_visits', 'log_probabilities',
-           'family_score', 'discrete_candidates', 'advice_on_values', 'advice_on_errors']
+           'LEAST_SKEW', 'GROSS', 'standardised', 'parametric_fit', 'working_visits', 'log_probabilities',
+           'family_score', 'discrete_candidates', 'choose_law', 'gross_errors']
 
 # %% ../../nbs/procedures/family.ipynb #6cf5f03c
 from collections.abc import Callable, Mapping, Sequence
@@ -13,10 +13,10 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtr
-from scipy.stats import rankdata, skew
+from scipy.stats import skew
 
-from ..core.box_cox import Score, simplest_good
-from ..core.families import Count, Family, Ordinal, tilted
+from ..core.box_cox import Score, choose_family
+from ..core.families import Binary, Count, Family, Ordinal, tilted
 from ..core.observation import LeftOut
 from ..core.records import has_long_step
 from ..core.robust import robust_sd
@@ -121,44 +121,26 @@ def discrete_candidates(y: np.ndarray) -> list[Family]:
         found.append(Ordinal(labels=tuple(int(value) for value in values)).started(y))
     return found
 
-# %% ../../nbs/procedures/family.ipynb #ff4fbf53
-def advice_on_values(y: np.ndarray) -> str:
-    values, counts = np.unique(y, return_counts=True)
-    if len(values) == 2:
-        return "it has only two values. Set family='binary'"
-    whole_from_zero = len(values) > 2 and values[0] == 0 and not np.any(values % 1)
-    if whole_from_zero and counts[:2].sum() > len(y) / 4:
-        return "it looks like counts. Set family='count', 'ordinal' or 'auto'; or lower_limit=0 if zero is a floor"
-    if len(values) <= 5:
-        return ""
-    for end, step, name in [(0, 1, "lower_limit"), (-1, -1, "upper_limit")]:
-        if counts[end] >= max(10, 0.04 * len(y), 3 * counts[end + step :: step][:3].max()):
-            value = f"{values[end]:g}"
-            return f"{counts[end] / len(y):.0%} of its values are {value}. If that is a limit, set {name}={value}"
-    return ""
+# %% ../../nbs/procedures/family.ipynb #abbc6f3e
+LEAST_SKEW = 0.5  # of an outcome with negative values, from which transforms are compared
 
-# %% ../../nbs/procedures/family.ipynb #fcf7ec8f
-CLEARLY_BETTER = 0.05  # nats a visit by which another family must win before the default warns
+
+def choose_law(score: Score, y: np.ndarray) -> tuple[Family, str]:
+    "The family and the reason for it."
+    values = np.unique(y)
+    if len(values) == 2:
+        return Ordinal(labels=tuple(values.tolist())).started(y), Binary.evident
+    others = discrete_candidates(y)
+    if values[0] < 0 and not others and not (len(values) > 2 and skew(y) > LEAST_SKEW):
+        return Family(), ""
+    return choose_family("auto", score, y, others)
+
+# %% ../../nbs/procedures/family.ipynb #c91120b7
 GROSS = 8.0  # robust SDs. Gaussian noise gives no error this large
 
 
-def advice_on_errors(
-    y: np.ndarray, level: np.ndarray, left: LeftOut, compare: Callable[[], Mapping[Family, np.ndarray]], robust: bool
-) -> str:
-    "A visit is far off only if it also misses by half of the outcome's SD, so that noise-free data pass."
+def gross_errors(left: LeftOut) -> int:
+    "How many, if there are several. One must also miss by half of the outcome's SD, so that noise-free data pass."
     error = left.residual / np.sqrt(left.variance)
-    size = abs(error) / robust_sd(error, floor=0.02)
-    advice = []
-    trend = np.cov(rankdata(level), rankdata(size))[0, 1] * 12 / len(size) ** 1.5 if len(size) > 2 else 0
-    if trend > 4 and y.min() >= 0 and size.max() > 3:
-        scores = compare()
-        best = simplest_good(scores)
-        gaussian = next(iter(scores))
-        if np.mean(scores[best] - scores[gaussian]) > CLEARLY_BETTER:
-            advice.append(f"its spread grows with its level. Set family={best.name!r} or 'auto', or transform it")
-    skewed = bool(advice) and skew(np.clip(y, *np.quantile(y, [0.03, 0.97]))) > 1
-    gross = np.sum((size > GROSS) & (abs(left.residual) > 0.5))
-    if not robust and not skewed and gross > max(1, len(size) / 200):
-        fix = "If they may be wrong, use ModalTrajectoryModel"
-        advice.append(f"{gross} visits are far from their subjects' others. {fix}")
-    return "; and ".join(advice)
+    count = int(np.sum((abs(error) > GROSS * robust_sd(error, floor=0.02)) & (abs(left.residual) > 0.5)))
+    return count if count > max(1, len(error) / 200) else 0

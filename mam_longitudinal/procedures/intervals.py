@@ -88,7 +88,7 @@ def working_covariance(model: MixedModel, residuals: Visits, sizes: Mapping[int,
 
 def with_working_covariance(plan: Inference, model: MixedModel, scales: Scales, people: People) -> Inference:
     "If it needs one."
-    if plan.method != "sandwich" or not scales.discrete:
+    if plan.method != "sandwich" or not scales.marginal:
         return plan
     residuals, _ = linearised(model, scales, people.visits, people.typical())
     with_curves = (j for j in plan.categories if j < len(people.levels) and j not in people.adjusters)

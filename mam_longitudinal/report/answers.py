@@ -85,11 +85,11 @@ def read_scales(schema: Schema, family: Any, scale: str | None = None) -> list[s
     "A transform that 'auto' picked is compared by differences, so that the scale of an effect is never a surprise."
     families = schema.scales.families
     if scale is None:
-        chosen = np.equal(per_outcome("family", family, schema.outcomes, "gaussian"), "auto") & schema.scales.continuous
-        return ["difference" if chosen[k] else own.scales[0] for k, own in enumerate(families)]
+        chosen = np.equal(per_outcome("family", family, schema.outcomes), "auto") & schema.scales.continuous
+        return ["difference" if chosen[k] else own.contrast_scales[0] for k, own in enumerate(families)]
     check_choice("scale", scale, LINKS)
-    if not all(scale in own.scales for own in families):
-        usable = " or ".join(repr(name) for name in LINKS if all(name in own.scales for own in families))
+    if not all(scale in own.contrast_scales for own in families):
+        usable = " or ".join(repr(name) for name in LINKS if all(name in own.contrast_scales for own in families))
         kinds = "yes-or-no outcomes and grades" if scale == "odds" else "outcomes with a true zero, unlike grades"
         raise ValueError(f"scale={scale!r} is for {kinds}. Use {usable}.")
     return [scale] * len(families)
@@ -97,7 +97,7 @@ def read_scales(schema: Schema, family: Any, scale: str | None = None) -> list[s
 
 def scale_name(schema: Schema, scales: Sequence[str] | None = None) -> str:
     "Such as 'ratio of geometric means' or, with no scales, 'geometric means'."
-    names = [family.noun for family in schema.scales.families]
+    names = [family.population_noun for family in schema.scales.families]
     if scales is not None:
         odds = [family.odds_noun for family in schema.scales.families]
         names = [odds[k] if scale == "odds" else f"{scale} of {names[k]}" for k, scale in enumerate(scales)]
@@ -190,9 +190,6 @@ def assumed_outcomes(fit: TrajectoryFit, j: int | None, k: int | None, missing: 
     if fit.model.find(Hazard):
         raise ValueError("A joint model already allows for dropout. For missing=, fit the marker alone.")
     category_position(schema, schema.covariates[j].name)
-    for k, _ in schema.scales.discrete:
-        name = schema.outcomes[k]
-        raise ValueError(f"missing={missing!r} is for continuous outcomes, unlike {name!r}. See tipping_point.")
     if not len(scheduled_times(fit.grid.people.visits)[1]):
         warn(
             "The visits follow no schedule, so anyone not seen within half a usual gap of a time counts as having "

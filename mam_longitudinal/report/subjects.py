@@ -33,6 +33,7 @@ from ..engine.predictive import Predictive, Rows, noise_laws, quantile_residuals
 from ..engine.records import initial_working
 from ..fitted.cohort import CohortFit, TrajectoryFit, conditioned, is_outside
 from ..inference.dropout import leaving_times
+from ..inference.grid import People
 from .answers import category_position, outcome_position, warn_unknown, with_events
 from ..tables.checks import as_frame, as_names, check_number, require_columns
 from ..tables.columns import read_times
@@ -206,7 +207,7 @@ def centile_table(
 ) -> pd.DataFrame:
     first = fit.classes[0]
     schema = first.schema
-    if not all(family.has_spread for family in schema.scales.families):
+    if not all(family.has_spread or family.unnamed for family in schema.scales.families):
         raise ValueError("A yes-or-no outcome has no centiles. Use mean_curve for its probability.")
     predictor = conditioned(fit, Visits.none(len(schema.covariates)), reach)
     j = None if by is None else category_position(schema, by)
@@ -232,10 +233,12 @@ def visit_scores(fit: CohortFit, visits: Visits, earlier: bool) -> np.ndarray:
     return np.concatenate(found)
 
 
-def dropout_table(schema: Schema, visits: Visits, by: Any, time: np.ndarray, index: pd.Index) -> pd.DataFrame:
-    followed, tables = leaving_times(visits)[:, None] >= time, {}
+def dropout_table(schema: Schema, people: People, by: Any, time: np.ndarray, index: pd.Index) -> pd.DataFrame:
+    leaving = np.pad(leaving_times(people.visits), (0, len(people.absent)), constant_values=-np.inf)
+    followed = leaving[:, None] >= time
     j = None if by is None else category_position(schema, by)
+    tables = {}
     for code, name in enumerate([None] if j is None else schema.covariates[j].levels or ()):
-        own = followed if j is None else followed[visits.first_rows[:, j] == code]
+        own = followed if j is None else followed[people.first_rows[:, j] == code]
         tables[name] = pd.DataFrame({"followed": own.sum(0), "left": (~own).sum(0), "share": own.mean(0)}, index)
     return tables[None] if by is None else pd.concat(tables, names=[by])

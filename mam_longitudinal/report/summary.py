@@ -29,7 +29,7 @@ from ..fitted.cohort import TrajectoryFit
 from ..inference.contrasts import NOT_PROPORTIONAL, proportional_odds_p
 from ..procedures.tuning import TUNING_SUBJECTS, Tried
 from .answers import read_scales, scale_name
-from .describe import is_mmrm
+from .describe import absent_sentence, is_mmrm
 from .subjects import side_table
 from .text import Summary, short_number
 from ..tables.checks import as_names
@@ -68,7 +68,7 @@ def grade_results(fit: TrajectoryFit) -> dict[str, Any]:
         name = schema.outcomes[k]
         cuts[name] = pd.Series(family.cuts, [f"{low}|{high}" for low, high in pairwise(family.labels or ())])
         own = visits.take(visits.outcome == k).sample(4 * TUNING_SUBJECTS, np.random.default_rng(0))
-        for j in schema.in_role("forced" if fit.robust else "varying"):
+        for j in [] if family.unnamed else schema.in_role("forced" if fit.robust else "varying"):
             column = schema.covariates[j]
             tests[name, column.name] = proportional_odds_p(own, j, column.n_levels, schema.cluster)
     if not cuts:
@@ -275,6 +275,7 @@ def trajectory_summary(model: Any) -> Summary:
         if model._likelihood and is_mmrm(model)
         else basis,
         *observation_notes(fit),
+        *filter(None, [absent_sentence(fit)]),
         *design_notes(fit),
         *inference_notes(fit),
         held if shares else "Subjects do not differ beyond noise.",

@@ -13,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from ..fitted.cohort import RegressionFit
 from ..fitted.table import RegressorFit
-from .older import RECORDS_3, convert_1, convert_3, read_2
+from .older import RECORDS_3, convert_1, convert_3, read_2, with_family_3
 from .records import NewerFile, from_record, to_record
 from .values import decode, encode
 
@@ -51,6 +52,8 @@ def read_archive(file: Any) -> tuple[str, dict[str, Any], Any]:
     arguments = {name: decode(node, arrays) for name, node in document["arguments"].items()}
     older = RECORDS_3 if version == 3 else {}
     fit = read_2(document["fit"], arrays, arguments) if version < 3 else from_record(document["fit"], arrays, older)
+    if version < 4 and not isinstance(fit, RegressorFit | RegressionFit):
+        arguments = with_family_3(arguments)
     if version < 3 and not isinstance(fit, RegressorFit):
         arguments["extrapolate"] = False
     return document["kind"], arguments, convert_3(fit) if version < 4 else fit

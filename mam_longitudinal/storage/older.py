@@ -4,11 +4,11 @@
 
 # %% auto #0
 __all__ = ['RECORDS_3', 'BIN_TIMES', 'CLASSES_1', 'KINDS_1', 'noise_law_3', 'model_3', 'trajectories_3', 'normal_influence',
-           'level_shares', 'convert_3', 'piecewise_quintics', 'Population2', 'taken', 'trajectories_2', 'read_2',
-           'record_1', 'renamed_1', 'results_1', 'columns_1', 'trajectories_1', 'fit_1', 'convert_1']
+           'with_family_3', 'level_shares', 'convert_3', 'piecewise_quintics', 'Population2', 'taken', 'trajectories_2',
+           'read_2', 'record_1', 'renamed_1', 'results_1', 'columns_1', 'trajectories_1', 'fit_1', 'convert_1']
 
 # %% ../../nbs/storage/older.ipynb #397baaf1
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -42,6 +42,7 @@ from ..inference.schedule import straight_lines
 from ..longitudinal.basis import Basis
 from ..procedures.intervals import free_times, with_working_covariance
 from .records import built, from_record
+from ..tables.checks import as_names
 
 # %% ../../nbs/storage/older.ipynb #eda4474f
 def noise_law_3(errors: np.ndarray, spread: Any = None) -> NoiseLaw:
@@ -88,6 +89,16 @@ def trajectories_3(
 
 def normal_influence(covariance: np.ndarray) -> Influence:
     return model_based(covariance, np.zeros(len(covariance)))
+
+
+def with_family_3(arguments: dict[str, Any]) -> dict[str, Any]:
+    "A family that was not named was Gaussian, for each outcome and in a wrapped model too."
+    if "model" in arguments:
+        return arguments | {"model": arguments["model"] | {"arguments": with_family_3(arguments["model"]["arguments"])}}
+    family = arguments.get("family", "gaussian")
+    if isinstance(family, Mapping):
+        family = dict.fromkeys(as_names(arguments["outcome"]), "gaussian") | dict(family)
+    return arguments | {"family": family}
 
 
 RECORDS_3: dict[str, Callable] = {

@@ -185,7 +185,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         name                    gaussian, log, power, count, binary or ordinal
         transform               A `transform`
         labels                  For no, and for yes; or the grades, from the lowest
-        cuts                    Between each grade and the next, on the reported scale"""),
+        cuts                    Between each grade and the next, on the reported scale
+        unnamed                 Whether the data chose it with no family named, so that the answers are means"""),
     "transform": (Transform, """
         power                   Zero for the logarithm
         shift                   Added first
@@ -203,7 +204,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         ids                     The user's, in the order of the subjects' numbers
         measurements:visits     A `measurements`
         rows                    Each measurement's position in `table`
-        table                   The rows and columns that were fitted"""),
+        table                   The rows and columns that were fitted
+        absent                  The covariates of each subject who has no outcome"""),
     "measurements": (Visits, """
         subject                 Each measurement's subject, sorted
         time                    Its time
@@ -316,7 +318,7 @@ def record_class(record: str, values: dict[str, Any]) -> Any:
         return RECORDS[record][0]
     if (name := values.get("name", Family.name)) not in FAMILIES:
         raise NewerFile(f"has the family {name!r}, which this release does not know")
-    return FAMILIES[name]
+    return type(FAMILIES[name]().as_unnamed()) if values.get("unnamed") else FAMILIES[name]
 
 
 def built(record: str, /, **given: Any) -> Any:

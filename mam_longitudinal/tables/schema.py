@@ -225,8 +225,14 @@ def read_roles(present: pd.Index, covariates: Any, given: Mapping[str, Any]) -> 
     return roles + [(name, "cluster") for name in cluster], list(dict.fromkeys(pairs))
 
 # %% ../../nbs/tables/schema.ipynb #14c57338
-def first_family(column: pd.Series, asked: str, exposure: Any, event: Any, likelihood: bool) -> Family:
+def first_family(column: pd.Series, asked: str | None, exposure: Any, event: Any, given: Mapping[str, Any]) -> Family:
     "As far as the arguments and the labels decide it. A transform is estimated later."
+    likelihood = given.get("likelihood", True)
+    if asked is None:
+        chosen = (
+            likelihood and given.get("automatic", True) and given.get("lower_limit") is given.get("upper_limit") is None
+        )
+        asked = "binary" if chosen and set(column.dropna().unique()) == {0, 1} else "gaussian"
     check_choice("family", asked, (*FAMILIES, "auto"))
     labels = binary_labels(column, asked, event)
     if labels:
@@ -237,13 +243,11 @@ def first_family(column: pd.Series, asked: str, exposure: Any, event: Any, likel
 
 
 def first_families(table: pd.DataFrame, outcomes: list, given: Mapping[str, Any]) -> tuple[Family, ...]:
-    asked = per_outcome("family", given.get("family", "gaussian"), outcomes, "gaussian")
+    asked = per_outcome("family", given.get("family", "gaussian"), outcomes)
     exposure = given.get("exposure")
     events = per_outcome("event_label", given.get("event_label"), outcomes)
     each = zip(outcomes, asked, events, strict=True)
-    found = tuple(
-        first_family(table[name], own, exposure, event, given.get("likelihood", True)) for name, own, event in each
-    )
+    found = tuple(first_family(table[name], own, exposure, event, given) for name, own, event in each)
     if exposure is not None and not any(family.takes_exposure for family in found):
         raise ValueError("exposure is for counts. Set family='count', or leave it out.")
     return found

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['column_times', 'visits_from_wide', 'Subjects', 'subject_numbers', 'read_covariates', 'refuse_gaps', 'read_conditions',
            'recorded_values', 'copied_records', 'with_every_outcome', 'read_records', 'in_family', 'read_subjects',
-           'visit_schedule', 'require_visits', 'locate', 'spread_baselines']
+           'absent_covariates', 'visit_schedule', 'require_visits', 'locate', 'spread_baselines']
 
 # %% ../../nbs/tables/visits.ipynb #98479844
 from collections.abc import Sequence
@@ -31,6 +31,7 @@ from mam_longitudinal.tables.checks import (
     refuse_rows,
     require_columns,
     same_number,
+    silenced,
     warn,
 )
 from mam_longitudinal.tables.columns import (
@@ -139,6 +140,7 @@ class Subjects:
     visits: Visits
     rows: np.ndarray
     table: pd.DataFrame
+    absent: np.ndarray | None = None  # the covariates of each subject who has no outcome at all
 
     def covariate(self, ids: pd.Index, j: int) -> np.ndarray:
         "Baseline covariate j of these subjects, or NaN for a stranger."
@@ -301,6 +303,22 @@ def in_family(schema: Schema, records: Subjects) -> Subjects:
 def read_subjects(schema: Schema, table: Any, known: list[Subjects], forecast: bool = False) -> Subjects:
     "With `forecast`, a visit outside the fitted range keeps its time. Otherwise it counts as at the nearer end."
     return in_family(schema, read_records(schema, table, known, forecast))
+
+# %% ../../nbs/tables/visits.ipynb #87f6fb49
+def absent_covariates(schema: Schema, table: pd.DataFrame, seen: Subjects) -> np.ndarray:
+    "A row for each such subject, in an order that the table's does not affect."
+    others = table[~table[schema.subject].isin(seen.ids)]
+    codes, ids = read_ids(others[schema.subject])
+    x = np.empty((len(ids), len(schema.covariates)))
+    with silenced():
+        for j, column in enumerate(schema.covariates if len(ids) else ()):
+            x[:, j] = subject_values(codes, column.read(others[column.name]))
+            if column.levels and j not in schema.in_role("adjust", "cluster"):
+                x[x[:, j] < 0, j] = np.nan
+    for j in schema.in_role("cluster"):
+        x[:, j] = np.nan_to_num(x[:, j], nan=-1)
+    x = x[~np.isnan(x[:, schema.in_role("varying", "forced", "spread")]).any(axis=1)]
+    return x[np.lexsort(x.T)] if x.size else x
 
 # %% ../../nbs/tables/visits.ipynb #05792e0c
 def visit_schedule(schema: Schema, seen: Subjects) -> pd.Index:
