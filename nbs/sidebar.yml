@@ -57,6 +57,7 @@ website:
               - engine/kernels.ipynb
               - engine/clusters.ipynb
               - engine/dispersion.ipynb
+              - engine/baseline.ipynb
               - engine/records.ipynb
               - engine/heavy_tails.ipynb
               - engine/bad_records.ipynb
@@ -77,6 +78,7 @@ website:
               - procedures/prior.ipynb
               - procedures/variances.ipynb
               - procedures/family.ipynb
+              - procedures/outcome.ipynb
               - procedures/forecast.ipynb
               - procedures/intervals.ipynb
               - procedures/completion.ipynb
@@ -87,9 +89,11 @@ website:
             contents:
               - inference/estimate.ipynb
               - inference/sandwich.ipynb
+              - inference/people.ipynb
               - inference/estimating.ipynb
               - inference/scores.ipynb
               - inference/schedule.ipynb
+              - inference/fill_in.ipynb
               - inference/grid.ipynb
               - inference/contrasts.ipynb
               - inference/dropout.ipynb

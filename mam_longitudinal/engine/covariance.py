@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['NOISE_FLOOR', 'PRIOR_NOISE', 'PRIOR_VISITS', 'MOST_UNKNOWNS', 'LONGEST_LEAP', 'UNCERTAIN_COMPONENTS', 'Moments',
            'batch_moments', 'cohort_moments', 'loadings_step', 'Shrinkage', 'prior_moments', 'em_step',
-           'accelerated_step', 'Covariance', 'covariance_scores', 'Unstructured', 'refit_covariance']
+           'accelerated_step', 'Covariance', 'leading_axes', 'nudged_covariances', 'covariance_scores', 'Unstructured',
+           'refit_covariance']
 
 # %% ../../nbs/engine/covariance.ipynb #e49f6dcc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import reduce
 
@@ -195,6 +196,20 @@ class Covariance(Block):
 UNCERTAIN_COMPONENTS = 4  # of the covariance, whose uncertainty the intervals count. Smaller ones are taken as known
 
 
+def leading_axes(parameters: Parameters) -> np.ndarray:
+    return np.linalg.svd(parameters.loadings, full_matrices=False)[2][:UNCERTAIN_COMPONENTS].T
+
+
+def nudged_covariances(parameters: Parameters, step: float) -> Iterator[Parameters]:
+    "Moved by a small step in each of the parameters of `covariance_scores`, in turn."
+    axes = leading_axes(parameters).T
+    for a, b in zip(*np.triu_indices(len(axes)), strict=True):
+        half = (np.outer(axes[a], axes[b]) + np.outer(axes[b], axes[a])) * step / 4
+        yield replace(parameters, loadings=parameters.loadings + parameters.loadings @ half)
+    for own in np.eye(len(parameters.noise)):
+        yield replace(parameters, noise=parameters.noise * np.exp(step * own))
+
+
 def covariance_scores(post: Posterior, axes: np.ndarray, n_outcomes: int) -> np.ndarray:
     "Each subject's, for E along these axes of w, and for the log noise variances."
     w = post.scores @ axes
@@ -217,7 +232,7 @@ class Unstructured(Covariance):
         return fit, max(after - before, 0.0)
 
     def scores(self, fit: Fit) -> BlockScores:
-        axes = np.linalg.svd(fit.parameters.loadings, full_matrices=False)[2][:UNCERTAIN_COMPONENTS].T
+        axes = leading_axes(fit.parameters)
         posts = posteriors(fit.cohort, fit.parameters)
         values = fit.cohort.by_subject(covariance_scores(post, axes, fit.model.n_outcomes) for post in posts)
         return BlockScores(values, np.eye(values.shape[1]) * (1 + self.prior_subjects / 2))

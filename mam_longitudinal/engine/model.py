@@ -21,6 +21,7 @@ from ..longitudinal.basis import Basis
 class Stage(IntEnum):
     "A model has at most one block of each stage, and they take their steps in this order."
 
+    FIXED_RECORDS = auto()
     COVARIANCE = auto()
     MEAN = auto()
     DISPERSION = auto()

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from .baseline import fixed_part
 from scipy.integrate import trapezoid
 
 from .batches import Visits
@@ -101,6 +102,7 @@ def hidden_draws(
     curves = []
     for model, visits in zip(predictor.models, predictor.visits, strict=True):
         value, errors = curve_posterior(model, visits, rows.subject, rows.time, rows.x)
+        value = value + fixed_part(model, predictor.scales, rows.time, rows.x)
         error = sum(own.draws(sampler.normals, outcomes) for own in errors)
         unseen_sd = np.sqrt(unseen_level_variance(model, visits, rows))[..., None]
         unseen = Error(unseen_sd, np.ones((1, 1, 1)), who, who).draws(sampler.normals, outcomes)

@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
+from .baseline import fixed_part
 from scipy.special import log_ndtr, logsumexp, ndtri, ndtri_exp, softmax
 from scipy.stats import norm
 
@@ -239,6 +240,7 @@ class Predictor:
         found = []
         for model, visits in zip(self.models, self.visits, strict=True):
             mean, variance = predict_curves(model, visits, rows.subject, rows.time, rows.x, uncertainty)
+            mean = mean + fixed_part(model, self.scales, rows.time, rows.x)
             factor = variance_factors(model)
             variance = variance * factor + (unseen_level_variance(model, visits, rows) if uncertainty else 0)
             found.append([mean, variance, noise_variance(model, rows.time, rows.x, mean) * factor / rows.precision])

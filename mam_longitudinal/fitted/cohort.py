@@ -6,12 +6,14 @@
 __all__ = ['CohortFit', 'lacks_subjects', 'is_outside', 'TrajectoryFit', 'RegressionFit', 'JointFit', 'ClassFit', 'conditioned']
 
 # %% ../../nbs/fitted/cohort.ipynb #699e392b
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from ..inference.people import People
 
 from ..engine.bad_records import BadRecords
 from ..engine.batches import Visits
@@ -25,7 +27,7 @@ from ..engine.records import initial_working
 from ..inference.contrasts import Outcome, StoredAnswers, outcome_readers, stored_answers
 from ..inference.estimate import Influence
 from ..inference.estimating import Inference
-from ..inference.grid import People, ReferenceGrid
+from ..inference.grid import ReferenceGrid
 from ..longitudinal.basis import Basis
 from ..procedures.forecast import fit_ends
 from ..structure.terms import Terms
@@ -58,6 +60,7 @@ class TrajectoryFit:
     schedule: pd.Index | None = None  # up to 25 times, for the default questions
     stored: StoredAnswers | None = None  # kept in place of the visits
     stored_ends: tuple[End, ...] | None = None  # the back-test's results, in a file
+    stored_ranks: StoredAnswers | None = None  # as `stored`, with each grade counted as its ridit
 
     @property
     def classes(self) -> tuple["TrajectoryFit", ...]:
@@ -101,6 +104,18 @@ class TrajectoryFit:
     def answers(self) -> ReferenceGrid | StoredAnswers:
         return self.stored or self.grid
 
+    @cached_property
+    def ranked(self) -> "TrajectoryFit":
+        "With each grade counted as its ridit."
+        if not any(family.ridits for family in self.schema.families):
+            return self
+        schema = replace(self.schema, families=tuple(self.schema.scales.ranked().families))
+        return replace(self, schema=schema, stored=self.stored_ranks)
+
+    def compared_on(self, scales: Sequence[str]) -> "TrajectoryFit":
+        "The fit whose means give contrasts on these scales."
+        return self.ranked if "odds" in scales else self
+
     def outcomes(self) -> list[Outcome]:
         return outcome_readers(self.schema.scales, self.answers.influence, self.model.fixed_times)
 
@@ -124,6 +139,7 @@ class TrajectoryFit:
             seen=None,
             schedule=visit_schedule(self.schema, self.seen),
             stored=self.stored or stored_answers(self.grid, self.outcomes()),
+            stored_ranks=None if self.ranked is self else stored_answers(self.ranked.grid, self.ranked.outcomes()),
         )
 
 # %% ../../nbs/fitted/cohort.ipynb #14112957

@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -119,7 +119,7 @@ def with_half_event(means: Estimate, one: np.ndarray, worth: np.ndarray, family:
     value = np.where(means.known(), means.value.clip(lowest, highest), np.nan)
     high = value > (lowest + highest) / 2
     room = np.minimum(value - lowest, highest - value)
-    missing = np.maximum(1 - room / one, 0)
+    missing = np.maximum(1 - room / np.maximum(one, 1e-300), 0)
     centre = room + missing / 2 * worth  # measured from the nearer end
     variance = missing * centre * (worth if testing else centre)
     value = np.where(missing > 0.999, np.where(high, highest, lowest), value)  # a thousandth of an event is rounding
@@ -157,10 +157,14 @@ class Outcome:
     def curves(self, table: LevelCurves, time: np.ndarray) -> Estimate:
         "(levels, times), on the table's scale, with NaN where a level was not seen."
         k = self.position
-        basis = table.basis(time.clip(0, 1)) * self.taper(time)[:, None]
+        taper = self.taper(time)
+        basis = table.basis(time.clip(0, 1)) * taper[:, None]
         value = np.where(supported(table.ranges, time)[..., k], table.value[:, k] @ basis.T + self.origin, np.nan)
         gradient = basis @ table.gradient[:, k]
         people = basis @ table.people[:, k]
+        if table.start is not None and table.start_people is not None:
+            value += table.start[:, [k]] * (1 - taper)
+            people += table.start_people[:, [k]] * (1 - taper[:, None])
         curves = Estimate(value, value, gradient, people, np.zeros(value.shape), self.influence, table.cross)
         return curves if self.after_leaving is None else self.after_leaving(curves, table, time)
 
@@ -319,18 +323,18 @@ class DiscreteOutcome(MarginalOutcome):
 # %% ../../nbs/inference/contrasts.ipynb #5b1d60af
 @dataclass(frozen=True)
 class GradedOutcome(DiscreteOutcome):
-    "A grade. Its odds are those of being above the cuts, whose shape the model gives."
+    "A grade. Its odds are those of being above the cuts."
 
     family: Ordinal
 
     def cumulative_logits(self, table: LevelCurves, question: Question) -> np.ndarray:
-        "(levels, answers, cuts): the model's log odds of being above each cut, less their average over the cuts."
+        "(levels, answers, cuts): the log odds of being above each cut, less their average over the cuts."
         cuts = len(self.family.values) - 1
         if table.exceedances is None:
             return np.zeros((len(table.value), 1, cuts))
         shares = table.basis(question.time.clip(0, 1)) @ table.exceedances[:, self.position, :, :cuts]
         shares = np.asarray(question.weights) @ shares if question.averages else shares
-        logits = logit(shares.clip(RAREST, 1 - RAREST))
+        logits = logit(np.minimum.accumulate(shares, axis=2).clip(RAREST, 1 - RAREST))
         return logits - logits.mean(axis=2, keepdims=True)
 
     def contrast_link(self, table: LevelCurves, question: Question, scale: str) -> Link:
@@ -341,7 +345,7 @@ class GradedOutcome(DiscreteOutcome):
         )
 
     def exceedances(self, table: LevelCurves, time: np.ndarray, means: np.ndarray) -> np.ndarray:
-        "The model's, with their log odds shifted so that the mean is the level's."
+        "The table's, with their log odds shifted so that the mean is the level's."
         logits = self.cumulative_logits(table, Question(time))
         return expit(logits + self.family.odds_link(logits).forward(means)[..., None])
 
@@ -401,21 +405,25 @@ def ask_usual_questions(outcome: Outcome, table: LevelCurves, times: np.ndarray,
 
 def stored_answers(grid: ReferenceGrid, outcomes: Sequence[Outcome]) -> StoredAnswers:
     tables = tuple(grid.level_curves(j) for j in [None, *range(len(grid.people.levels))])
-    df = grid.influence.df
-    if df is None:
+    if grid.influence.df is None:
         return StoredAnswers(tables, grid.influence, grid.times)
     per_time = sum(table.gradient[:, :, 0].size for table in tables)
     times = np.r_[grid.times, np.linspace(0, 1, 101)] if 300 * per_time < MOST_TABLED else grid.times
     times = times[:: -(-len(times) * per_time // MOST_TABLED)]
-    asked = []
+    asked: dict[str, list[np.ndarray]] = {name: [] for name in ("df", "test_df") if getattr(grid.influence, name)}
 
-    def noted(contrasts: np.ndarray) -> np.ndarray:
-        asked.append(contrasts)
-        return df(contrasts)
+    def noted(name: str, contrasts: np.ndarray) -> np.ndarray:
+        asked[name].append(contrasts)
+        return getattr(grid.influence, name)(contrasts)
 
+    noting: dict[str, Any] = {name: partial(noted, name) for name in asked}
     for table, outcome in product(tables, outcomes):
-        ask_usual_questions(replace(outcome, influence=replace(grid.influence, df=noted)), table, times, grid.times)
-    return StoredAnswers(tables, replace(grid.influence, df=tabled(grid.influence, np.vstack(asked))), grid.times)
+        ask_usual_questions(replace(outcome, influence=replace(grid.influence, **noting)), table, times, grid.times)
+    kept: dict[str, Any] = {}
+    for name, contrasts in asked.items():
+        own = replace(grid.influence, df=getattr(grid.influence, name))
+        kept[name] = tabled(own, np.vstack(contrasts)) if contrasts else None
+    return StoredAnswers(tables, replace(grid.influence, **kept), grid.times)
 
 # %% ../../nbs/inference/contrasts.ipynb #7508d0b8
 FEWEST_ACROSS = 5  # subjects of each level on each side of a cut, as in the rule for a chi-square test

@@ -9,7 +9,7 @@ __all__ = ['PRIOR_SHARE', 'WIDEST_RANGE', 'BAND_DRAWS', 'MOST_SHAPES', 'DF_PER_S
 
 # %% ../../nbs/inference/estimate.ipynb #b1a50ff7
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -45,6 +45,7 @@ class Influence:
     empirical: bool = False  # whether `sampling` is a sum over units, and not the model's
     floored: bool = False  # whether there are detection limits
     independent: np.ndarray | None = None  # C, if discrete records were independent with the variance V(μ)
+    test_df: Callable[[np.ndarray], np.ndarray] | None = None  # in place of `df` in a Wald test
 
     def estimable(self, gradient: np.ndarray) -> np.ndarray:
         moved = gradient @ self.modelled
@@ -221,7 +222,7 @@ def wald_test(answers: Estimate, hypothesis: np.ndarray, mix: bool = False) -> W
     if mix and influence.empirical:
         rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(q, q)))[0] @ rotation
     rotated = answers.combined(rotation, 0)
-    each = np.minimum(rotated.df(), 1e12)
+    each = np.minimum(replace(rotated, influence=replace(influence, df=influence.test_df or influence.df)).df(), 1e12)
     values = rotated.centre
     covariance = rotation @ answers.covariance(influence.sampling) @ rotation.T
     statistic = values @ np.linalg.pinv(covariance, hermitian=True) @ values / q

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['ON_SCHEDULE', 'FEW', 'FEW_MORE', 'MOST_TIMES', 'FEWEST_SHARING', 'follow_up', 'subjects_seen', 'scheduled_times',
-           'usual_times', 'impersonal', 'default_times', 'covered_period', 'straight_lines']
+           'usual_times', 'impersonal', 'default_times', 'covered_period', 'straight_lines', 'leaving_times']
 
 # %% ../../nbs/inference/schedule.ipynb #b12dcddc
 from collections.abc import Iterable
@@ -86,3 +86,17 @@ def covered_period(visits: Visits, groups: Iterable[np.ndarray]) -> tuple[float,
 def straight_lines(nodes: np.ndarray) -> Basis:
     "The basis whose coefficients are a curve's values at the nodes."
     return Basis("bspline", np.r_[nodes[0], nodes, nodes[-1]], np.eye(len(nodes)))
+
+# %% ../../nbs/inference/schedule.ipynb #98b3b06f
+def leaving_times(visits: Visits) -> np.ndarray:
+    "The time after which each subject counts as gone."
+    margin = visits.usual_gap() / 2
+    last = follow_up(visits.subject, visits.time)[1]
+    main = scheduled_times(visits)[1]
+    if not len(main):
+        return last + margin
+    halfway = (main[1:] + main[:-1]) / 2
+    following = np.searchsorted(halfway, last)
+    return np.where(
+        following < len(halfway), halfway[following.clip(0, len(halfway) - 1)], np.maximum(last, main[-1]) + margin
+    )

@@ -4,40 +4,29 @@
 
 # %% auto #0
 __all__ = ['MAX_BASIS', 'MAX_MEAN_CURVES', 'MAX_COEFFICIENTS', 'Solver', 'checked_design', 'basis_size', 'variance_options',
-           'record_counts', 'gap_counts', 'refuse_all_at_limits', 'warn_of_aliases', 'outcome_score', 'settle_family',
-           'family_note', 'settle_schema', 'warn_of_bad_records', 'baseline_categories', 'likelihood_fit', 'fit_visits']
+           'record_counts', 'gap_counts', 'refuse_all_at_limits', 'warn_of_aliases', 'family_note', 'settle_outcomes',
+           'family_results', 'warn_of_bad_records', 'baseline_categories', 'likelihood_fit', 'fit_visits']
 
 # %% ../../nbs/models/fitting.ipynb #b8b8bc1d
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import astuple, replace
-from functools import cache, partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from ..procedures.outcome import OutcomeOptions, Settled, settle_outcome, with_fixed_times
 
-from ..core.box_cox import Score, choose_family
 from ..core.families import ABOVE, BELOW, Family
-from ..core.observation import LeftOut
 from ..engine.batches import Visits
 from ..engine.design import VaryingDesign, aliased_covariates, varying_design
 from ..engine.model import Fit
-from ..engine.posterior import leave_one_out
 from ..fitted.cohort import TrajectoryFit
 from ..inference.schedule import scheduled_times
-from mam_longitudinal.procedures.family import (
-    CHOICE_SUBJECTS,
-    choose_law,
-    discrete_candidates,
-    family_score,
-    gross_errors,
-)
-from ..procedures.intervals import plan_inference, with_working_covariance
+from ..procedures.family import count_gross_errors
+from ..procedures.intervals import marginal_plan, plan_inference
 from ..procedures.mixed import Settings, Tuning, calibrated, log_jacobian
-from ..procedures.modal import sound_on_some_scale
-from ..procedures.tuning import TUNING_SUBJECTS, tuning_sample
-from ..procedures.variances import MOST_STRATA, VarianceOptions, fixed_time
+from ..procedures.variances import MOST_STRATA, VarianceOptions
 from ..report.summary import by_outcome, grade_results, model_results, reported_schema, tuning_table
 from ..tables.checks import as_names, first_few, warn, warn_at_edges, warn_unless_converged
 from ..tables.columns import per_outcome
@@ -154,42 +143,9 @@ def warn_of_aliases(fit: TrajectoryFit, visits: Visits) -> None:
             "about the others with by=, or merge levels."
         )
 
-# %% ../../nbs/models/fitting.ipynb #b71c542b
-def outcome_score(schema: Schema, raw: Visits, k: int, robust: bool) -> Score:
-    own = raw.take(raw.outcome == k)
-    own = replace(own, outcome=0 * own.outcome).take(own.time != fixed_time(own)[0])
-    sample, levels = tuning_sample(own, CHOICE_SUBJECTS, np.random.default_rng(0)), mean_levels(schema)
-    sample = sample.take(sound_on_some_scale(sample)) if robust else sample
-    few = sum(count or 1 for count in levels) <= 12
-    design = varying_design(levels, sample, len(schema.in_role("adjust"))) if few else varying_design([], sample)
-    return family_score(sample, design)
-
-
-def settle_family(
-    schema: Schema, raw: Visits, k: int, asked: str | None, given: Mapping[str, Any]
-) -> tuple[Family, str]:
-    "Outcome k's family, and the reason for it if it was chosen."
-    family = schema.scales.families[k]
-    own = raw.take(raw.outcome == k)
-    lazy = cache(partial(outcome_score, schema, raw, k, given["robust"]))
-
-    def score(family: Family) -> np.ndarray:
-        return lazy()(family)
-
-    if not schema.scales.continuous[k]:
-        reason = family.evident if asked in ("auto", None) else ""
-    elif asked is not None:
-        others = discrete_candidates(own.y) if given["likelihood"] and own.record is None else []
-        family, reason = choose_family(asked, score, own.y, others)
-    elif given["automatic"] and given["likelihood"] and own.exact.all() and fixed_time(own)[0] == np.inf:
-        family, reason = choose_law(score, own.y)
-    else:
-        reason = ""
-    return family.as_unnamed() if asked is None else family, reason
-
 # %% ../../nbs/models/fitting.ipynb #c7eff833
 def family_note(outcome: Any, family: Family, asked: str | None, reason: str) -> str:
-    if asked in ("gaussian", None) and family.name == "gaussian":
+    if asked in ("gaussian", None) and family.identity:
         return ""
     note = f"The family of {outcome} is {family}{reason and ', as ' + reason}."
     if asked is None:
@@ -197,38 +153,40 @@ def family_note(outcome: Any, family: Family, asked: str | None, reason: str) ->
     return note
 
 
-def settle_schema(schema: Schema, raw: Visits, given: Mapping[str, Any]) -> tuple[Schema, np.ndarray | None, dict]:
-    "The schema with its families; any fixed times; and the results to report."
+def settle_outcomes(schema: Schema, raw: Visits, given: Mapping[str, Any]) -> list[Settled]:
+    levels = mean_levels(schema)
+    baselines = [j for j in range(len(levels)) if schema.baseline[j]]
+    flags = (given[name] for name in ("robust", "automatic", "likelihood"))
+    options = OutcomeOptions(levels, len(schema.in_role("adjust")), baselines, *flags)
     asked = per_outcome("family", given["family"], schema.outcomes)
-    chosen = [settle_family(schema, raw, k, own, given) for k, own in enumerate(asked)]
-    schema = replace(schema, families=tuple(family for family, _ in chosen))
-    rows, notes = [], []
-    for k, (family, reason) in enumerate(chosen):
-        own = raw.take(raw.outcome == k)
-        centre, scale = family.standard_scale(own.y, own.column("record")[:, 2], given["robust"])
-        may_be_fixed = given["automatic"] and schema.scales.continuous[k] and own.exact.all()
-        time, gap, value = fixed_time(own) if may_be_fixed else (np.inf, 1.0, 0.0)
-        rows.append((centre if time == np.inf else float(family.transform(np.array(value))), scale, time, gap))
-        notes.append(family_note(schema.outcomes[k], family, asked[k], reason))
-    centres, scales, times, gaps = np.transpose(rows)
-    results = {
-        "family": by_outcome(schema, [family.name for family in schema.families]),
-        "power": by_outcome(schema, [family.transform.power for family in schema.families]),
+    found = []
+    for k, (name, first) in enumerate(zip(schema.outcomes, schema.scales.families, strict=True)):
+        found.append(settle_outcome(raw.take(raw.outcome == k), first, asked[k], options))
+        if len(found[k].copied_times) > 1:
+            raise ValueError(
+                f"Column {schema.covariates[found[k].copy.column].name!r} is each subject's first value of {name!r}, "
+                "so those visits would be both outcomes and covariates, and they are at different times. Leave out "
+                f"each subject's first row, or measure {schema.time!r} from it."
+            )
+    return found
+
+
+def family_results(schema: Schema, outcomes: Sequence[Settled], family: Any) -> dict[str, Any]:
+    asked = per_outcome("family", family, schema.outcomes)
+    each = zip(schema.outcomes, outcomes, asked, strict=True)
+    notes = [family_note(name, own.family, named, own.reason) for name, own, named in each]
+    return {
+        "family": by_outcome(schema, [own.family.name for own in outcomes]),
+        "power": by_outcome(schema, [own.family.transform.power for own in outcomes]),
         "family_note": " ".join(filter(None, notes)),
     }
-    return replace(schema, centre=centres, scale=scales), np.c_[times, gaps] if min(times) < np.inf else None, results
 
 # %% ../../nbs/models/fitting.ipynb #57678920
-def warn_of_bad_records(fit: TrajectoryFit) -> None:
+def warn_of_bad_records(fit: TrajectoryFit, visits: Visits) -> None:
     "For outcomes with no family named, in a model that does not resist them."
-    model = fit.model
-    visits = tuning_sample(cast(Subjects, fit.seen).visits, TUNING_SUBJECTS, np.random.default_rng(0))
-    visits = visits.take(model.is_free(visits))
-    left = astuple(leave_one_out(model.cohort(visits), model.parameters))
-    for k, (name, family) in enumerate(zip(fit.schema.outcomes, fit.schema.families, strict=True)):
-        own = (visits.outcome == k) & visits.exact
-        count = gross_errors(LeftOut(*(part[own] for part in left))) if family.unnamed and own.any() else 0
-        if count:
+    counts = count_gross_errors(fit.model, visits)
+    for name, family, count in zip(fit.schema.outcomes, fit.schema.families, counts, strict=True):
+        if count and family.unnamed:
             fix = "If they may be wrong, use ModalTrajectoryModel."
             warn(f"Column {name!r} has {count} visits that are far from their subjects' others. {fix}")
 
@@ -266,20 +224,23 @@ def fit_visits(table: pd.DataFrame, given: Mapping[str, Any], solve: Solver, rng
     if schema.lower or schema.upper:
         refuse_all_at_limits(schema, records.visits)
         counts["n_at_limits"] = int(np.count_nonzero(records.visits.column("record")[:, 0]))
-    schema, fixed, results = settle_schema(schema, records.visits, given)
-    seen = in_family(schema, records)
-    free = seen.visits if fixed is None else seen.visits.take(seen.visits.time != fixed[seen.visits.outcome, 0])
-    fit = solve(schema, free, rng)
-    model = replace(fit.model, fixed_times=fixed)
+    outcomes = settle_outcomes(schema, records.visits, given)
+    results = family_results(schema, outcomes, given["family"])
+    centre, scale = np.transpose([(own.centre, own.scale) for own in outcomes])
+    schema = replace(schema, families=tuple(own.family for own in outcomes), centre=centre, scale=scale)
+    visits = in_family(schema, records).visits
+    free = visits.time != np.array([own.fixed_time[0] for own in outcomes])[visits.outcome]
+    fit = solve(schema, visits if free.all() else visits.take(free), rng)
+    model = with_fixed_times(fit.model, outcomes)
     seen = in_family(fit.schema, records)  # any cuts have moved
     absent = absent_covariates(schema, table, seen)
     seen = replace(seen, visits=model.observed(seen.visits), absent=absent)
     fit = replace(fit, model=model, seen=seen, schedule=visit_schedule(schema, seen))
     warn_of_aliases(fit, seen.visits)
     if given["automatic"] and not given["robust"]:
-        warn_of_bad_records(fit)
+        warn_of_bad_records(fit, seen.visits)
     results |= counts | fit.results | grade_results(fit)
     results["n_absent"] = len(absent)
     results["scheduled"] = bool(len(scheduled_times(seen.visits)[1]))
-    plan = fit.inference and with_working_covariance(fit.inference, model, fit.schema.scales, fit.grid.people)
+    plan = fit.inference and marginal_plan(fit.inference, model, fit.schema.scales, fit.grid.people)
     return replace(fit, results=results, inference=plan)

@@ -4,12 +4,13 @@
 
 # %% auto #0
 __all__ = ['QUICK_TOL', 'QUICK_CYCLES', 'QUICK_SIZE', 'CHOICE_SUBJECTS', 'LARGEST_COUNT', 'FEW_GRADES', 'RECORDS_A_GRADE',
-           'LEAST_SKEW', 'GROSS', 'standardised', 'parametric_fit', 'working_visits', 'log_probabilities',
-           'family_score', 'discrete_candidates', 'choose_law', 'gross_errors']
+           'LEAST_SKEW', 'PILED', 'PILE_RATIO', 'GROSS', 'standardised', 'parametric_fit', 'working_visits',
+           'log_probabilities', 'family_score', 'discrete_candidates', 'pile', 'choose_law', 'gross_errors',
+           'count_gross_errors']
 
 # %% ../../nbs/procedures/family.ipynb #6cf5f03c
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 from scipy.special import ndtr
@@ -23,12 +24,13 @@ from ..core.robust import robust_sd
 from ..engine.batches import Cohort, Design, Visits
 from ..engine.kernels import Kernel
 from ..engine.mean import Mean, fit_mean, level_model
-from ..engine.model import Fit, converge, start_fit
+from ..engine.model import Fit, MixedModel, converge, start_fit
 from ..engine.posterior import Parameters, leave_one_out
 from ..engine.records import Records, cavities, initial_working, propagate
 from ..longitudinal.basis import make_basis
 from .prior import single_outcome
 from .tuning import TUNING_SUBJECTS, basis_sizes, tuning_sample
+from .variances import FEWEST_TIES
 
 # %% ../../nbs/procedures/family.ipynb #8bcf02e3
 def standardised(raw: Visits, families: Sequence[Family], centre: np.ndarray, scale: np.ndarray) -> Visits:
@@ -125,12 +127,29 @@ def discrete_candidates(y: np.ndarray) -> list[Family]:
 LEAST_SKEW = 0.5  # of an outcome with negative values, from which transforms are compared
 
 
-def choose_law(score: Score, y: np.ndarray) -> tuple[Family, str]:
-    "The family and the reason for it."
-    values = np.unique(y)
-    if len(values) == 2:
+PILED = 0.05  # the least share of the records at a floor or a ceiling
+PILE_RATIO = 3  # and they must be this many times those of any of the next values, which rounding alone does not give
+
+
+def pile(counts: np.ndarray) -> bool:
+    "Whether the first of these distinct values holds a pile."
+    return bool(counts[0] >= max(PILED * counts.sum(), FEWEST_TIES, PILE_RATIO * counts[1:4].max()))
+
+
+def choose_law(score: Score, y: np.ndarray, exact: bool = True) -> tuple[Family, str]:
+    "The family and the reason for it. Unless `exact`, as with limits or a fixed value, only a transform is chosen."
+    values, counts = np.unique(y, return_counts=True)
+    if len(values) == 2 and exact:
         return Ordinal(labels=tuple(values.tolist())).started(y), Binary.evident
-    others = discrete_candidates(y)
+    others = discrete_candidates(y) if exact else []
+    if exact and len(values) > 2 and (pile(counts) or pile(counts[::-1])):
+        ends = float(values[0] if pile(counts) else -np.inf), float(values[-1] if pile(counts[::-1]) else np.inf)
+
+        def censored(family: Family) -> Family:
+            return family if family.latent else family.piled(*ends)
+
+        family, reason = choose_family("auto", lambda family: score(censored(family)), y, others)
+        return censored(family), reason
     if values[0] < 0 and not others and not (len(values) > 2 and skew(y) > LEAST_SKEW):
         return Family(), ""
     return choose_family("auto", score, y, others)
@@ -144,3 +163,12 @@ def gross_errors(left: LeftOut) -> int:
     error = left.residual / np.sqrt(left.variance)
     count = int(np.sum((abs(error) > GROSS * robust_sd(error, floor=0.02)) & (abs(left.residual) > 0.5)))
     return count if count > max(1, len(error) / 200) else 0
+
+
+def count_gross_errors(model: MixedModel, visits: Visits) -> list[int]:
+    "For each outcome, among the exact records of a sample."
+    visits = tuning_sample(visits, TUNING_SUBJECTS, np.random.default_rng(0))
+    visits = visits.take(model.is_free(visits))
+    left = astuple(leave_one_out(model.cohort(visits), model.parameters))
+    each = ((visits.outcome == k) & visits.exact for k in range(model.n_outcomes))
+    return [gross_errors(LeftOut(*(part[own] for part in left))) if own.any() else 0 for own in each]

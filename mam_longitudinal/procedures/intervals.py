@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['UNDERSMOOTHING', 'VISITS_A_VALUE', 'MOST_VALUES', 'WORKING_SHRINKAGE', 'MOST_COMPONENTS', 'STRATUM_SUBJECTS',
-           'free_times', 'plan_inference', 'working_covariance', 'with_working_covariance']
+           'LEAVING_Z', 'free_times', 'plan_inference', 'working_covariance', 'independent', 'marginal_plan']
 
 # %% ../../nbs/procedures/intervals.ipynb #a8d17089
 import math
@@ -21,8 +21,9 @@ from ..engine.covariance import Unstructured
 from ..engine.dispersion import Dispersion
 from ..engine.mean import Mean, Smoothing, fit_mean, level_model, mean_penalty, solve_mean
 from ..engine.model import Fit, MixedModel, converge, start_fit
-from ..inference.estimating import Inference, WorkingCovariance, linearised
-from ..inference.grid import People
+from ..inference.estimating import Inference, WorkingCovariance, linearised, recorded_responses
+from ..inference.fill_in import leaving_statistic, unscheduled
+from ..inference.people import People
 from ..inference.schedule import MOST_TIMES, impersonal, scheduled_times
 from .mixed import ROUGH_TOL, Settings, mean_block, shrink_towards, truncate
 from .prior import parametric_covariance
@@ -86,11 +87,27 @@ def working_covariance(model: MixedModel, residuals: Visits, sizes: Mapping[int,
     return WorkingCovariance(fit.parameters, cluster_root(fit.model), fit.model.find(Dispersion))
 
 
-def with_working_covariance(plan: Inference, model: MixedModel, scales: Scales, people: People) -> Inference:
-    "If it needs one."
+def independent(working: WorkingCovariance, outcomes: Sequence[int]) -> WorkingCovariance:
+    "With these outcomes' visits uncorrelated, and of the variance one."
+    own = working.parameters
+    chosen = np.isin(range(len(own.noise)), outcomes)
+    loadings = own.loadings * ~chosen.repeat(len(own.loadings) // len(chosen))[:, None]
+    noise = np.where(chosen, 1.0, own.noise)
+    return replace(working, parameters=replace(own, loadings=loadings, noise=noise, drift=own.drift * ~chosen))
+
+
+LEAVING_Z = 2.5  # from which leaving is taken to follow the outcome: by chance in about one cohort in a hundred
+
+
+def marginal_plan(plan: Inference, model: MixedModel, scales: Scales, people: People) -> Inference:
+    "With the working covariance and the outcomes to fill in, if any is averaged in its own units."
     if plan.method != "sandwich" or not scales.marginal:
         return plan
-    residuals, _ = linearised(model, scales, people.visits, people.typical())
+    residuals = linearised(model, scales, recorded_responses(model, scales, people.visits), people)[0]
+    residuals = residuals.take(model.is_free(residuals))
+    each = {k: residuals.take(residuals.outcome == k) for k, _ in scales.marginal}
+    filled = tuple(k for k, own in each.items() if abs(leaving_statistic(own, own.y)) > LEAVING_Z)
     with_curves = (j for j in plan.categories if j < len(people.levels) and j not in people.adjusters)
     sizes = {j: people.levels[j] for j in with_curves if not np.isnan(people.first_rows[:, j]).any()}
-    return replace(plan, working=working_covariance(model, residuals, sizes))
+    working = working_covariance(model, residuals, sizes)
+    return replace(plan, working=independent(working, unscheduled(people.visits, filled)), filled=filled)

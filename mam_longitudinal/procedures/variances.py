@@ -4,16 +4,19 @@
 
 # %% auto #0
 __all__ = ['NEEDED_P', 'LEVEL_Z', 'MOST_STRATA', 'LEVEL_QUANTILES', 'PILED_SHARE', 'LEAST_NOISE_DF', 'FEWEST_TIES',
-           'TIES_BY_CHANCE', 'unequal_p', 'VarianceOptions', 'needed_dispersion', 'fixed_time']
+           'TIES_BY_CHANCE', 'COPY_RESIDUAL', 'FEWEST_COPIES', 'COPY_SCALES', 'unequal_p', 'VarianceOptions',
+           'needed_dispersion', 'fixed_time', 'Copy', 'find_copy', 'baseline_copy']
 
 # %% ../../nbs/procedures/variances.ipynb #42f3a82f
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
-from scipy.stats import f_oneway
+from scipy.stats import f_oneway, linregress
 
+from ..core.transforms import Transform
 from ..engine.batches import Cohort, Visits
 from ..engine.dispersion import Dispersion, variance_parts
 from ..engine.posterior import Parameters
@@ -92,3 +95,41 @@ def fixed_time(visits: Visits) -> tuple[float, float, float]:
         if counts[k] * np.log(np.mean(y[which != k] == y[first[k]]) + 1e-300) < TIES_BY_CHANCE:
             return float(times[k]), float(np.delete(abs(times - times[k]), k).min()), float(y[first[k]])
     return np.inf, 1.0, 0.0
+
+# %% ../../nbs/procedures/variances.ipynb #683802ea
+COPY_RESIDUAL = 1e-4  # the most of the records' variance that a copy of them leaves unexplained
+FEWEST_COPIES = 10  # records, of which a third as many must differ from the median, so that chance makes no copy
+COPY_SCALES = (Transform(), Transform(0.0), Transform(0.0, 1.0))  # y, log y and log(y + 1)
+
+
+@dataclass(frozen=True)
+class Copy:
+    "A line from a column of x to a transform of the records."
+
+    column: int = -1
+    intercept: float = 0.0
+    slope: float = 0.0
+    transform: Transform = Transform()
+
+
+def find_copy(visits: Visits, columns: Sequence[int]) -> Copy | None:
+    for j, transform in product(columns, COPY_SCALES):
+        known = visits.exact & ~np.isnan(visits.x[:, j])
+        x = visits.x[known, j]
+        y = transform(visits.y[known])
+        if len(y) < FEWEST_COPIES or not np.isfinite(y).all() or 3 * np.sum(x != np.median(x)) < FEWEST_COPIES:
+            continue
+        line = linregress(x, y)
+        if line.rvalue**2 > 1 - COPY_RESIDUAL:
+            return Copy(j, float(line.intercept), float(line.slope), transform)
+    return None
+
+
+def baseline_copy(visits: Visits, columns: Sequence[int]) -> tuple[Copy | None, np.ndarray]:
+    "Any copy of one outcome's first records among these columns, and the distinct times of those records."
+    first = np.diff(visits.subject, prepend=-1) > 0
+    for rows in (first, visits.time == visits.time.min()):
+        copy = find_copy(visits.take(rows), columns)
+        if copy and not find_copy(visits.take(~first), [copy.column]):
+            return copy, np.unique(visits.time[rows & ~np.isnan(visits.x[:, copy.column])])
+    return None, np.zeros(0)

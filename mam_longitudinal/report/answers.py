@@ -242,6 +242,7 @@ def population_means(fit: TrajectoryFit, time: np.ndarray, reach: np.ndarray) ->
 
 def effects(fit: TrajectoryFit, j: int, time: np.ndarray, scales: Sequence[str]) -> list[tuple[Estimate, Link]]:
     "Likewise, of covariate j."
+    fit = fit.compared_on(scales)
     table = fit.answers.level_curves(j)
     pairs = zip(fit.outcomes(), scales, strict=True)
     return [(outcome.contrasts(table, Question(time), scale), ratio_link(scale)) for outcome, scale in pairs]
@@ -258,7 +259,9 @@ def population_table(fit: TrajectoryFit, when: When, scales: Sequence[str], leve
     schema, curves, rows = fit.schema, fit.answers.level_curves(None), pd.Index(["mean"])
     question, labels, words = read_question(schema, when, curves.period)
     if question.changes:
-        table = answer_table(schema, contrast_columns(fit.outcomes(), curves, question, scales, level), rows, labels)
+        fit = fit.compared_on(scales)
+        parts = contrast_columns(fit.outcomes(), fit.answers.level_curves(None), question, scales, level)
+        table = answer_table(schema, parts, rows, labels)
         return table.rename_axis(columns=scale_name(schema, scales) + words)
     table = answer_table(schema, mean_columns(fit.outcomes(), curves, question, level), rows, labels)
     return table.assign(p=np.nan).rename_axis(columns=scale_name(schema) + words)
@@ -274,7 +277,10 @@ def contrast_table(
     pairs: bool,
     missing: str = "at random",
 ) -> pd.DataFrame:
-    schema, column, tables = fit.schema, fit.schema.covariates[j], {}
+    fit = fit.compared_on(scales)
+    schema = fit.schema
+    column = schema.covariates[j]
+    tables = {}
     if column.n_levels == 1:
         raise ValueError(f"Column {column.name!r} has one level, so there is nothing to compare.")
     curves, strata = curves_within(fit, j, k)
@@ -327,6 +333,7 @@ def shares_table(fit: TrajectoryFit, j: int | None, times: Any, outcome: Any) ->
 def tests_table(
     fit: TrajectoryFit, j: int | None, k: int | None, over: Any, scales: Sequence[str], course: bool
 ) -> pd.DataFrame:
+    fit = fit.compared_on(scales)
     curves, strata = (fit.answers.level_curves(None), []) if j is None else curves_within(fit, j, k)
     if len(strata) > 1:
         first, *others = np.split(curves.against, len(strata))
@@ -348,7 +355,10 @@ def tests_table(
 
 # %% ../../nbs/report/answers.ipynb #97d9d945
 def tipping_table(fit: TrajectoryFit, j: int, when: When, k: int, scale: str, level: float) -> pd.DataFrame:
-    curves, outcome, names = fit.grid.level_curves(j), fit.outcomes()[k], fit.schema.covariates[j].levels or ()
+    fit = fit.compared_on([scale])
+    curves = fit.grid.level_curves(j)
+    outcome = fit.outcomes()[k]
+    names = fit.schema.covariates[j].levels or ()
     question, labels, words = read_question(fit.schema, when, curves.period)
     if labels is not None:
         raise ValueError("tipping_point takes one time, or one period.")

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from ..inference.people import People
 
 from ..core.families import Family
 from ..core.progress import progress
@@ -32,8 +33,7 @@ from mam_longitudinal.engine.prediction import (
 from ..engine.predictive import Predictive, Rows, noise_laws, quantile_residuals
 from ..engine.records import initial_working
 from ..fitted.cohort import CohortFit, TrajectoryFit, conditioned, is_outside
-from ..inference.dropout import leaving_times
-from ..inference.grid import People
+from ..inference.schedule import leaving_times
 from .answers import category_position, outcome_position, warn_unknown, with_events
 from ..tables.checks import as_frame, as_names, check_number, require_columns
 from ..tables.columns import read_times

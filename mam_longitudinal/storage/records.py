@@ -12,6 +12,7 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
+from ..engine.baseline import FixedRecords
 
 from ..core.families import FAMILIES, Family
 from ..core.observation import Contaminated
@@ -59,6 +60,7 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         inference               An `inference`; without it bands use `mean_covariance`, and contrasts need a refit
         schedule                Up to 25 times, for the default questions
         answers:stored          An `answers`, if the subjects were not saved
+        ranked_answers:stored_ranks  Likewise, with each grade counted as its ridit
         ends:stored_ends        An `end` for the first time and one for the last, if the model forecasts"""),
     "end": (End, """
         time                    0 or 1
@@ -73,7 +75,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         penalty                 On the mean's coefficients, p by p
         nodes                   On a schedule, the times at which the correction is free
         categories              The covariates by whose levels Welch's step lowers the degrees of freedom
-        working                 A `working_covariance`, for counts and yes-or-no outcomes
+        working                 A `working_covariance`, for outcomes that are averaged in their own units
+        filled                  The outcomes whose unseen values are filled in by the model
         restricted              For Satterthwaite's method: whether the fit was by REML, as it is by default"""),
     "working_covariance": (WorkingCovariance, """
         model:parameters        A `mixed_model` of the scaled residuals
@@ -96,13 +99,16 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         modelled                The value before the correction, for counts and yes-or-no outcomes
         cross                   For each column of `people`, its covariance with the mean's coefficients
         skipped                 Outcomes by coefficients: the scheduled times that an average passes over
-        exceedances             Levels by outcomes by coefficients by cuts: the share above each, for grades"""),
+        exceedances             Levels by outcomes by coefficients by cuts: the share above each, for grades
+        start                   Levels by outcomes: the mean at a fixed time, as in `value`; by default zero
+        start_people            Its `people`"""),
     "influence": (Influence, """
         sampling                The covariance of the mean's coefficients, for tests
         covariance              For intervals
         modelled                Under the model
         flat_prior              The precision of each coefficient's prior, if that is nearly flat, or else zero
         df                      A `degrees_of_freedom`; by default they are infinite
+        test_df                 Likewise for tests, if they allow for skewness
         empirical               Whether the covariance is a sandwich
         floored                 Whether no answer gets less variance than the model gives it
         independent             The covariance if counts or yes-or-no records were independent"""),
@@ -186,7 +192,9 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         transform               A `transform`
         labels                  For no, and for yes; or the grades, from the lowest
         cuts                    Between each grade and the next, on the reported scale
-        unnamed                 Whether the data chose it with no family named, so that the answers are means"""),
+        unnamed                 Whether the data chose it with no family named, so that the answers are means
+        piles                   A floor and a ceiling at which the data showed it to be censored, or infinities
+        ridits                  Each grade's, for odds ratios; without them its own number serves"""),
     "transform": (Transform, """
         power                   Zero for the logarithm
         shift                   Added first
@@ -225,9 +233,14 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         basis                   A `basis`
         design                  A `varying_coefficients` or a `network_design`
         parameters              A `mixed_model`
-        blocks                  Some of the next eight records, a `dispersion` and a `hazard`
+        blocks                  Some of the next nine records, a `dispersion` and a `hazard`
         mean_covariance         Of the mean's coefficients, p by p
         fixed_times             For each outcome, its fixed time or infinity, and the gap to the next"""),
+    "fixed_records": (FixedRecords, """
+        covariates:columns      For each outcome, the position of the one that gives its record at the fixed time, or -1
+        intercepts              Of that line
+        slopes                  Of that line
+        transforms              For each outcome, the `transform` of the record that lies on it"""),
     "unstructured": (Unstructured, """
         prior                   A `covariance_prior`"""),
     "nuclear_norm": (NuclearNorm, """
@@ -318,7 +331,7 @@ def record_class(record: str, values: dict[str, Any]) -> Any:
         return RECORDS[record][0]
     if (name := values.get("name", Family.name)) not in FAMILIES:
         raise NewerFile(f"has the family {name!r}, which this release does not know")
-    return type(FAMILIES[name]().as_unnamed()) if values.get("unnamed") else FAMILIES[name]
+    return type(FAMILIES[name](**values).as_unnamed()) if values.get("unnamed") else FAMILIES[name]
 
 
 def built(record: str, /, **given: Any) -> Any:

@@ -100,17 +100,20 @@ def are_first_ids(split: np.ndarray, n_ids: int) -> bool:
     return len(rest) > 0 and mannwhitneyu(split, rest, alternative="less").pvalue < NEARLY_CERTAIN
 
 
-def several_people(rows: pd.DataFrame, others: pd.DataFrame, n_ids: int) -> bool | None:
-    "Whether each id's series belong to different people, or None if the table cannot say."
+def several_people(rows: pd.DataFrame, others: pd.DataFrame, lengths: np.ndarray) -> bool | None:
+    "Whether each id's series belong to different people, or None if the table cannot say. `lengths` counts its rows."
     outcome = likeness(rows, rows["y"])
     if outcome.distinct > NEARLY_CERTAIN or outcome.related < NEARLY_CERTAIN:
         return False
     fixed = traits(others, rows)
     if any(trait.groupby(rows["subject"]).nunique().eq(1).mean() > 0.9 for trait in fixed):
         return False
-    if are_first_ids(rows["subject"].unique(), n_ids):
+    split = rows["subject"].unique()
+    if are_first_ids(split, len(lengths)):
         return True
-    if outcome.related < CLEAR:
+    whole = np.delete(lengths, split)
+    only_marked = len(whole) > len(split) and lengths[split].mean() < 1.5 * whole.mean()  # two people have more rows
+    if outcome.related < CLEAR or only_marked:
         return False
     evidence = [outcome.unrelated, *(likeness(rows, trait).unrelated for trait in fixed)]
     return True if combine_pvalues(np.clip(evidence, 1e-300, 1)).pvalue < CLEAR else None
@@ -139,7 +142,7 @@ def check_restarts(others: pd.DataFrame, subject: pd.Series, time: np.ndarray, y
         own = known[side_by_side_rows(ids[known], time[known], level[known])]
         rows = pd.DataFrame({"row": own, "subject": ids[own], "time": time[own], "level": level[own], "y": y[own]})
         if len(rows) and rows["level"].nunique() <= rows[["subject", "level"]].value_counts().size / 2:
-            found.append((name, several_people(rows, others, ids.max() + 1), subject.iloc[own].unique()))
+            found.append((name, several_people(rows, others, np.bincount(ids)), subject.iloc[own].unique()))
     found = [entry for entry in found if entry[1] is not False]
     if not found:
         return
