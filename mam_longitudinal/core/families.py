@@ -88,6 +88,10 @@ class Family:
         bounded = replace(self.transform, low=max(self.transform.low, floor), high=min(self.transform.high, ceiling))
         return replace(self, transform=bounded, piles=(floor, ceiling)).as_unnamed()
 
+    def rounded(self, y: np.ndarray) -> np.ndarray:
+        "A value that a record can take."
+        return y
+
     def ranked(self) -> "Family":
         "The family whose mean gives this one's odds."
         return self
@@ -390,6 +394,9 @@ class Count(Discrete):
     def expected(self, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
         "`mean` includes the log of the exposure."
         return np.exp(np.minimum(mean + variance / 2, 700))
+
+    def rounded(self, y: np.ndarray) -> np.ndarray:
+        return np.round(y)
 
     def hidden_mean(self, value: np.ndarray, variance: np.ndarray) -> np.ndarray:
         return np.log(value) - variance / 2

@@ -41,7 +41,7 @@ def fixed_values(model: MixedModel, scales: Scales, x: np.ndarray) -> np.ndarray
     block = model.find(FixedRecords)
     if block is None:
         return values
-    for k in np.flatnonzero(block.columns >= 0):
+    for k in np.flatnonzero(block.columns >= 0).tolist():
         record = block.transforms[k].inverse(block.intercepts[k] + block.slopes[k] * x[:, block.columns[k]])
         values[:, k] = (scales.families[k].hidden(record) - scales.centre[k]) / scales.scale[k]
     return np.where(np.isfinite(values), values, 0.0)

@@ -4,20 +4,20 @@
 
 # %% auto #0
 __all__ = ['ERROR_DAMPING', 'ERROR_HORIZONS', 'ERROR_ROOT', 'WINDOWS', 'DAMPINGS', 'PATH', 'JOIN', 'TINY', 'OWN_WINDOW',
-           'OWN_DAMPINGS', 'LOOK_BACK', 'ROUGH_SHARE', 'damped', 'error_kernel', 'error_functions', 'continuations',
-           'own_terms', 'levelled', 'tangent_weights', 'End', 'ContinuedBasis', 'ContinuedDesign',
-           'ContinuedParameters', 'continued']
+           'OWN_DAMPINGS', 'LOOK_BACK', 'ROUGH_SHARE', 'KNEE', 'damped', 'error_kernel', 'error_functions',
+           'continuations', 'own_terms', 'levelled', 'tangent_weights', 'End', 'ContinuedBasis', 'ContinuedDesign',
+           'ContinuedParameters', 'continued', 'knees', 'softened']
 
 # %% ../../nbs/engine/forecast.ipynb #114a75ad
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from scipy.linalg import block_diag
 
-from ..core.families import Scales
+from ..core.families import Family, Scales
 from ..core.linalg import inverse_root
 from ..core.transforms import Transform
 from .batches import Design, stacked_basis
@@ -107,6 +107,7 @@ class End:
     mean_sd: np.ndarray  # multiplies the error that all subjects share
     own_sd: np.ndarray  # and that of each subject
     tested: float  # the longest horizon in the back-test
+    tops: np.ndarray | None = None  # a little above the largest fitted value
 
     def horizon(self, time: np.ndarray) -> np.ndarray:
         return np.maximum(time - 1 if self.time else -time, 0)
@@ -144,12 +145,12 @@ class ContinuedBasis:
         return self.inner.size + len(self.ends) * self.errors
 
     def of_outcomes(self, time: np.ndarray, outcome: np.ndarray) -> np.ndarray:
-        values = self.inner(time.clip(0, 1))
+        values = self.inner(self.inner.folded(time))
         errors = []
         for end in self.ends:
             horizon = end.horizon(time)
             beyond = horizon > 0
-            for k in range(len(end.own)):
+            for k in range(0 if self.inner.periodic else len(end.own)):
                 rows = beyond & (outcome == k)
                 values[rows] = end.node_weights(k, horizon[rows]) @ self.inner(end.nodes)
             errors.append(np.zeros((*time.shape, self.errors)))
@@ -175,11 +176,11 @@ class ContinuedDesign:
         fitted, errors = (
             part.reshape(*time.shape, count * part.shape[-1]) for part in np.split(blocks, [basis.size], -1)
         )
-        design = np.array(self.inner(fitted, time.clip(0, 1), x))
+        design = np.array(self.inner(fitted, basis.folded(time), x))
         offset = np.zeros(time.shape)
         for end, k in product(self.basis.ends, range(count)):
             rows = (end.horizon(time) > 0) & blocks[..., k, :].any(axis=-1)
-            if rows.any():
+            if rows.any() and not basis.periodic:
                 horizon = end.horizon(time[rows])
                 nodes = np.tile(end.nodes, (rows.sum(), 1))
                 at_nodes = stacked_basis(basis, nodes, np.full(nodes.shape, k), count)
@@ -225,3 +226,23 @@ def continued(model: MixedModel, scales: Scales, ends: tuple[End, ...], shared: 
         mean_covariance=block_diag(model.mean_covariance, np.diag(shared_variance), 0),
         limits=(-np.inf, np.inf),
     )
+
+# %% ../../nbs/engine/forecast.ipynb #c7b6acdf
+KNEE = 3.0  # times the largest value. A band at the end of the range seldom passes it, so there is no step there
+
+
+def knees(
+    ends: Sequence[End], k: int, family: Family, centre: Any, scale: float, time: np.ndarray, own: Any
+) -> np.ndarray:
+    "For outcome k at each time. `own` is the largest standardised value of each one's subject."
+    knee = np.full(len(time), np.inf)
+    for end in ends:
+        if end.tops is not None and family.growth.power < 1:
+            top = family.expected(centre + scale * np.maximum(end.tops[k], own), np.zeros(()))
+            knee = np.where((end.horizon(time) > 0) & (top > 0), KNEE * top, knee)
+    return knee
+
+
+def softened(y: np.ndarray, knee: np.ndarray | float) -> np.ndarray:
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.where(y > knee, knee * (1 + np.log(np.minimum(y / knee, 1e300))), y)

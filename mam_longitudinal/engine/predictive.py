@@ -14,15 +14,16 @@ from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
-from .baseline import fixed_part
 from scipy.special import log_ndtr, logsumexp, ndtri, ndtri_exp, softmax
 from scipy.stats import norm
 
 from ..core.families import Binary, Family, Scales, by_kind
 from ..core.observation import LeftOut
+from .baseline import fixed_part
 from .batches import Visits
 from .covariance import NOISE_FLOOR
 from .curves import noise_variance, predict_curves
+from .forecast import knees, softened
 from .heavy_tails import MULTIPLIERS, HeavyTails, tail_corrections
 from .model import Block, MixedModel, Stage
 from .posterior import leave_one_out
@@ -54,10 +55,14 @@ class Predictive:
     scale: float
     lower: np.ndarray | float = -np.inf  # the limits of a record
     upper: np.ndarray | float = np.inf
+    knee: np.ndarray | float = np.inf  # beyond which a forecast grows only linearly
 
     def given(self, curve: np.ndarray, variance: np.ndarray) -> np.ndarray:
         "The family's expectation, for a hidden value with these standardised moments."
-        return self.family.expected(self.centre + self.scale * curve, self.scale**2 * variance)
+        return softened(self.family.expected(self.centre + self.scale * curve, self.scale**2 * variance), self.knee)
+
+    def bounded(self, record: np.ndarray) -> np.ndarray:
+        return np.clip(self.family.rounded(softened(record, self.knee)), self.lower, self.upper)
 
     def expected(self) -> np.ndarray:
         return np.sum(self.weights * self.given(self.mean, self.variance + self.noise), axis=0)
@@ -72,7 +77,7 @@ class Predictive:
         "Of a new record."
         chances, means, variances = self.terms()
         value = self.family.mixed_quantile(share, chances, self.centre + self.scale * means, self.scale**2 * variances)
-        return np.clip(value, self.lower, self.upper)
+        return self.bounded(value)
 
     def curve_quantile(self, share: float) -> np.ndarray:
         curve = Family().mixed_quantile(share, self.weights, self.mean, self.variance)
@@ -112,7 +117,7 @@ class Predictive:
         noise = np.take_along_axis(self.noise, classes, axis=0)
         multiplier = rng.choice(self.law.multipliers, curve.shape, p=self.law.shares)
         hidden = curve + rng.normal(size=curve.shape) * np.sqrt(multiplier * noise)
-        return np.clip(self.family.recorded(self.centre + self.scale * hidden, rng), self.lower, self.upper)
+        return self.bounded(self.family.recorded(self.centre + self.scale * hidden, rng))
 
     def pooled(self, shares: np.ndarray) -> "Predictive":
         "The law of a row drawn from each run of rows, with these probabilities."
@@ -121,9 +126,9 @@ class Predictive:
             return np.vstack([own.reshape(-1, len(shares)).T for own in values])
 
         weights = stacked(self.weights) * np.tile(shares, len(self.weights))[:, None]
-        return replace(
-            self, weights=weights, mean=stacked(self.mean), variance=stacked(self.variance), noise=stacked(self.noise)
-        )
+        mean, variance, noise = map(stacked, (self.mean, self.variance, self.noise))
+        knee = self.knee[:: len(shares)] if isinstance(self.knee, np.ndarray) else self.knee
+        return replace(self, weights=weights, mean=mean, variance=variance, noise=noise, knee=knee)
 
 # %% ../../nbs/engine/predictive.ipynb #6a9c41ce
 @dataclass(frozen=True)
@@ -224,16 +229,27 @@ class Predictor:
             likelihoods[:-1] = np.transpose([model.log_likelihoods(model.cohort(visits)) for model, visits in pairs])
         return softmax(likelihoods + np.log(self.shares), axis=1)
 
+    def largest(self, k: int) -> np.ndarray:
+        "Each subject's largest sound value of outcome k, and last that of one with no visits."
+        visits = self.visits[0]
+        own = (visits.outcome == k) & (visits.weight > 0.5)
+        values = np.zeros(visits.n_subjects + 1)
+        np.maximum.at(values, visits.subject[own], visits.y[own])
+        return values
+
     def laws(self, weights: np.ndarray, moments: np.ndarray, rows: Rows) -> list[Predictive]:
         "One for each outcome. `moments` holds m, v and s², each (classes, rows, outcomes)."
         found = []
+        ends = getattr(self.models[0].parameters, "ends", ())
         for k, law in enumerate(noise_laws(self.models[0], self.scales)):
             offset, lower, upper = (own[:, k] if np.ndim(own) else own for own in (rows.offset, rows.lower, rows.upper))
             scaling = self.scales.centre[k] + offset, self.scales.scale[k]
             mean, variance, noise = moments[..., k]
-            found.append(
-                Predictive(weights, mean, variance, noise, law, self.scales.families[k], *scaling, lower, upper)
+            family = self.scales.families[k]
+            knee = (
+                knees(ends, k, family, *scaling, rows.time, self.largest(k)[rows.subject.clip(-1)]) if ends else np.inf
             )
+            found.append(Predictive(weights, mean, variance, noise, law, family, *scaling, lower, upper, knee))
         return found
 
     def moments(self, rows: Rows, uncertainty: bool = True) -> np.ndarray:

@@ -38,7 +38,7 @@ from ..core.transforms import LINKS, Link
 from ..engine.batches import Visits, taper
 from ..engine.curves import typical_variance
 from ..engine.design import supported
-from ..engine.forecast import End, error_functions, tangent_weights
+from ..engine.forecast import End, error_functions, knees, softened, tangent_weights
 from ..engine.model import MixedModel
 from .estimate import Estimate, Influence, WaldTest, curve_test, quadratic_forms
 from .grid import LevelCurves, ReferenceGrid
@@ -222,11 +222,18 @@ class Outcome:
         "A population's means on the link's scale, after a shift of its hidden values, which have this variance."
         return means + shift
 
+    def forecast_link(self, time: np.ndarray, ends: Sequence[End]) -> Link:
+        "With the knee of a forecast."
+        knee = knees(ends, self.position, self.family, self.centre, self.scale, time, 0.0)
+        link = self.link
+        return link._replace(inverse=lambda value: softened(link.inverse(value), knee))
+
     def forecast(self, table: LevelCurves, time: np.ndarray, model: MixedModel, ends: Sequence[End]) -> Estimate:
         "The population's mean on the link's scale. Past the ends it goes on by their rule, or else it is held."
         k = self.position
         table = table.everywhere()
-        means = self.means(table, Question(time))[0]
+        periodic = model.basis.periodic and len(ends) > 0
+        means = self.means(table, Question(model.basis.folded(time) if periodic else time))[0]
         for end in ends:
             horizon = end.horizon(time)
             at_nodes = np.nan_to_num(self.means(table, Question(end.nodes))[0].centre[0])
@@ -237,7 +244,7 @@ class Outcome:
                 self.shifted(at_nodes[:1], shift, spread) for shift in (0 * sd, trend - sd, trend, trend + sd)
             )
             tangent = (tangent_weights(horizon) - [1, 0, 0]) @ at_nodes
-            change = (middle - held + tangent) * self.taper(time) * (horizon > 0)
+            change = np.where((horizon > 0) & (not periodic), (middle - held + tangent) * self.taper(time), 0)
             extra = means.extra + np.maximum(high - middle, middle - low) ** 2
             means = replace(means, value=means.value + change, centre=means.centre + change, extra=extra)
         return means

@@ -48,6 +48,14 @@ class Basis:
     def size(self) -> int:
         return len(self.rotation)
 
+    @property
+    def periodic(self) -> bool:
+        return self.kind == "fourier"
+
+    def folded(self, u: np.ndarray) -> np.ndarray:
+        "Where on the unit interval any times fall: at the same phase, or else at the nearer end."
+        return np.where(abs(u - 0.5) > 0.5, u % 1, u) if self.periodic else u.clip(0, 1)
+
     def __call__(self, u: np.ndarray, derivative: int = 0) -> np.ndarray:
         if self.kind == "bspline":
             return BSpline(self.knots, self.rotation, len(self.knots) - self.size - 1)(u, derivative)

@@ -465,8 +465,8 @@ class TrajectoryModel(Model):
         -------
         DataFrame
             A row for each record, in order: the `recorded` value, the subject's `fitted` curve and the `residual`; the
-            value `expected` from the subject's other visits; and that error as a quantile residual `z`. The modal model
-            adds the `weight`.
+            value `expected` from the subject's other visits; and that error as a quantile residual `z`, which a fixed
+            time lacks. The modal model adds the `weight`.
 
         Examples
         --------
@@ -998,7 +998,7 @@ class TrajectoryModel(Model):
     ) -> pd.DataFrame:
         """Give the population's share in each grade over time, or in no and yes.
 
-        The shares are the model's, shifted so that their mean is that of `adjusted_means`.
+        They do not assume proportional odds. With complete data on a schedule they are the observed shares.
 
         Parameters
         ----------
@@ -1034,7 +1034,7 @@ class TrajectoryModel(Model):
         """Find how much worse or better those who left must have done to change a contrast's conclusion.
 
         This is a sensitivity analysis for missing not at random, by delta adjustment. A shift also widens the
-        interval, since who left is a matter of chance. Subjects with no outcome at all are not counted.
+        interval, since who left is a matter of chance. Subjects with no outcome at all count as having left.
 
         Parameters
         ----------

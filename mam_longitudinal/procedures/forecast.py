@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ORIGINS', 'EARLIEST_ORIGIN', 'HINDSIGHT', 'TREND_DOUBT', 'TYPICAL_HORIZON', 'PRIOR_OWN_SD', 'origins',
            'population_paths', 'Origin', 'at_origin', 'population_rule', 'own_rule', 'own_error_sd', 'untested_own_sd',
-           'fit_end', 'fit_ends', 'mean_ends']
+           'tops', 'periodic_end', 'fit_end', 'fit_ends', 'mean_ends']
 
 # %% ../../nbs/procedures/forecast.ipynb #9bd5b2f2
 from collections.abc import Mapping
@@ -19,7 +19,17 @@ from ..core.families import Scales
 from ..core.transforms import Transform
 from ..engine.batches import Visits
 from ..engine.curves import curve_rows, predict_curves
-from ..engine.forecast import LOOK_BACK, OWN_WINDOW, PATH, End, continuations, error_kernel, own_terms
+from mam_longitudinal.engine.forecast import (
+    DAMPINGS,
+    LOOK_BACK,
+    OWN_WINDOW,
+    PATH,
+    WINDOWS,
+    End,
+    continuations,
+    error_kernel,
+    own_terms,
+)
 from ..engine.hazard import Hazard
 from ..engine.mean import fit_mean
 from ..engine.model import MixedModel
@@ -90,9 +100,9 @@ def at_origin(model: MixedModel, visits: Visits, end: float, origin: float, x: n
     return Origin(origin, paths, later, horizon, terms, later.y - mean - d[0], variance)
 
 # %% ../../nbs/procedures/forecast.ipynb #d60d99cd
-HINDSIGHT = 1.65  # multiplies both SDs, since the rule and the covariance were fitted to the hidden visits too
-TREND_DOUBT = 0.3  # the share of the mean's average slope in the shared error, since any trend may end
-TYPICAL_HORIZON = np.array([0.3])  # at which the spread between the continuations is measured
+HINDSIGHT = 1.65  # multiplies subjects' SD, since their rule and the covariance were fitted to the hidden visits too
+TREND_DOUBT = 0.55  # the share of what the continuations add that counts as error, since any trend may end
+TYPICAL_HORIZON = np.array([0.3])  # at which that is measured
 
 
 def population_rule(
@@ -112,10 +122,9 @@ def population_rule(
     losses = np.sum(error**2, axis=0) + 1e-100
     weights = (losses.min() / losses) ** 2
     weights /= weights.sum()
-    tested = HINDSIGHT**2 * np.sum((error @ weights) ** 2) / size if pasts else np.mean(ahead**2)
-    spread = weights @ (ahead - weights @ ahead) ** 2
-    doubt = (TREND_DOUBT * (final[-1] - final[0])) ** 2
-    return weights, float(np.sqrt(tested + spread + doubt))
+    trend = np.mean(ahead**2)
+    tested = np.sum((error @ weights) ** 2) / size if pasts else trend
+    return weights, float(np.sqrt(tested + TREND_DOUBT**2 * trend))
 
 # %% ../../nbs/procedures/forecast.ipynb #4abc6d8a
 PRIOR_OWN_SD = np.array([0.3, 0.3, 0.2])  # the prior SDs of β, whose prior mean is zero
@@ -146,9 +155,26 @@ def untested_own_sd(model: MixedModel, end: float) -> np.ndarray:
     return np.linalg.norm(at_end - before, axis=1) / OWN_WINDOW
 
 # %% ../../nbs/procedures/forecast.ipynb #0d08e988
+def tops(visits: Visits) -> np.ndarray:
+    "Each outcome's largest sound value, rounded up so that it is nobody's."
+    sound = np.where(visits.weight > 0.5, visits.y, 0)
+    return np.ceil([4 * sound[visits.outcome == k].max(initial=0) for k in range(visits.n_outcomes)]) / 4
+
+
+def periodic_end(model: MixedModel, end: float, final: np.ndarray) -> End:
+    "The range is one period, so nothing can be tested."
+    count = model.n_outcomes
+    held = np.eye(1, 1 + len(WINDOWS) * len(DAMPINGS)).repeat(count, axis=0)
+    own = np.sum((model.rows(PATH) @ model.parameters.loadings) ** 2, axis=2).mean(axis=0)
+    no_rule = np.zeros((count, len(PRIOR_OWN_SD)))
+    return End(end, final, held, no_rule, TREND_DOUBT * final.std(axis=1), TREND_DOUBT * np.sqrt(own), 0.0)
+
+
 def fit_end(model: MixedModel, scales: Scales, visits: Visits, end: float) -> End:
     x = visits.first_rows[:: 1 + visits.n_subjects // 12] if visits.x.size else visits.x[:1]
     final = population_paths(model, x, abs(end - 1 + PATH))
+    if model.basis.periodic:
+        return periodic_end(model, end, final)
     tests = [at_origin(model, visits, end, c, x, final) for c in origins(visits.time if end else 1 - visits.time)]
     tests = [test for test in tests if len(test.later)]
     weights = []
@@ -173,7 +199,7 @@ def fit_end(model: MixedModel, scales: Scales, visits: Visits, end: float) -> En
             own_sd[k] = HINDSIGHT * found
     tested = 1 - min((test.progress for test in tests), default=1)
     unit = np.sqrt(variance_factors(model))
-    return End(end, final, np.array(weights), own, np.array(mean_sd) / unit, own_sd / unit, tested)
+    return End(end, final, np.array(weights), own, np.array(mean_sd) / unit, own_sd / unit, tested, tops(visits))
 
 
 def fit_ends(model: MixedModel, scales: Scales, visits: Visits) -> tuple[End, ...]:

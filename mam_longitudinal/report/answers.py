@@ -237,7 +237,7 @@ def population_means(fit: TrajectoryFit, time: np.ndarray, reach: np.ndarray) ->
     "Each outcome's, with the link on whose scale it is. It is forecast if any of `reach` is outside the range."
     table = fit.answers.level_curves(None)
     ends = fit.ends if is_outside(reach) else ()
-    return [(outcome.forecast(table, time, fit.model, ends), outcome.link) for outcome in fit.outcomes()]
+    return [(own.forecast(table, time, fit.model, ends), own.forecast_link(time, ends)) for own in fit.outcomes()]
 
 
 def effects(fit: TrajectoryFit, j: int, time: np.ndarray, scales: Sequence[str]) -> list[tuple[Estimate, Link]]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['side_table', 'mean_square', 'scaled_mean_square', 'held_out_errors', 'read_shares', 'carried_rows', 'table_order',
            'score_table', 'residual_columns', 'residual_table', 'residual_quantiles', 'feature_table', 'chart_people',
-           'centile_table', 'visit_scores', 'dropout_table']
+           'fixed_limits', 'centile_table', 'visit_scores', 'dropout_table']
 
 # %% ../../nbs/report/subjects.ipynb #e1b06cce
 from collections.abc import Mapping
@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..inference.people import People
 
 from ..core.families import Family
 from ..core.progress import progress
@@ -33,6 +32,7 @@ from mam_longitudinal.engine.prediction import (
 from ..engine.predictive import Predictive, Rows, noise_laws, quantile_residuals
 from ..engine.records import initial_working
 from ..fitted.cohort import CohortFit, TrajectoryFit, conditioned, is_outside
+from ..inference.people import People
 from ..inference.schedule import leaving_times
 from .answers import category_position, outcome_position, warn_unknown, with_events
 from ..tables.checks import as_frame, as_names, check_number, require_columns
@@ -128,13 +128,15 @@ def residual_columns(fit: CohortFit, subjects: Subjects) -> dict[str, np.ndarray
     expected = np.empty(len(v))
     for k, law in enumerate(laws):
         expected[v.outcome == k] = law.expected()
+    free = fit.classes[0].model.is_free(v)
+    z = quantile_residuals(laws, v, np.random.default_rng(0).random(len(v)))
     return {
         "outcome": np.array(schema.outcomes, dtype=object)[v.outcome],
         "recorded": recorded,
         "fitted": fitted,
         "residual": recorded - fitted,
-        "expected": expected,
-        "z": quantile_residuals(laws, v, np.random.default_rng(0).random(len(v))),
+        "expected": np.where(free, expected, fitted),
+        "z": np.where(free, z, np.nan),
         "weight": v.weight,
     }
 
@@ -202,6 +204,13 @@ def chart_people(fit: TrajectoryFit, time: np.ndarray, j: int | None, code: int)
     return x
 
 
+def fixed_limits(schema: Schema) -> list[np.ndarray]:
+    "Each outcome's lower and upper limit, where it is one number for everyone."
+    count = len(schema.outcomes)
+    ends = (schema.lower or [None] * count, -np.inf), (schema.upper or [None] * count, np.inf)
+    return [np.array([own if isinstance(own, Real) else none for own in limits]) for limits, none in ends]
+
+
 def centile_table(
     fit: CohortFit, shares: list[float], time: np.ndarray, reach: np.ndarray, index: pd.Index, by: Any
 ) -> pd.DataFrame:
@@ -214,6 +223,7 @@ def centile_table(
     tables = {}
     for code, name in enumerate([None] if j is None else schema.covariates[j].levels or ()):
         values = centile_curves(predictor, time, chart_people(first, time, j, code), shares)
+        values = values.clip(*fixed_limits(schema))
         if j is not None and j < len(mean_levels(schema)):
             seen = supported(first.answers.level_curves(j).ranges, time.clip(0, 1))[code]
             if not seen.all():

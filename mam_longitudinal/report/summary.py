@@ -29,7 +29,7 @@ from ..fitted.cohort import TrajectoryFit
 from ..inference.contrasts import NOT_PROPORTIONAL, proportional_odds_p
 from ..procedures.tuning import TUNING_SUBJECTS, Tried
 from .answers import read_scales, scale_name
-from .describe import absent_sentence, is_mmrm
+from .describe import absent_sentence, filled_sentence, fixed_sentences, is_mmrm
 from .subjects import side_table
 from .text import Summary, short_number
 from ..tables.checks import as_names
@@ -131,10 +131,7 @@ def observation_notes(fit: TrajectoryFit) -> list[str]:
     notes += ["The noise SD changes with the level of the outcome."] * bool(
         dispersion is not None and dispersion.slope.any()
     )
-    for name, (time, _) in zip(
-        schema.outcomes, [] if fit.model.fixed_times is None else fit.model.fixed_times, strict=False
-    ):
-        notes += [f"{name} is fixed at {schema.time} {schema.clock.restore(np.array([time]))[0]}."] if time < 2 else []
+    notes += fixed_sentences(fit)
     return [note for note in notes if note]
 
 # %% ../../nbs/report/summary.ipynb #e116d066
@@ -180,8 +177,8 @@ def odds_notes(fit: TrajectoryFit) -> list[str]:
     tests = fit.results.get("proportional_odds", pd.Series(dtype=float))
     return [
         f"One odds ratio does not fit all the cuts for {' on '.join(map(str, as_names(name)[::-1]))} (test of "
-        f"proportional odds, p = {p:.2g}). Its odds ratio is an average over the cuts, and grade_shares understates "
-        "how they differ. For one cut, fit that split with family='binary'."
+        f"proportional odds, p = {p:.2g}). Its odds ratio is an average over the cuts, and grade_shares shows "
+        "how they differ."
         for name, p in tests[tests < NOT_PROPORTIONAL].items()
     ]
 
@@ -275,7 +272,7 @@ def trajectory_summary(model: Any) -> Summary:
         if model._likelihood and is_mmrm(model)
         else basis,
         *observation_notes(fit),
-        *filter(None, [absent_sentence(fit)]),
+        *filter(None, [absent_sentence(fit), filled_sentence(fit)]),
         *design_notes(fit),
         *inference_notes(fit),
         held if shares else "Subjects do not differ beyond noise.",

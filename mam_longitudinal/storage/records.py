@@ -12,12 +12,12 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from ..engine.baseline import FixedRecords
 
 from ..core.families import FAMILIES, Family
 from ..core.observation import Contaminated
 from ..core.transforms import Transform
 from ..engine.bad_records import BadRecords
+from ..engine.baseline import FixedRecords
 from ..engine.batches import Visits
 from ..engine.clusters import Clusters, ProfiledMean
 from ..engine.completion import NuclearNorm
@@ -69,7 +69,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         coefficients:own        Of each outcome's rule for subjects
         mean_sd                 Of the error that subjects share, for each outcome
         own_sd                  Of each subject's own error
-        tested                  The longest horizon in the back-test"""),
+        tested                  The longest horizon in the back-test
+        tops                    Each outcome is continued linearly from three times this value; by default never"""),
     "inference": (Inference, """
         method                  sandwich, scores, satterthwaite or normal
         penalty                 On the mean's coefficients, p by p

@@ -87,7 +87,7 @@ def visits_from_wide(
     Returns
     -------
     DataFrame
-        The subject, time, outcome and covariates.
+        The subject, time, outcome and covariates. A subject with no values keeps one empty row, and so is counted.
 
     Examples
     --------
@@ -116,13 +116,9 @@ def visits_from_wide(
     columns = list(times or table.columns.drop(kept))
     when = column_times(columns, times)
     values = np.column_stack([numbers(table[name]) for name in columns])
-    row, column = np.nonzero(~np.isnan(values))
-    empty = table[subject][np.isnan(values).all(axis=1)]
-    if len(empty):
-        warn(
-            f"Left out {len(empty)} of {len(table)} subjects ({subject} {first_few(empty)}), who have no values. "
-            "Dropout tables and tipping points will not count them, so report them yourself."
-        )
+    listed = ~np.isnan(values)
+    listed[~listed.any(axis=1), when.argmin()] = True
+    row, column = np.nonzero(listed)
     visits = table[kept].iloc[row].reset_index(drop=True)
     visits.insert(1, time, when.iloc[column].array)
     visits.insert(2, outcome, values[row, column])
