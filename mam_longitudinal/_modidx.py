@@ -1686,6 +1686,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                    'mam_longitudinal/longitudinal/basis.py'),
                                                      'mam_longitudinal.longitudinal.basis.make_basis': ( 'longitudinal/basis.html#make_basis',
                                                                                                          'mam_longitudinal/longitudinal/basis.py'),
+                                                     'mam_longitudinal.longitudinal.basis.natural_splines': ( 'longitudinal/basis.html#natural_splines',
+                                                                                                              'mam_longitudinal/longitudinal/basis.py'),
                                                      'mam_longitudinal.longitudinal.basis.place_knots': ( 'longitudinal/basis.html#place_knots',
                                                                                                           'mam_longitudinal/longitudinal/basis.py'),
                                                      'mam_longitudinal.longitudinal.basis.polynomial': ( 'longitudinal/basis.html#polynomial',

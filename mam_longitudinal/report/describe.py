@@ -112,6 +112,8 @@ def equation_sentences(model: Any, mean: str = "m(t)") -> list[str]:
         "fourier": "Fourier functions",
         "polynomial": "polynomials",
     }
+    if len(fit.model.basis.rotation) > size:
+        bases["bspline"] = "natural cubic splines, with knots at the visit times"
     curves = f"Each curve is a combination of {fit.model.basis.size} {bases.get(model.basis)}."
     if model.basis == "visits":
         curves = f"Each curve has a free value at each of the {fit.model.basis.size} visit times."

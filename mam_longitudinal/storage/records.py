@@ -274,7 +274,7 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
     "basis": (Basis, """
         family:kind             bspline, fourier or polynomial
         knots                   With the ends repeated, for B-splines
-        rotation                Multiplies the raw functions, K by K"""),
+        rotation                Multiplies the raw functions, with K columns"""),
     "mixed_model": (Parameters, """
         mean                    The mean's p coefficients
         loadings                mK by q
