@@ -7,7 +7,7 @@ from .models.classes import LatentClassModel
 from .models.validation import compare
 from .models.joint import JointModel
 from .models.loading import load
-from .models.mixed import LowRankMixedModel, SplineMixedModel
+from .models.mixed import LowRankMixedModel, SplineMixedModel, mmrm
 from .models.modal_trajectory import ModalTrajectoryModel
 from .models.regression import SoftLongitudinalRegression
 from .models.regressor import ModalAdditiveRegressor, modal_scorer
@@ -30,6 +30,7 @@ __all__ = [
     "VisitSplit",
     "compare",
     "load",
+    "mmrm",
     "modal_scorer",
     "set_progress",
     "visits_from_wide",

@@ -58,6 +58,7 @@ website:
               - engine/clusters.ipynb
               - engine/dispersion.ipynb
               - engine/baseline.ipynb
+              - engine/patterns.ipynb
               - engine/records.ipynb
               - engine/heavy_tails.ipynb
               - engine/bad_records.ipynb
@@ -79,8 +80,10 @@ website:
               - procedures/variances.ipynb
               - procedures/family.ipynb
               - procedures/outcome.ipynb
+              - procedures/protocol.ipynb
               - procedures/forecast.ipynb
               - procedures/intervals.ipynb
+              - procedures/planning.ipynb
               - procedures/completion.ipynb
               - procedures/modal.ipynb
               - procedures/joint.ipynb
@@ -89,6 +92,7 @@ website:
             contents:
               - inference/estimate.ipynb
               - inference/sandwich.ipynb
+              - inference/kenward_roger.ipynb
               - inference/people.ipynb
               - inference/estimating.ipynb
               - inference/scores.ipynb
@@ -97,6 +101,7 @@ website:
               - inference/grid.ipynb
               - inference/contrasts.ipynb
               - inference/dropout.ipynb
+              - inference/power.ipynb
           - section: The structure search
             contents:
               - structure/overview.ipynb
@@ -158,6 +163,8 @@ website:
             contents:
               - report/text.ipynb
               - report/answers.ipynb
+              - report/protocol.ipynb
+              - report/power.ipynb
               - report/subjects.ipynb
               - report/summary.ipynb
               - report/describe.ipynb

@@ -65,7 +65,6 @@ rank : int, optional
 basis : str, default "bspline"
     The functions of time: "bspline" (cubic), "fourier", "polynomial", or "visits" for one at each distinct time.
     A Fourier basis has the range of times as its period, so every curve ends where it began.
-    With "visits", ``smoothing=0``, ``shrinkage=0`` and ``method="reml"``, the model is the usual MMRM.
 n_basis : int, optional
     The number of basis functions, at most the number of distinct times. By default it is cross-validated.
 smoothing : float, optional
@@ -116,9 +115,22 @@ over : (start, end), optional
     A period. By default the one that every level covers.
 of : {"average", "change", "slope"}, default "average"
     What to take over the period: the average, the change from its start to its end, or that change per unit of time.
+average : bool, default False
+    Whether to average the times in `at`, with equal weights.
+scale : {"difference", "ratio", "odds"}, optional
+    By default a ratio for family="log" and for counts, an odds ratio for a yes or no and for grades, and
+    otherwise a difference.
+effect : float
+    The contrast to detect, on its scale: a difference such as -3, or a ratio such as 0.7.
+dropout : float, default 0.0
+    The share that has left by the last time asked about, in equal numbers before each later visit, and at random.
+alpha : float, default 0.05
+    The level of the two-sided test.
+clusters : int, optional
+    If whole clusters are randomised, their number in each arm. By default they have the pilot's size.
 missing : str, default "at random"
     What became of those who left: "at random", or the reference-based "jump to reference", "copy reference" or
-    "copy increments". Those three are for continuous outcomes, and the reference is the covariate's first level.
+    "copy increments". The reference is the covariate's first level.
 simultaneous : bool, default False
     Whether the band holds at all of `times` at once, and not only at each.
 sample_weight : array, optional
@@ -174,6 +186,8 @@ smoothing_, shrinkage_ : array, float
     The penalty on each mean curve, and the weight of the covariance's prior in subjects.
 log_likelihood_ : float
     In the outcome's units, without penalties, and never REML's. In the modal model it is weighted.
+aic_, bic_ : float
+    Only where nothing was tuned or penalised. Under REML they compare only fits with the same mean.
 spread_by_, spread_ : list, DataFrame
     The columns that make strata of variance and, if there are any, each stratum's noise SD and relative spread.
 n_at_limits_ : int

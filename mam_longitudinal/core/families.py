@@ -17,6 +17,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
+from .linalg import symmetric_root
 from mam_longitudinal.core.records import (
     NODES,
     WEIGHTS,
@@ -87,6 +88,18 @@ class Family:
         "With its values censored at these two, which may be infinite."
         bounded = replace(self.transform, low=max(self.transform.low, floor), high=min(self.transform.high, ceiling))
         return replace(self, transform=bounded, piles=(floor, ceiling)).as_unnamed()
+
+    @property
+    def n_parameters(self) -> int:
+        "What it adds to a mixed model's. A probit's noise is fixed, and the mean's level takes one cut."
+        return max(len(set(self.cuts)), 1) - 2 if self.labels else int(self.name == "power")
+
+    def is_possible(self, means: np.ndarray) -> bool:
+        return bool(np.all((self.transform.low < means) & (means < self.transform.high)))
+
+    def moved(self, covariance: np.ndarray, before: np.ndarray, after: np.ndarray, exposure: float) -> np.ndarray:
+        "The covariance of a subject's records, had their means been `after` and not `before`."
+        return covariance
 
     def rounded(self, y: np.ndarray) -> np.ndarray:
         "A value that a record can take."
@@ -324,6 +337,9 @@ class Discrete(Marginal):
     def mean_link(self, scale: float) -> Link:
         return self.link
 
+    def is_possible(self, means: np.ndarray) -> bool:
+        return bool(np.all((self.lowest < means) & (means < self.highest)))
+
     def hidden(self, y: np.ndarray) -> np.ndarray:
         return self.hidden_mean(y.clip(self.lowest + RAREST, self.highest - RAREST), np.full(y.shape, 0.01))
 
@@ -398,6 +414,13 @@ class Count(Discrete):
     def rounded(self, y: np.ndarray) -> np.ndarray:
         return np.round(y)
 
+    def moved(self, covariance: np.ndarray, before: np.ndarray, after: np.ndarray, exposure: float) -> np.ndarray:
+        "The Poisson part of a variance is proportional to the mean, and the rest to its square."
+        ratio = after.clip(RAREST) / before.clip(RAREST)
+        poisson = np.minimum(before / exposure, 1 / np.diag(np.linalg.inv(covariance)))
+        between = symmetric_root(covariance - np.diag(poisson)) * ratio[:, None]
+        return between @ between.T + np.diag(ratio * poisson)
+
     def hidden_mean(self, value: np.ndarray, variance: np.ndarray) -> np.ndarray:
         return np.log(value) - variance / 2
 
@@ -462,6 +485,11 @@ class Binary(Discrete):
     def expected(self, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
         "It is kept off zero and one."
         return ndtr(np.clip(mean / np.sqrt(variance), -7, 7))
+
+    def moved(self, covariance: np.ndarray, before: np.ndarray, after: np.ndarray, exposure: float) -> np.ndarray:
+        "The correlations are kept."
+        old, new = (self.variance_function(mean).clip(RAREST) for mean in (before, after))
+        return covariance * np.sqrt(np.outer(new / old, new / old))
 
     def exceedances(self, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
         "The chance of being above each cut, along a new last axis."

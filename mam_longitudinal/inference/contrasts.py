@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['PERIOD_STEPS', 'BEND', 'READERS', 'MOST_TABLED', 'FEW_LEVELS', 'FEWEST_ACROSS', 'NOT_PROPORTIONAL', 'MOST_TESTED',
-           'MOST_LEVELS', 'Question', 'period_question', 'all_pairs', 'with_bends', 'one_event', 'design_effect',
-           'with_half_event', 'Outcome', 'MarginalOutcome', 'DiscreteOutcome', 'GradedOutcome', 'outcome_readers',
-           'ratio_link', 'StoredAnswers', 'ask_usual_questions', 'stored_answers', 'usable_cuts', 'score_test',
-           'proportional_odds_p']
+           'MOST_LEVELS', 'Question', 'period_question', 'visits_average', 'all_pairs', 'with_bends', 'one_event',
+           'design_effect', 'with_half_event', 'Outcome', 'MarginalOutcome', 'DiscreteOutcome', 'GradedOutcome',
+           'outcome_readers', 'ratio_link', 'StoredAnswers', 'ask_usual_questions', 'stored_answers', 'usable_cuts',
+           'score_test', 'proportional_odds_p']
 
 # %% ../../nbs/inference/contrasts.ipynb #2d9b5ffd
 from collections.abc import Callable, Sequence
@@ -42,6 +42,7 @@ from ..engine.forecast import End, error_functions, knees, softened, tangent_wei
 from ..engine.model import MixedModel
 from .estimate import Estimate, Influence, WaldTest, curve_test, quadratic_forms
 from .grid import LevelCurves, ReferenceGrid
+from .kenward_roger import KenwardRoger
 from .sandwich import tabled
 
 # %% ../../nbs/inference/contrasts.ipynb #a40d9917
@@ -55,6 +56,7 @@ class Question:
     time: np.ndarray
     weights: np.ndarray | None = None
     changes: bool = False
+    named: bool = False  # whether the user listed the times, so that an average may pass over none
 
     @property
     def averages(self) -> bool:
@@ -68,6 +70,10 @@ def period_question(start: float, stop: float, of: str, span: float = 1.0) -> Qu
         return Question(np.linspace(start, stop, PERIOD_STEPS + 1), weights[None])
     length = 1 if of == "change" else (stop - start) * span
     return Question(np.array([start, stop]), np.array([[-1.0, 1.0]]) / length, True)
+
+
+def visits_average(time: np.ndarray) -> Question:
+    return Question(time, np.full((1, len(time)), 1 / len(time)), named=True)
 
 
 def all_pairs(count: int) -> tuple[list[tuple[int, int]], np.ndarray]:
@@ -149,6 +155,10 @@ class Outcome:
         "What the table's values are measured from."
         return self.centre
 
+    def table_slope(self, mean: np.ndarray) -> np.ndarray:
+        "The derivative of a mean in the outcome's units, in the table's value."
+        return self.link.slope(self.link.forward(mean))
+
     def taper(self, time: np.ndarray) -> np.ndarray:
         if self.fixed_times is None:
             return np.ones(len(time))
@@ -174,7 +184,8 @@ class Outcome:
         return linked if question.weights is None else linked.combined(question.weights, 1)
 
     def levels(self, table: LevelCurves, question: Question, link: Link) -> Estimate:
-        return self.on_scale(table.bridged(self.position) if question.averages else table, question, link)
+        bridged = question.averages and not question.named
+        return self.on_scale(table.bridged(self.position) if bridged else table, question, link)
 
     def level_means(self, table: LevelCurves, question: Question) -> Estimate:
         if question.weights is None:
@@ -198,6 +209,12 @@ class Outcome:
             return self.levels(table, asked, self.contrast_link(table, asked, scale)).combined(table.against, 0)
 
         return with_bends(answer, table, question)
+
+    def linear(self, table: LevelCurves, time: np.ndarray, weights: np.ndarray, scale: str) -> Estimate:
+        "Any sums of the levels' means on that scale, as (sums, 1). `weights` is (sums, levels, times)."
+        question = Question(time)
+        means = self.contrasts(replace(table, against=np.eye(len(table.value))), question, scale)
+        return means.reshaped(-1, 1).combined(weights.reshape(len(weights), -1), 0)
 
     def tested(self, table: LevelCurves, question: Question, scale: str) -> Estimate:
         "Contrasts that are zero when the levels do not differ, for a test of any difference."
@@ -259,6 +276,9 @@ class MarginalOutcome(Outcome):
     @property
     def origin(self) -> float:
         return 0.0
+
+    def table_slope(self, mean: np.ndarray) -> np.ndarray:
+        return np.ones(mean.shape)
 
     def bounded(self, table: LevelCurves, question: Question, testing: bool = False) -> Estimate:
         "M, with any average over a period taken."
@@ -412,7 +432,7 @@ def ask_usual_questions(outcome: Outcome, table: LevelCurves, times: np.ndarray,
 
 def stored_answers(grid: ReferenceGrid, outcomes: Sequence[Outcome]) -> StoredAnswers:
     tables = tuple(grid.level_curves(j) for j in [None, *range(len(grid.people.levels))])
-    if grid.influence.df is None:
+    if grid.influence.df is None or isinstance(grid.influence.df, KenwardRoger):  # which holds nothing of any unit
         return StoredAnswers(tables, grid.influence, grid.times)
     per_time = sum(table.gradient[:, :, 0].size for table in tables)
     times = np.r_[grid.times, np.linspace(0, 1, 101)] if 300 * per_time < MOST_TABLED else grid.times

@@ -133,6 +133,11 @@ class Estimate:
         linear = {name: total(weights, getattr(self, name)) for name in ("value", "centre", "gradient", "people")}
         return Estimate(**linear, extra=total(weights**2, self.extra), influence=self.influence, cross=self.cross)
 
+    def reshaped(self, *shape: int) -> "Estimate":
+        value, centre, extra = (own.reshape(shape) for own in (self.value, self.centre, self.extra))
+        gradient, people = (own.reshape(*value.shape, own.shape[-1]) for own in (self.gradient, self.people))
+        return replace(self, value=value, centre=centre, extra=extra, gradient=gradient, people=people)
+
     def mapped(self, function: Callable, slope: Callable) -> "Estimate":
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             value = function(self.value)
@@ -172,6 +177,13 @@ class Estimate:
         half = self.people @ (self.people / 2 + self.crossed()).swapaxes(-1, -2)
         own = self.gradient @ coefficients @ self.gradient.swapaxes(-1, -2) + half + half.swapaxes(-1, -2)
         return own + self.extra[..., None] * np.eye(self.extra.shape[-1])
+
+    def interval_covariance(self) -> np.ndarray:
+        "Between a flat array of answers, with the variances of their intervals. It is NaN for one that has none."
+        covariance = self.covariance(self.influence.covariance)
+        widening = np.sqrt(self.variance() / np.maximum(np.diag(covariance), 1e-300))
+        widening = np.where(np.isnan(self.df()), np.nan, widening)
+        return covariance * np.outer(widening, widening)
 
     def df(self) -> np.ndarray:
         "NaN where the data give no estimate, or no variance."
@@ -231,6 +243,9 @@ def wald_test(answers: Estimate, hypothesis: np.ndarray, mix: bool = False) -> W
         df = eta - q + 1
         modelled = values @ values / q if influence.floored else np.inf  # under the model, their covariance is I
         statistic = min(statistic * df / eta, modelled)
+    elif influence.df is not None and hasattr(influence.df, "joint"):  # Kenward and Roger's
+        factor, df = influence.df.joint(rotation @ answers.gradient)
+        statistic *= factor
     else:
         df = 2 + q / np.sum(1 / (each - 2)) if each.min() > 2 else each.min()
     if not df > 0:
@@ -255,9 +270,7 @@ def curve_test(curves: Estimate, course: bool) -> WaldTest:
     times = int(known.sum())
     if not times:
         return result
-    names = ("value", "centre", "gradient", "people", "extra")
-    arrays = {name: np.concatenate(getattr(curves, name)[:, known]) for name in names}
-    answers = Estimate(**arrays, influence=curves.influence, cross=curves.cross)
+    answers = curves.combined(np.eye(len(known))[known], 1).reshaped(-1)
     first = 1 if course else 0  # the course leaves out the level
     most = min(times, MOST_SHAPES) if empirical else times
     for count in range(most, min(times, 2) - 1, -1):

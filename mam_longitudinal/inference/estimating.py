@@ -40,7 +40,7 @@ class WorkingCovariance:
 
 @dataclass(frozen=True)
 class Inference:
-    "How intervals are made: by the visits' 'sandwich', by the blocks' 'scores', by 'satterthwaite', or 'normal'."
+    "How intervals are made: by 'sandwich', the blocks' 'scores', 'satterthwaite' or 'kenward-roger', or 'normal'."
 
     method: str
     penalty: np.ndarray  # Λ, in the model's basis
@@ -49,6 +49,7 @@ class Inference:
     working: WorkingCovariance | None = None  # if an outcome is averaged in its own units
     restricted: bool = True  # for Satterthwaite's degrees of freedom: whether the fit was by REML
     filled: tuple[int, ...] = ()  # the outcomes whose unseen values are filled in by the model
+    covariance: str = ""  # its name, if it was fitted on a schedule by Newton's method
 
 # %% ../../nbs/inference/estimating.ipynb #34828b80
 def hidden_moments(model: MixedModel, visits: Visits) -> tuple[np.ndarray, np.ndarray]:
@@ -135,14 +136,16 @@ def without_level(model: MixedModel, visits: Visits) -> Visits:
     return replace(visits, scale=(np.bincount(cell, visits.column("scale")) / np.bincount(cell))[cell])
 
 # %% ../../nbs/inference/estimating.ipynb #807c39ef
-def linearised(model: MixedModel, scales: Scales, responses: Responses, people: People) -> tuple[Visits, np.ndarray]:
-    "The visits with their scaled residuals as outcomes; and a, the cuts' residuals and the slopes, scaled likewise."
+def linearised(
+    model: MixedModel, scales: Scales, responses: Responses, people: People
+) -> tuple[Visits, np.ndarray, np.ndarray]:
+    "The visits with their scaled residuals as outcomes; then a, the cuts' residuals and the slopes, scaled likewise; and κ."
     visits = responses.visits
     moments = hidden_moments(model, visits)
     free = model.is_free(visits)
     if not scales.marginal:
         residual = (responses.value - moments[0]) * free
-        return replace(without_level(model, visits), y=residual), np.ones((len(visits), 1))
+        return replace(without_level(model, visits), y=residual), np.ones((len(visits), 1)), np.ones(len(visits))
     typical_x = people.typical(visits.x)
     typical_moments = hidden_moments(model, replace(visits, x=typical_x))
     typical_value, typical_slope = marginal_means(scales, visits.outcome, *typical_moments)
@@ -163,7 +166,7 @@ def linearised(model: MixedModel, scales: Scales, responses: Responses, people: 
         extra[own] = 0
     precision = visits.column("precision") * responses.exposure
     plain = Visits(visits.subject, visits.time, visits.outcome, residual / size, visits.x, visits.weight, precision)
-    return replace(plain, extra=extra), columns / size[:, None]
+    return replace(plain, extra=extra), columns / size[:, None], size
 
 # %% ../../nbs/inference/estimating.ipynb #a156f1d9
 def model_units(model: MixedModel, visits: Visits, stacks: list, subjects: list, root: np.ndarray) -> Units:
@@ -241,7 +244,7 @@ def marginal_correction(
         others = start[flat_prior(model, model.basis) != FAINT_RIDGE]
         start = np.r_[np.zeros(len(flat_part) - len(others)), others]
         penalty = np.diag(np.where(flat_part > 0, flat_part, 1))
-    residuals, scaled = linearised(model, scales, responses, people)
+    residuals, scaled, _ = linearised(model, scales, responses, people)
     units, products = whitened_units(model, residuals, scaled, basis, plan.working).split(len(start))
     step, influence, by_unit = sandwich(units, start, penalty, flat_part, plan.categories)
     cut_steps, sensitivity = np.split(influence.modelled @ products, [responses.above.shape[1]], axis=1)

@@ -14,6 +14,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from ..engine.patterns import Patterned
+from .kenward_roger import schedule_influence
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
@@ -175,6 +177,12 @@ class ReferenceGrid:
             return replace(uncorrected, influence=self.given)
         if plan is None or plan.method == "normal":
             return uncorrected
+        if plan.covariance and plan.method in ("satterthwaite", "kenward-roger"):
+            block = Patterned(None, plan.covariance, plan.restricted)
+            cohort = model.bare(visits.take(model.is_free(visits)))
+            adjusted = plan.method == "kenward-roger"
+            influence = schedule_influence(cohort, model, block, adjusted, uncorrected.influence.flat_prior)
+            return replace(uncorrected, influence=influence)
         if plan.method == "satterthwaite":
             cohort = model.without(Hazard).cohort(visits.take(model.is_free(visits)))
             df = satterthwaite(cohort, model.parameters, clusters_of(model), plan.penalty, plan.restricted)

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['MAX_BASIS', 'MAX_MEAN_CURVES', 'MAX_COEFFICIENTS', 'Solver', 'checked_design', 'basis_size', 'variance_options',
            'record_counts', 'gap_counts', 'refuse_all_at_limits', 'warn_of_aliases', 'family_note', 'settle_outcomes',
-           'family_results', 'warn_of_bad_records', 'baseline_categories', 'likelihood_fit', 'fit_visits']
+           'family_results', 'warn_of_bad_records', 'baseline_categories', 'schedule_obstacle', 'protocol_fit',
+           'likelihood_fit', 'fit_visits']
 
 # %% ../../nbs/models/fitting.ipynb #b8b8bc1d
 import math
@@ -15,9 +16,10 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from ..procedures.outcome import OutcomeOptions, Settled, settle_outcome, with_fixed_times
+from ..procedures.protocol import fit_protocol, information_criteria
 
 from ..core.families import ABOVE, BELOW, Family
+from ..engine.bad_records import BadRecords
 from ..engine.batches import Visits
 from ..engine.design import VaryingDesign, aliased_covariates, varying_design
 from ..engine.model import Fit
@@ -26,8 +28,10 @@ from ..inference.schedule import scheduled_times
 from ..procedures.family import count_gross_errors
 from ..procedures.intervals import marginal_plan, plan_inference
 from ..procedures.mixed import Settings, Tuning, calibrated, log_jacobian
+from ..procedures.outcome import OutcomeOptions, Settled, settle_outcome, with_fixed_times
 from ..procedures.variances import MOST_STRATA, VarianceOptions
 from ..report.summary import by_outcome, grade_results, model_results, reported_schema, tuning_table
+from ..report.text import short_time
 from ..tables.checks import as_names, first_few, warn, warn_at_edges, warn_unless_converged
 from ..tables.columns import per_outcome
 from ..tables.schema import Schema, learn_schema, mean_levels
@@ -66,8 +70,10 @@ def basis_size(schema: Schema, visits: Visits, settings: Settings) -> int | None
     if settings.basis != "visits":
         return settings.n_basis
     if (size := len(np.unique(visits.time))) > MAX_BASIS or size * len(schema.outcomes) > 240:
-        fix = "Round the times to the scheduled visits, or use the default basis, which needs no schedule."
-        raise ValueError(f"Column {schema.time!r} has {size} distinct times, too many for basis='visits'. {fix}")
+        fix = "Round the times to the scheduled visits, or use SplineMixedModel's defaults, which need no schedule."
+        raise ValueError(
+            f"Column {schema.time!r} has {size} distinct times, too many for an MMRM, or basis='visits'. {fix}"
+        )
     return size
 
 # %% ../../nbs/models/fitting.ipynb #324e5b08
@@ -195,7 +201,56 @@ def baseline_categories(schema: Schema) -> list[int]:
     return [j for j, own in enumerate(schema.covariates) if own.levels and schema.baseline[j] and j != schema.cluster]
 
 
-def likelihood_fit(schema: Schema, fit: Fit, tuning: Tuning, settings: Settings) -> TrajectoryFit:
+def schedule_obstacle(schema: Schema, visits: Visits, options: VarianceOptions, strict: bool) -> str:
+    "What rules out a covariance between scheduled visits, if anything does. If `strict`, so does a stray time."
+    arguments = {
+        "cluster": schema.cluster is not None,
+        "weight": schema.weight is not None,
+        "spread_by": bool(options.sizes),
+        "a limit": not visits.exact.all() and not schema.scales.discrete,
+        f"family={schema.families[0].name!r}": bool(schema.scales.discrete),
+    }
+    for name, given in arguments.items():
+        if given:
+            return f"it does not go with {name}. Use SplineMixedModel, whose defaults allow for that"
+    times = np.unique(visits.time)
+    if np.any((np.diff(visits.subject) == 0) & (np.diff(visits.time) == 0)):
+        return (
+            f"some subjects have two values of {schema.outcomes[0]!r} at one {schema.time!r}. Keep one, or their mean"
+        )
+    stray = np.setdiff1d(times, scheduled_times(visits)[0])
+    if strict and len(stray) and len(times) > 1:
+        which = first_few(map(short_time, schema.clock.restore(stray)))
+        return (
+            f"column {schema.time!r} has times that few subjects share ({which}). Round them to the scheduled visits, "
+            "or use SplineMixedModel, whose defaults need no schedule"
+        )
+    return "" if len(times) > 1 else f"column {schema.time!r} has only one time to model. Use SplineMixedModel"
+
+
+def protocol_fit(
+    schema: Schema, visits: Visits, design: VaryingDesign, options: VarianceOptions, settings: Settings
+) -> TrajectoryFit | None:
+    "The MMRM. If no covariance was named and Newton's method does not suit, None leaves it to EM."
+    named = as_names(settings.covariance_type)
+    obstacle = schedule_obstacle(schema, visits, options, strict=bool(named))
+    if obstacle and named:
+        raise ValueError(f"The covariance {named[0]!r} cannot be fitted: {obstacle}.")
+    names = named or ["unstructured"]
+    fit, failures = (None, {}) if obstacle else fit_protocol(visits, design, names, settings)
+    if fit is None and named:
+        reasons = " ".join(f"The covariance {name!r} cannot be fitted: {why}." for name, why in failures.items())
+        fix = (
+            "Name a simpler one after it, as in ['unstructured', 'ar1', 'compound symmetry'], or use SplineMixedModel."
+        )
+        raise ValueError(f"For {schema.outcomes[0]!r} over {schema.time!r}: {reasons} {fix}")
+    if fit is None:
+        return None
+    found = likelihood_fit(schema, fit, Tuning(), settings, names[len(failures)])
+    return replace(found, results=found.results | {"covariance_type": names[len(failures)], "failures": failures})
+
+
+def likelihood_fit(schema: Schema, fit: Fit, tuning: Tuning, settings: Settings, covariance: str = "") -> TrajectoryFit:
     "What the mixed and modal models share: the bands' calibration, the results, and the plan for inference."
     warn_at_edges(tuning.edges)
     warn_unless_converged(fit.converged, settings.max_iter)
@@ -205,9 +260,12 @@ def likelihood_fit(schema: Schema, fit: Fit, tuning: Tuning, settings: Settings)
         "converged": fit.converged,
         "log_likelihood": fit.log_likelihood() + log_jacobian(fit.cohort.visits, schema.scales),
     }
+    plan = replace(plan_inference(fit, settings, baseline_categories(schema)), covariance=covariance)
+    if settings.untuned and not fit.model.find(BadRecords):
+        value = results["log_likelihood"]
+        results["criteria"] = information_criteria(fit.model, plan, schema.scales, fit.cohort.visits, value)
     model = calibrated(fit, tails=settings.automatic)
     schema = reported_schema(schema, model)
-    plan = plan_inference(fit, settings, baseline_categories(schema))
     return TrajectoryFit(schema, model, results | model_results(schema, model), inference=plan)
 
 # %% ../../nbs/models/fitting.ipynb #6d4ddb38

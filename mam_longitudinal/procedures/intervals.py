@@ -51,7 +51,7 @@ def plan_inference(fit: Fit, settings: Settings, categories: Sequence[int]) -> I
     estimated_sites = any(block.sets_sites(visits) for block in model.blocks)
     if not estimated_sites and not settings.automatic:
         restricted = settings.restricted(clusters_of(model) is not None)
-        return Inference("satterthwaite", mean_penalty(model), restricted=restricted)
+        return Inference(settings.df or "satterthwaite", mean_penalty(model), restricted=restricted)
     if settings.smoothing is not None:
         return Inference("sandwich", mean_penalty(model), None, tuple(categories))
     smoothing = cast(Smoothing, model.block(Mean).smoothing)

@@ -60,11 +60,19 @@ class Settings:
     tol: float | None = None
     max_iter: int = 500
     method: str | None = None
+    covariance_type: str | Sequence[str] | None = None
+    df: str | None = None
 
     @property
     def automatic(self) -> bool:
         "With no smoothing and no shrinkage, nothing else is chosen from the data either."
         return not self.smoothing == self.shrinkage == 0
+
+    @property
+    def untuned(self) -> bool:
+        "Whether the fit is a maximum of the likelihood, in a model that was wholly given."
+        sized = self.basis == "visits" or self.n_basis is not None
+        return not self.automatic and sized and (self.rank is not None or not self.low_rank)
 
     def restricted(self, clustered: bool) -> bool:
         "Whether to fit by REML, which is the default if there are clusters."

@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['LINK_TEXTS', 'AT_RANDOM', 'absent_sentence', 'fixed_sentences', 'filled_sentence', 'role_names', 'link_text',
-           'equation_sentences', 'is_mmrm', 'covariance_sentences', 'tuning_sentences', 'estimation_sentences',
-           'interval_sentences', 'score_sentence', 'missing_sentences', 'opening', 'modal_sentences', 'describe_mixed',
-           'describe_completion', 'describe_regression', 'describe_joint', 'describe_classes']
+           'equation_sentences', 'is_mmrm', 'covariance_text', 'fallback_sentences', 'covariance_sentences',
+           'tuning_sentences', 'estimation_sentences', 'interval_sentences', 'score_sentence', 'missing_sentences',
+           'opening', 'modal_sentences', 'describe_mixed', 'describe_completion', 'describe_regression',
+           'describe_joint', 'describe_classes']
 
 # %% ../../nbs/report/describe.ipynb #f7a12de7
 from typing import Any
@@ -142,6 +143,18 @@ def is_mmrm(model: Any) -> bool:
     return model.basis == "visits" and plain and not model._fit.schema.scales.discrete
 
 
+def covariance_text(fit: TrajectoryFit) -> str:
+    name = fit.results.get("covariance_type", "unstructured").replace("ar1", "AR(1)").replace("toeplitz", "Toeplitz")
+    return f"{'an' if name[0] in 'uA' else 'a'} {name} covariance"
+
+
+def fallback_sentences(fit: TrajectoryFit) -> list[str]:
+    failures = fit.results.get("failures", {})
+    return [
+        f"The covariance {name!r} was tried first and could not be fitted: {why}." for name, why in failures.items()
+    ]
+
+
 def covariance_sentences(model: Any) -> list[str]:
     "For a model with a likelihood."
     mixed = model._fit.model
@@ -158,7 +171,8 @@ def covariance_sentences(model: Any) -> list[str]:
     noise = "a heavy-tailed scale mixture of normals" if mixed.find(HeavyTails) else "normal"
     if is_mmrm(model):
         return [
-            "Together, u_i and e are normal with an unstructured covariance between visits.",
+            f"Together, u_i and e are normal with {covariance_text(model._fit)} between visits.",
+            *fallback_sentences(model._fit),
             f"Its scale differs by {in_words(strata)}." * bool(strata),
         ]
     probit = any(family.labels for family in schema.families)
@@ -200,8 +214,9 @@ def estimation_sentences(model: Any) -> list[str]:
     criterion = "restricted maximum likelihood (REML)" if restricted else "maximum likelihood"
     inexact = bool(fit.schema.scales.discrete or fit.schema.lower or fit.schema.upper)
     weight = fit.model.block(Unstructured).prior_subjects
+    algorithm = "Newton's method" if "covariance_type" in fit.results else "the EM algorithm"
     return [
-        f"We fitted it by {criterion} with the EM algorithm"
+        f"We fitted it by {criterion} with {algorithm}"
         + ", approximating the likelihood by expectation propagation (Minka 2001)" * inexact
         + ".",
         "The mean curves had a penalty on their curvature." * (settings.smoothing != 0 and fit.model.basis.size > 2),
@@ -223,6 +238,8 @@ def interval_sentences(model: Any) -> list[str]:
         "(Bell and McCaffrey 2002)",
         "scores": f"a bias-reduced (CR2) sandwich of the joint model's scores over {units} (Bell and McCaffrey 2002)",
         "satterthwaite": "the model's covariance, with Satterthwaite's degrees of freedom (Satterthwaite 1946)",
+        "kenward-roger": "the adjusted covariance and degrees of freedom of Kenward and Roger, in their linear form "
+        "(Kenward and Roger 1997)",
         "normal": "the model's covariance, with normal quantiles",
     }[fit.inference.method]
     rougher = (

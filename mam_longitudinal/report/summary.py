@@ -29,7 +29,14 @@ from ..fitted.cohort import TrajectoryFit
 from ..inference.contrasts import NOT_PROPORTIONAL, proportional_odds_p
 from ..procedures.tuning import TUNING_SUBJECTS, Tried
 from .answers import read_scales, scale_name
-from .describe import absent_sentence, filled_sentence, fixed_sentences, is_mmrm
+from mam_longitudinal.report.describe import (
+    absent_sentence,
+    covariance_text,
+    fallback_sentences,
+    filled_sentence,
+    fixed_sentences,
+    is_mmrm,
+)
 from .subjects import side_table
 from .text import Summary, short_number
 from ..tables.checks import as_names
@@ -165,6 +172,7 @@ def inference_notes(fit: TrajectoryFit) -> list[str]:
         "sandwich": f"a CR2 sandwich over {units}, with Bell-McCaffrey degrees of freedom",
         "scores": f"a CR2 sandwich of both parts' scores over {units}, with Bell-McCaffrey degrees of freedom",
         "satterthwaite": f"the {criterion} fit, with Satterthwaite's degrees of freedom",
+        "kenward-roger": "the REML fit, by Kenward and Roger's method",
         "normal": "the maximum likelihood fit, with normal quantiles",
     }[plan.method]
     floor = ", and are no narrower than the model's own" * fit.answers.influence.floored
@@ -268,9 +276,11 @@ def trajectory_summary(model: Any) -> Summary:
     held = f"The first components hold {shares} of the variation between subjects."
     parts: list[str | pd.DataFrame] = [
         f"{model.n_visits_:,} visits of {model.n_subjects_:,} subjects.{left_out}",
-        f"An MMRM with an unstructured covariance, log-likelihood {model.log_likelihood_:.1f}."
+        f"An MMRM with {covariance_text(fit)}, log-likelihood {model.log_likelihood_:.1f}."
         if model._likelihood and is_mmrm(model)
         else basis,
+        *([f"AIC {model.aic_:.1f}, BIC {model.bic_:.1f}."] if hasattr(model, "aic_") else []),
+        *fallback_sentences(fit),
         *observation_notes(fit),
         *filter(None, [absent_sentence(fit), filled_sentence(fit)]),
         *design_notes(fit),

@@ -72,6 +72,7 @@ SOURCES = {
     "Gong, Xu and Chen 2020": "Mathematical Foundations of Computing 3, 165-183",
     "Hedeker and Gibbons 1994": "Biometrics 50, 933-944",
     "James, Hastie and Sugar 2000": "Biometrika 87, 587-602",
+    "Kenward and Roger 1997": "Biometrics 53, 983-997",
     "Kidziński and Hastie 2024": "Journal of Computational and Graphical Statistics 33(2)",
     "Laird and Ware 1982": "Biometrics 38, 963-974",
     "Liang and Zeger 1986": "Biometrika 73, 13-22",

@@ -12,6 +12,7 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
+from ..inference.kenward_roger import KenwardRoger
 
 from ..core.families import FAMILIES, Family
 from ..core.observation import Contaminated
@@ -72,11 +73,12 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         tested                  The longest horizon in the back-test
         tops                    Each outcome is continued linearly from three times this value; by default never"""),
     "inference": (Inference, """
-        method                  sandwich, scores, satterthwaite or normal
+        method                  sandwich, scores, satterthwaite, kenward-roger or normal
         penalty                 On the mean's coefficients, p by p
         nodes                   On a schedule, the times at which the correction is free
         categories              The covariates by whose levels Welch's step lowers the degrees of freedom
         working                 A `working_covariance`, for outcomes that are averaged in their own units
+        covariance              Its name, if it was fitted on a schedule by Newton's method
         filled                  The outcomes whose unseen values are filled in by the model
         restricted              For Satterthwaite's method: whether the fit was by REML, as it is by default"""),
     "working_covariance": (WorkingCovariance, """
@@ -108,11 +110,14 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         covariance              For intervals
         modelled                Under the model
         flat_prior              The precision of each coefficient's prior, if that is nearly flat, or else zero
-        df                      A `degrees_of_freedom`; by default they are infinite
+        df                      A `degrees_of_freedom` or a `kenward_roger`; by default they are infinite
         test_df                 Likewise for tests, if they allow for skewness
         empirical               Whether the covariance is a sandwich
         floored                 Whether no answer gets less variance than the model gives it
         independent             The covariance if counts or yes-or-no records were independent"""),
+    "kenward_roger": (KenwardRoger, """
+        covariance              Of the mean's coefficients, before the adjustment
+        slopes                  Its derivative in each parameter of the visits' covariance, per SE"""),
     "degrees_of_freedom": (Tabled, """
         directions              Some contrasts times their covariance, scaled to unit variance
         df                      Their degrees of freedom"""),
