@@ -222,6 +222,7 @@ class Cohort:
     fixed_times: np.ndarray | None = None
     uncertainty: Callable[[Batch], np.ndarray] | None = None  # columns F, if the mean is uncertain by FF'
     appended: Sequence[MoreRows] = ()  # to each batch
+    stretches: np.ndarray | None = None  # in a mixture, a matrix on the loadings for each class in x's last column
 
     def rows_at(self, rows: np.ndarray, time: np.ndarray, outcome: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         "The basis and the design at any times, for the covariates of these visits."
@@ -250,6 +251,8 @@ class Cohort:
     def _batch(self, place: int, columns: Columns) -> Batch:
         rows, real, basis, design = columns
         v = self.visits
+        if self.stretches is not None:
+            basis = basis @ self.stretches[v.x[rows[:, 0], -1].astype(int)]
         batch = Batch(
             rows,
             real,

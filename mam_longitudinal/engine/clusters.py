@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['CLUSTER_SIZE', 'FIRST_CLUSTER_SD', 'cluster_rows', 'batch_rows', 'Sums', 'cluster_sums', 'Clusters',
-           'cluster_posterior', 'subjects_clusters', 'with_shared', 'Criterion', 'Profiled', 'profiled', 'best_root',
-           'square_roots', 'with_uncertainty', 'first_clusters', 'ProfiledMean', 'clusters_of', 'with_clusters',
-           'cluster_root']
+           'cluster_normalisers', 'cluster_posterior', 'subjects_clusters', 'with_shared', 'Criterion', 'Profiled',
+           'profiled', 'best_root', 'square_roots', 'with_uncertainty', 'first_clusters', 'ProfiledMean', 'clusters_of',
+           'with_clusters', 'cluster_root']
 
 # %% ../../nbs/engine/clusters.ipynb #78bb0b95
 from collections.abc import Callable
@@ -110,18 +110,24 @@ class Clusters:
         return np.sqrt(variances @ (1 / (2 * np.arange(variances.shape[1]) + 1)))
 
 
+def cluster_normalisers(sums: Sums, root: np.ndarray) -> np.ndarray:
+    "What integrates each cluster's curve out of a likelihood that is given its posterior mean."
+    precision = np.eye(len(root)) + root.T @ sums.a @ root
+    scores = np.linalg.solve(precision, (sums.g @ root)[..., None])
+    return -(np.sum(scores**2, axis=(1, 2)) + np.linalg.slogdet(precision)[1]) / 2
+
+
 def cluster_posterior(sums: Sums, root: np.ndarray, column: int) -> Clusters:
     precision = np.eye(len(root)) + root.T @ sums.a @ root
     q = root @ np.linalg.solve(precision, root.T[None])
     mean = np.einsum("sij,sj->si", q, sums.g)
     moved = q @ sums.b
-    distance = np.sum(mean * (sums.g - np.einsum("sij,sj->si", sums.a, mean)))
     return Clusters(
         column,
         mean=np.r_[mean, 0 * mean[:1]],
         covariance=np.r_[q, (root @ root.T)[None]],
         sensitivity=np.r_[moved, 0 * moved[:1]],
-        log_normaliser=float(-(distance + np.linalg.slogdet(precision)[1].sum()) / 2),
+        log_normaliser=float(cluster_normalisers(sums, root).sum()),
     )
 
 # %% ../../nbs/engine/clusters.ipynb #396d0b84

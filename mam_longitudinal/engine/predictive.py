@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['NORMAL', 'LADDER', 'CLEARLY_HEAVY', 'LAW_STEPS', 'NoiseLaw', 'Predictive', 'Calibration', 'variance_factors',
-           'noise_laws', 'fit_noise_law', 'variance_factor', 'Rows', 'unseen_level_variance', 'Predictor',
-           'record_densities', 'quantile_residuals']
+           'noise_laws', 'fit_noise_law', 'variance_factor', 'Rows', 'unseen_level_variance', 'own_log_likelihoods',
+           'Predictor', 'record_densities', 'quantile_residuals']
 
 # %% ../../nbs/engine/predictive.ipynb #0384cce9
 from collections.abc import Sequence
@@ -20,6 +20,7 @@ from scipy.stats import norm
 from ..core.families import Binary, Family, Scales, by_kind
 from ..core.observation import LeftOut
 from .batches import Visits
+from .clusters import cluster_normalisers, cluster_sums, clusters_of
 from .covariance import NOISE_FLOOR
 from .curves import noise_variance, predict_curves
 from .heavy_tails import MULTIPLIERS, HeavyTails, tail_corrections
@@ -204,6 +205,18 @@ def unseen_level_variance(model: MixedModel, visits: Visits, rows: Rows) -> np.n
         variance[new] += np.var(values, axis=0) * (count + 1) / (count - 1)
     return variance
 
+# %% ../../nbs/engine/predictive.ipynb #797c5ab8
+def own_log_likelihoods(model: MixedModel, visits: Visits) -> np.ndarray:
+    "Each subject's, with the curve of any new cluster integrated out."
+    values = model.log_likelihoods(model.cohort(visits))
+    clusters = clusters_of(model)
+    new = np.flatnonzero(visits.first_rows[:, clusters.column] < 0) if clusters else np.zeros(0, int)
+    if clusters and len(new):
+        alone = model.bare(replace(visits.of(new), shared=None))
+        sums = cluster_sums(alone, model.parameters, alone.visits.subject, clusters.size)
+        values[new] += cluster_normalisers(sums, clusters.root)
+    return values
+
 # %% ../../nbs/engine/predictive.ipynb #009398f4
 @dataclass(frozen=True)
 class Predictor:
@@ -220,7 +233,7 @@ class Predictor:
         likelihoods = np.zeros((self.visits[0].n_subjects + 1, len(self.models)))
         if len(self.models) > 1 and len(self.visits[0]):
             pairs = zip(self.models, self.visits, strict=True)
-            likelihoods[:-1] = np.transpose([model.log_likelihoods(model.cohort(visits)) for model, visits in pairs])
+            likelihoods[:-1] = np.transpose([own_log_likelihoods(model, visits) for model, visits in pairs])
         return softmax(likelihoods + np.log(self.shares), axis=1)
 
     def laws(self, weights: np.ndarray, moments: np.ndarray, rows: Rows) -> list[Predictive]:

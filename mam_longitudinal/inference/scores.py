@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['MOST_LEVERAGE', 'LOGIT_PRIOR_SD', 'score_rows', 'stacked_scores', 'joint_sandwich', 'hazard_influence',
-           'mixture_sandwich', 'share_influence', 'subject_units', 'class_regression', 'class_averages']
+           'mixture_sandwich', 'class_influence', 'share_influence', 'subject_units', 'class_regression',
+           'class_averages']
 
 # %% ../../nbs/inference/scores.ipynb #555b79c5
 from collections.abc import Iterable, Sequence
@@ -16,14 +17,14 @@ from scipy.special import softmax
 
 from ..core.linalg import inverse, inverse_root
 from ..engine.batches import Visits
-from ..engine.classes import memberships
+from ..engine.classes import class_model, class_positions, memberships
 from ..engine.clusters import batch_rows, cluster_root, clusters_of
 from ..engine.hazard import Hazard
 from ..engine.mean import Mean, normal_equations
 from ..engine.model import Block, BlockScores, Fit, MixedModel
 from ..engine.posterior import posteriors
 from .estimate import Estimate, Influence
-from .estimating import model_units
+from .estimating import flat_prior, model_units
 from .sandwich import Units, as_units, influence_on, sandwich, whitened, without_units
 
 # %% ../../nbs/inference/scores.ipynb #4632505f
@@ -104,6 +105,13 @@ def mixture_sandwich(fit: Fit) -> Influence:
     return sandwich(units, zeros, scores.precision, zeros)[1]
 
 # %% ../../nbs/inference/scores.ipynb #941a0871
+def class_influence(influence: Influence, mixture: MixedModel, k: int) -> Influence:
+    "Of the mean's coefficients in class k, from the mixture's."
+    model = class_model(mixture, k)
+    own = np.eye(len(influence.modelled))[class_positions(mixture, k)]
+    return influence_on(influence, own, flat_prior(model, model.basis))
+
+
 def share_influence(influence: Influence, shares: np.ndarray, order: np.ndarray) -> Influence:
     "Of the classes' shares in this order, from the mixture's."
     slopes = (np.diag(shares) - np.outer(shares, shares))[order]

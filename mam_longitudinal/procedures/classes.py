@@ -5,22 +5,28 @@
 # %% auto #0
 __all__ = ['KMEANS_RUNS', 'PROFILE_TIMES', 'ADDED_SD', 'SHORT_RUN', 'LONG_RUN', 'CLOSE_BIC', 'FEWEST_MEMBERS', 'ALWAYS_TRIED',
            'MOST_CLASSES', 'SKEW_STEP', 'SKEW_POINTS', 'SEARCHED_SUBJECTS', 'PRIOR_SUBJECTS', 'MOST_RANK', 'FINAL_GAIN',
-           'partitions', 'shares_of', 'n_parameters', 'bic', 'with_other_noise', 'with_best_noise', 'with_robust_prior',
-           'split_largest', 'plain_cohort', 'class_path', 'has_tiny_class', 'best_mixture', 'try_numbers',
-           'skewed_rival', 'Search', 'search_classes', 'finished', 'relative_entropy']
+           'FEWEST_TESTED', 'PILE_Z', 'GROSS_VALUE', 'partitions', 'shares_of', 'n_parameters', 'bic',
+           'with_other_noise', 'with_best_noise', 'with_robust_prior', 'may_differ_in_spread', 'has_twins',
+           'with_best_spread', 'split_largest', 'plain_cohort', 'class_path', 'has_tiny_class', 'best_mixture',
+           'try_numbers', 'skewed_rival', 'Search', 'search_classes', 'finished', 'likeliest_members',
+           'relative_entropy', 'piled_end', 'stopped_at', 'second_scale', 'better_scale', 'gross_values']
 
 # %% ../../nbs/procedures/classes.ipynb #a93c4133
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
-from scipy.special import entr, softmax
+from scipy.special import entr, ndtri, softmax
+from scipy.stats import iqr
 from sklearn.cluster import KMeans
 
+from ..core.families import Family, Scales
+from ..core.linalg import inverse_root
 from ..core.progress import progress
 from ..engine.bad_records import BadRecords
 from ..engine.batches import Cohort, Visits
-from ..engine.classes import Classes, copies, memberships, start_mixture
+from ..engine.classes import Classes, ClassSpread, copies, memberships, spread_estimates, start_mixture
 from ..engine.covariance import Unstructured
 from ..engine.dispersion import Dispersion, dispersed
 from ..engine.heavy_tails import FIRST_SHARES, TAIL_PARAMETERS, HeavyTails
@@ -30,7 +36,7 @@ from ..engine.posterior import posteriors
 from ..engine.predictive import Calibration
 from ..engine.records import Records
 from .family import CHOICE_SUBJECTS
-from .mixed import Settings, shrink_towards, truncate
+from .mixed import Settings, log_jacobian, shrink_towards, truncate
 from .prior import parametric_covariance
 from .tuning import tuning_sample
 
@@ -61,10 +67,12 @@ def shares_of(fit: Fit) -> np.ndarray:
 
 
 def n_parameters(fit: Fit) -> float:
-    "d: the mean's effective degrees of freedom, the shares, and any heavy tails."
+    "d: the mean's effective degrees of freedom, the shares, and any heavy tails or unequal spreads."
     mean = len(fit.parameters.mean) - np.sum(fit.model.mean_covariance * mean_penalty(fit.model))
     shares = 0 if fit.model.block(Classes).fixed else len(shares_of(fit)) - 1
-    return float(mean + shares + (TAIL_PARAMETERS if fit.model.find(HeavyTails) else 0))
+    spread = fit.model.find(ClassSpread)
+    spreads = spread.df.sum() + 1 if spread else 0  # and one for letting them differ at all
+    return float(mean + shares + spreads + (TAIL_PARAMETERS if fit.model.find(HeavyTails) else 0))
 
 
 def bic(fit: Fit) -> float:
@@ -107,6 +115,39 @@ def with_robust_prior(one: Fit, smoothing: float | None) -> Fit:
     one = one.moved(parameters=parameters).having(Unstructured(prior))
     return with_best_noise(one, smoothing)
 
+# %% ../../nbs/procedures/classes.ipynb #f0095226
+def may_differ_in_spread(fit: Fit) -> bool:
+    "Whether some multiplier differs between classes by more than BIC charges for it."
+    estimates, variances = spread_estimates(fit)
+    common = np.average(estimates, axis=0, weights=1 / variances)
+    heterogeneity = np.sum((estimates - common) ** 2 / variances, axis=0)
+    return bool(heterogeneity.max() > (len(estimates) - 1) * np.log(len(memberships(fit))))
+
+
+def has_twins(fit: Fit) -> bool:
+    "Whether two classes have the same course, as far as BIC can tell."
+    size = fit.model.n_outcomes * fit.model.basis.size
+    curves = np.eye(len(fit.parameters.mean))[: len(shares_of(fit)) * size].reshape(len(shares_of(fit)), size, -1)
+    used = 1 - np.sum(fit.model.mean_covariance * mean_penalty(fit.model), axis=1)
+    for first, second in combinations(curves, 2):
+        contrast = first - second
+        root = inverse_root(contrast @ fit.model.mean_covariance @ contrast.T)[0]
+        cost = np.sum((first + second) @ used) / 2 * np.log(len(memberships(fit)))
+        if np.sum((contrast @ fit.parameters.mean @ root) ** 2) < cost:
+            return True
+    return False
+
+
+def with_best_spread(fit: Fit, smoothing: float | None) -> Fit:
+    "`fit` has one spread."
+    if not may_differ_in_spread(fit):
+        return fit
+    free = np.ones((3, fit.model.n_outcomes), bool)
+    free[2] = np.bincount(fit.cohort.visits.outcome, fit.cohort.visits.exact) > 0
+    spread = ClassSpread(np.zeros((len(shares_of(fit)), *free.shape)), free, np.zeros(free.shape))
+    other = with_best_noise(converge(fit.having(spread), max_iter=SHORT_RUN), smoothing)
+    return fit if has_twins(other) else min(fit, other, key=bic)
+
 # %% ../../nbs/procedures/classes.ipynb #8ed288f2
 def split_largest(fit: Fit, halves: np.ndarray) -> np.ndarray:
     "Memberships of one more class: the largest is shared out by `halves`, which has two columns."
@@ -118,11 +159,12 @@ def plain_cohort(fit: Fit, like: Cohort) -> Cohort:
     "One copy of everyone, with the working outcomes of its likeliest class."
     count = like.visits.n_subjects
     visits = fit.cohort.visits.of(memberships(fit).argmax(axis=1) * count + np.arange(count))
-    return like.of(replace(visits, x=like.visits.x, frequency=None))
+    return like.of(replace(visits, x=like.visits.x, frequency=None, amplitude=None, scale=None))
 
 # %% ../../nbs/procedures/classes.ipynb #ef268cf1
-def class_path(start: Fit, smoothing: float | None = None) -> Iterator[Fit]:
+def class_path(start: Fit, settings: Settings) -> Iterator[Fit]:
     "The best mixture of one class, then of two, and so on."
+    smoothing = settings.smoothing
     count = start.cohort.visits.n_subjects
     one = start_mixture(copies(start.cohort, np.eye(1)), start.model, np.ones((count, 1)), smoothing)
     one = with_robust_prior(with_best_noise(one, smoothing), smoothing)
@@ -134,8 +176,11 @@ def class_path(start: Fit, smoothing: float | None = None) -> Iterator[Fit]:
         starts = [start_mixture(copied, fresh, guess, smoothing) for guess in partitions(one, classes)]
         if classes > 2:
             halves = next(partitions(one, 2)) * 0.5 + 0.25
-            starts.append(start_mixture(copied, last.model, split_largest(last, halves), smoothing))
+            starts.append(
+                start_mixture(copied, last.model.without(ClassSpread), split_largest(last, halves), smoothing)
+            )
         last = with_best_noise(min((converge(fit, max_iter=SHORT_RUN) for fit in starts), key=bic), smoothing)
+        last = with_best_spread(last, smoothing) if settings.automatic else last
         yield last
 
 # %% ../../nbs/procedures/classes.ipynb #ab232be9
@@ -152,10 +197,10 @@ def best_mixture(tried: Sequence[Fit]) -> Fit:
     return min((fit for fit in tried if not has_tiny_class(fit)), key=bic)
 
 
-def try_numbers(start: Fit, asked: int | None, smoothing: float | None = None) -> list[Fit]:
+def try_numbers(start: Fit, asked: int | None, settings: Settings) -> list[Fit]:
     "Mixtures of one class and more: up to the number `asked`, or else until it is clear which is best."
     tried: list[Fit] = []
-    for fit in progress(class_path(start, smoothing), "Trying numbers of classes"):
+    for fit in progress(class_path(start, settings), "Trying numbers of classes"):
         tried.append(fit)
         in_vain = len(tried) >= ALWAYS_TRIED and min(tried, key=bic) is not fit
         if len(tried) == (asked or MOST_CLASSES) or (asked is None and in_vain):
@@ -181,7 +226,7 @@ def skewed_rival(best: Fit, cohort: Cohort, smoothing: float | None = None) -> F
     copied = copies(plain_cohort(best, cohort), np.c_[np.ones(SKEW_POINTS), grid - shares @ grid])
     parameters = replace(best.parameters, mean=np.r_[centre, direction, others])
     continuum = Classes(shares, fixed=True)
-    fit = continuum.update(start_fit(copied, parameters, *best.model.blocks, continuum))[0]
+    fit = continuum.update(start_fit(copied, parameters, *best.model.without(ClassSpread).blocks, continuum))[0]
     fit = converge(resmoothed(fit, smoothing), max_iter=SHORT_RUN)
     return converge(resmoothed(fit, smoothing), 1e-4 / SKEW_POINTS * len(found), LONG_RUN)
 
@@ -198,6 +243,7 @@ class Search:
     whole: Fit  # where they started, with everyone
     tried: list[Fit]
     skewed: Fit | None  # the rival, if classes were found
+    jacobian: float  # takes their log-likelihoods to the outcomes' own units
 
     @property
     def best(self) -> Fit:
@@ -205,12 +251,12 @@ class Search:
         return self.tried[0] if self.skewed and bic(self.skewed) < bic(mixture) else mixture
 
     def bic(self) -> float:
-        "The winner's, which may be the skewed rival."
-        return min(bic(fit) for fit in (best_mixture(self.tried), self.skewed) if fit)
+        "The winner's, which may be the skewed rival, in the outcomes' own units."
+        return min(bic(fit) for fit in (best_mixture(self.tried), self.skewed) if fit) - 2 * self.jacobian
 
 
 def search_classes(
-    wrapped: MixedModel, visits: Visits, asked: int | None, strata: bool, smoothing: float | None
+    wrapped: MixedModel, visits: Visits, scales: Scales, asked: int | None, strata: bool, settings: Settings
 ) -> Search:
     "`visits` have the wrapped model's sites. Its unequal variances are kept only if the user named their `strata`."
     visits = replace(visits, weight=np.ones(len(visits)), scale=None, amplitude=None).take(wrapped.is_free(visits))
@@ -223,9 +269,10 @@ def search_classes(
         dispersion = wrapped.block(Dispersion).by_stratum()
         whole = Fit(model.having(dispersion), dispersed(whole.cohort, model.parameters, dispersion))
     sample = whole.cohort.of(tuning_sample(whole.cohort.visits, SEARCHED_SUBJECTS, np.random.default_rng(0)))
-    tried = try_numbers(Fit(model.having(Records()), sample), asked, smoothing)
+    tried = try_numbers(Fit(model.having(Records()), sample), asked, settings)
     best = best_mixture(tried)
-    return Search(whole, tried, skewed_rival(best, sample, smoothing) if len(shares_of(best)) > 1 and rank else None)
+    skewed = skewed_rival(best, sample, settings.smoothing) if len(shares_of(best)) > 1 and rank else None
+    return Search(whole, tried, skewed, log_jacobian(sample.visits, scales))
 
 # %% ../../nbs/procedures/classes.ipynb #db5754e9
 FINAL_GAIN = 0.02  # nats in a cycle at which the last run stops, and more beyond a thousand subjects
@@ -239,12 +286,75 @@ def finished(best: Fit, whole: Fit, settings: Settings) -> Fit:
         copied = copies(whole.cohort, np.eye(len(shares_of(best))))
         fit = Fit(best.model, best.model.cohort(best.model.observed(copied.visits)))
         fit = fit.model.block(Classes).update(fit)[0]
-    fit = fit.having(whole.model.block(Records), whole.model.find(Dispersion))
+    spread = fit.model.find(ClassSpread)
+    strata = whole.model.find(Dispersion)
+    fit = fit.having(whole.model.block(Records), replace(spread, strata=strata) if spread else strata)
     tol = settings.tol or FINAL_GAIN * max(count / 1000, 1) ** 1.5 / len(fit.cohort.visits)
     return converge(resmoothed(fit, settings.smoothing), tol, settings.max_iter)
+
+
+FEWEST_TESTED = 20  # subjects in a class's back-test, which would be mere noise with fewer
+
+
+def likeliest_members(visits: Visits, probabilities: np.ndarray) -> Visits:
+    "As many subjects as a class is expected to have, on whom its forecasts are back-tested."
+    count = max(round(probabilities.sum()), FEWEST_TESTED)
+    return visits.of(np.sort(np.argsort(-probabilities, kind="stable")[:count]))
 
 
 def relative_entropy(probabilities: np.ndarray) -> float:
     "One if every subject's class is certain, and zero if all classes are equally likely."
     count = probabilities.shape[1]
     return float(1 - entr(probabilities).sum(axis=1).mean() / np.log(count)) if count > 1 else np.nan
+
+# %% ../../nbs/procedures/classes.ipynb #26373e87
+PILE_Z = 2.5  # SDs by which the last value must be commoner than the next. So it takes nine subjects or more
+
+
+def piled_end(values: np.ndarray, subject: np.ndarray, side: int) -> float | None:
+    "The lowest value if `side` is -1, or the highest if it is 1, if records pile up there."
+    ends = np.unique(values)[::-side][:2]
+    if len(ends) < 2:
+        return None
+    last, before = (len(np.unique(subject[values == end])) for end in ends)
+    return float(ends[0]) if last - before > PILE_Z * np.sqrt(last + before) else None
+
+
+def stopped_at(family: Family, lower: float | None, upper: float | None) -> Family:
+    "The same law, whose predictions stop at limits that were found and not declared."
+    old = family.transform
+    low = old.low if lower is None else lower
+    high = old.high if upper is None else upper
+    return replace(family, transform=replace(old, low=low, high=high))
+
+# %% ../../nbs/procedures/classes.ipynb #80564fac
+def second_scale(asked: Sequence[str | None], families: Sequence[Family]) -> tuple[list[str | None], bool]:
+    "The `family` of each outcome for a second search, and whether the better scale may be kept."
+    pairs = list(zip(asked, families, strict=True))
+    chosen = [own in ("auto", None) and family.transform.power != 1 for own, family in pairs]
+    if any(chosen):
+        return ["gaussian" if undone else own for own, undone in zip(asked, chosen, strict=True)], True
+    fixed = [own in ("gaussian", "log") or (own is None and family.unchanged) for own, family in pairs]
+    return ["power" if freed else own for own, freed in zip(asked, fixed, strict=True)], False
+
+
+def better_scale(found: Search, other: Search, scale_is_open: bool) -> tuple[Search, Fit, bool]:
+    "The search that is kept, its best mixture, and whether a better scale that is not kept has another number."
+    if other.bic() >= found.bic():
+        return found, found.best, False
+    if scale_is_open:
+        return other, other.best, False
+    count = len(shares_of(other.best))
+    return found, found.tried[0] if count == 1 else found.best, count != len(shares_of(found.best))
+
+# %% ../../nbs/procedures/classes.ipynb #ca1e574f
+GROSS_VALUE = 200  # such SDs from the median. Nearer values leave a start from which the search recovers
+
+
+def gross_values(visits: Visits, outcome: int) -> np.ndarray:
+    "Which visits have one."
+    own = (visits.outcome == outcome) & visits.exact
+    spread = iqr(visits.y[own], rng=(10, 90), scale=2 * ndtri(0.9)) if own.any() else 0
+    if not spread:
+        return np.zeros(len(visits), bool)
+    return own & (abs(visits.y - np.median(visits.y[own])) > GROSS_VALUE * spread)

@@ -348,13 +348,16 @@ def describe_classes(mixture: Any) -> str:
     sample = f", on a random {mixture.n_searched_:,} of the subjects" * (mixture.n_searched_ < mixture.n_subjects_)
     number = f"We compared 1 to {len(mixture.evidence_)} classes by BIC{sample}, and chose {count}."
     shares = in_words(f"{share:.0%}" for share in mixture.shares_)
+    spread_note = mixture._fit.results.get("spread_note", "")
     return paragraph(
         [
             opening(model._fit, "a latent class mixed model, or growth mixture model (Verbeke and Lesaffre 1996)"),
-            "Each subject belongs to an unseen class k, and classes differ only in their mean curves.",
+            "Each subject belongs to an unseen class k, which has its own mean curve.",
             *equation_sentences(model, "m_k(t)"),
             *covariance_sentences(model),
             *estimation_sentences(model),
+            spread_note or "The classes share these variances." * (count > 1),
+            mixture._fit.results.get("limit_note", ""),
             "EM was started from several k-means partitions of the subjects' curves, and the best was kept.",
             number if mixture.n_classes is None else f"The number of classes was fixed at {count}.",
             f"Their shares are {shares}, and the relative entropy is {mixture.entropy_:.2f}." * (count > 1),
