@@ -1,5 +1,7 @@
 """Plots draw what the model says, on the user's axes, whatever the columns hold."""
 
+from functools import cache
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -7,7 +9,16 @@ import pytest
 from common import cohort, every_model, fitted
 from numpy.testing import assert_allclose
 
-from mam_longitudinal import LowRankMixedModel, ModalAdditiveRegressor, ModalTrajectoryModel, SplineMixedModel, plots
+from mam_longitudinal import (
+    JointModel,
+    LatentClassModel,
+    LowRankMixedModel,
+    ModalAdditiveRegressor,
+    ModalTrajectoryModel,
+    SplineMixedModel,
+    plots,
+)
+from mam_longitudinal.datasets import make_classes, make_events
 
 NAME = r"$\notacommand$ per _day"
 
@@ -78,3 +89,51 @@ def test_values_at_a_limit_are_triangles_and_a_label_is_named():
     binary = SplineMixedModel("id", "time", "y", family="binary", event_label="well")
     binary.fit(visits.assign(y=np.where(visits["y"] > limit, "well", "ill")))
     assert plots.plot_visits(binary).get_ylabel() == "y: chance of well"
+
+
+@cache
+def wrapper(kind):
+    if kind == "joint":
+        marker = SplineMixedModel("id", "years", "y", covariates="arm", n_basis=4)
+        return JointModel(marker, "until", "event").fit(make_events(120))
+    visits = make_classes(100, (0.6, 0.4)).assign(arm=lambda v: np.where(v["id"] % 2, "a", "b"))
+    return LatentClassModel(SplineMixedModel("id", "years", "y", covariates="arm", n_basis=4), 2).fit(visits)
+
+
+ASKED = {
+    "plot_centiles": {"ids": [3], "by": "arm"},
+    "plot_dropout": {"by": "arm"},
+    "plot_tuning": {},
+    "plot_subjects": {"ids": [3], "until": 11},
+    "plot_residuals": {},
+    "plot_calibration": {},
+    "plot_means": {"covariate": "arm"},
+    "plot_components": {},
+    "plot_effect": {"covariate": "arm"},
+    "plot_visits": {},
+}
+OF_ONE_POPULATION = ("plot_means", "plot_components", "plot_effect", "plot_visits")
+
+
+@pytest.mark.filterwarnings("ignore::mam_longitudinal.DataWarning")
+@pytest.mark.parametrize("kind", ["joint", "classes"])
+@pytest.mark.parametrize("name", ASKED)
+def test_a_wrapper_is_drawn_or_refused_in_one_line(kind, name):
+    if kind == "classes" and name in OF_ONE_POPULATION:
+        with pytest.raises(
+            TypeError, match=r"^This plot needs \w+, which a LatentClassModel does not have\. For .*\.$"
+        ):
+            getattr(plots, name)(wrapper(kind), **ASKED[name])
+    else:
+        assert all(ax.lines for ax in np.ravel(getattr(plots, name)(wrapper(kind), **ASKED[name])))
+
+
+@pytest.mark.parametrize("kind", ["joint", "classes"])
+def test_a_wrappers_plots_show_its_own_answers(kind):
+    model = wrapper(kind)
+    (ax,) = plots.plot_subjects(model, [3])
+    time, curve = next(line for line in ax.lines if line.get_label().startswith("curve")).get_data()
+    assert_allclose(curve, model.predict(pd.DataFrame({"id": 3, "years": time})))
+    assert_allclose(plots.plot_residuals(model).lines[0].get_ydata(), model.residuals()["z"])
+    assert_allclose(plots.plot_centiles(model, 0.9)[0].lines[0].get_ydata(), model.centiles(0.9)[0.9])
+    assert plots.plot_pairs(model, bins=1).collections[0].get_array().item() == model.n_subjects_

@@ -8,6 +8,7 @@ __all__ = ['HUBER', 'LONGEST_STEP', 'TAILS', 'BAD_DENSITY', 'SMALLEST_ERROR', 'N
 
 # %% ../../nbs/core/observation.ipynb #854f4799
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, gammaln
@@ -56,7 +57,8 @@ NO_WEIGHT = 1e-12  # practically zero, and safe to divide by
 class Contaminated:
     "Gaussian noise, but for a `share` of records that are grossly wrong. The outcome has an SD of about one."
 
-    share: float
+    share: Any  # ρ: a number, or one for each record
+    floor: float = 0.0  # the least variance of a sound record's residual
 
     def log_bad(self, residual: np.ndarray) -> np.ndarray:
         "log ρg."
@@ -64,6 +66,7 @@ class Contaminated:
 
     def odds(self, residual: np.ndarray, variance: np.ndarray | float) -> np.ndarray:
         "The log odds that a record is sound."
+        variance = np.maximum(variance, self.floor)
         peak = gammaln((TAILS + 1) / 2) - gammaln(TAILS / 2) - np.log(TAILS * np.pi * variance) / 2
         sound = peak - (TAILS + 1) / 2 * np.log1p(residual**2 / (TAILS * variance))
         return sound + np.log(1 - self.share) - self.log_bad(residual)

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['VAGUE', 'UNUSUAL', 'ROUNDS', 'CAUTIOUS_ROUNDS', 'LONG_SERIES', 'SCORE_CAPS', 'WARY_SHARE', 'SHARE_RANGE',
-           'REWEIGHTED_CYCLES', 'visit_odds', 'reweight_visits', 'log_probability', 'visit_weights', 'contamination',
-           'BadRecords']
+           'REWEIGHTED_CYCLES', 'COMMON_TIES', 'visit_odds', 'reweight_visits', 'log_probability', 'in_waves', 'law_at',
+           'visit_weights', 'bad_share', 'BadRecords', 'tie_floor']
 
 # %% ../../nbs/engine/bad_records.ipynb #c8a38c93
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.observation import NO_WEIGHT, Contaminated
+from ..core.robust import robust_sd
 from .batches import Batch, Cohort, Visits
 from .heavy_tails import clipped
 from .model import Block, Fit, MixedModel, Stage
@@ -66,11 +67,27 @@ def log_probability(batch: Batch, parameters: Parameters, kept: np.ndarray, bad:
     prior = np.where(kept, np.log(1 - bad.share), bad.log_bad(post.left_out().residual))
     return post.log_likelihoods + waived + np.sum(prior * batch.real, axis=1)
 
+# %% ../../nbs/engine/bad_records.ipynb #cd87e1c2
+def in_waves(waves: np.ndarray, time: np.ndarray) -> np.ndarray:
+    "With a last axis for the wave. A row of `waves` starts with its first and last time."
+    return (waves[:, 0] <= time[..., None]) & (time[..., None] <= waves[:, 1])
+
+
+def law_at(law: Contaminated, waves: np.ndarray | None, time: np.ndarray) -> Contaminated:
+    "With a share for each of these times. The third column of `waves` holds theirs."
+    if waves is None:
+        return law
+    return replace(law, share=np.maximum(law.share, np.max(in_waves(waves, time) * waves[:, 2], axis=-1)))
+
 # %% ../../nbs/engine/bad_records.ipynb #a2aaec5f
-def visit_weights(cohort: Cohort, parameters: Parameters, bad: Contaminated) -> np.ndarray:
+def visit_weights(
+    cohort: Cohort, parameters: Parameters, law: Contaminated, waves: np.ndarray | None = None
+) -> np.ndarray:
     "Every visit's weight. Each subject gets the better of two starts: those near the population, or all."
-    result, wary = np.empty(len(cohort.visits)), Contaminated(max(bad.share, WARY_SHARE))
+    result = np.empty(len(cohort.visits))
     for batch in cohort:
+        bad = law_at(law, waves, batch.time)
+        wary = replace(bad, share=np.maximum(bad.share, WARY_SHARE))
         noise = parameters.noise_at(batch.time, batch.outcome) * batch.scale + batch.extra
         variance = np.sum((batch.basis @ parameters.loadings) ** 2, axis=2) + noise
         near = np.where(wary.odds(batch.y - batch.design @ parameters.mean, variance) > 0, 1.0, NO_WEIGHT)
@@ -83,9 +100,9 @@ def visit_weights(cohort: Cohort, parameters: Parameters, bad: Contaminated) -> 
 SHARE_RANGE = (0.002, 0.4)  # keeps ρ off zero, where no record could be bad, and below a half
 
 
-def contamination(weight: np.ndarray) -> Contaminated:
+def bad_share(weight: np.ndarray) -> float:
     "The share of visits that the weights call bad, kept off zero and below a half."
-    return Contaminated(float(np.clip(1 - weight.mean(), *SHARE_RANGE)))
+    return float(np.clip(1 - weight.mean(), *SHARE_RANGE))
 
 # %% ../../nbs/engine/bad_records.ipynb #497c32af
 REWEIGHTED_CYCLES = 3  # of each run. The weights are then held, or one doubtful visit could flip for ever
@@ -96,20 +113,47 @@ class BadRecords(Block):
     "Records that are grossly wrong, whose likelihood is raised to a power near zero."
 
     law: Contaminated
+    waves: np.ndarray | None = None
 
     stage = Stage.BAD_RECORDS
     passes = 2
 
+    def estimated(self, time: np.ndarray, weight: np.ndarray) -> "BadRecords":
+        "With the shares that these visits' weights give."
+        if self.waves is None:
+            return BadRecords(replace(self.law, share=bad_share(weight)))
+        inside = in_waves(self.waves, time)
+        waves = np.c_[self.waves[:, :2], [bad_share(weight[own]) for own in inside.T]]
+        return BadRecords(replace(self.law, share=bad_share(weight[~inside.any(axis=1)])), waves)
+
+    def overall_share(self, time: np.ndarray) -> float:
+        return float(np.mean(law_at(self.law, self.waves, time).share))
+
     def update(self, fit: Fit) -> tuple[Fit, float]:
         if fit.cycles >= REWEIGHTED_CYCLES:
             return fit, 0.0
-        weight = visit_weights(fit.cohort.with_parts(appended=()), fit.parameters, self.law)
+        weight = visit_weights(fit.cohort.with_parts(appended=()), fit.parameters, self.law, self.waves)
         moved = float(np.sum((weight - fit.cohort.visits.weight) ** 2) / 4)
-        return replace(fit.having(BadRecords(contamination(weight))), cohort=fit.cohort.changed(weight=weight)), moved
+        block = self.estimated(fit.cohort.visits.time, weight)
+        return replace(fit.having(block), cohort=fit.cohort.changed(weight=weight)), moved
 
     def sets_sites(self, visits: Visits) -> bool:
         return True
 
     def observed(self, model: MixedModel, cohort: Cohort) -> Cohort:
         cohort = cohort.with_parts(visits=clipped(cohort.visits), appended=())
-        return cohort.changed(weight=visit_weights(cohort, model.parameters, self.law))
+        return cohort.changed(weight=visit_weights(cohort, model.parameters, self.law, self.waves))
+
+# %% ../../nbs/engine/bad_records.ipynb #9a8332fa
+COMMON_TIES = 0.3  # a share of ties. The noise collapses at about a half, and chance must not take it that far
+
+
+def tie_floor(visits: Visits) -> float:
+    "The least variance of a sound record's residual."
+    exact = visits.take(visits.exact)
+    changes = abs(np.diff(exact.y))[np.diff(exact.subject) == 0]
+    if not changes.any() or np.mean(changes == 0) < COMMON_TIES:
+        return 0.0
+    piled = np.unique(exact.y, return_counts=True)[1].max() > COMMON_TIES * len(exact)
+    most = np.inf if piled else robust_sd(exact.y - np.median(exact.y))
+    return float(min(np.median(changes[changes > 0]), most)) ** 2

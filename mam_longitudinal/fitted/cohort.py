@@ -182,6 +182,7 @@ class ClassFit:
     classes: tuple[TrajectoryFit, ...]  # the largest first, which alone holds the visits
     influence: Influence  # of the shares
     results: dict[str, Any]
+    tallies: np.ndarray | None = None  # of each class's events, if an outcome's range has ends
 
     @property
     def shares(self) -> np.ndarray:

@@ -24,7 +24,7 @@ from ..engine.predictive import Predictor
 from ..fitted.cohort import ClassFit, TrajectoryFit, conditioned
 from ..inference.contrasts import outcome_readers, stored_answers
 from ..inference.estimate import Influence, model_based
-from ..inference.scores import class_influence, mixture_sandwich, share_influence
+from ..inference.scores import class_influence, end_tallies, mixture_sandwich, share_influence
 from .base import fitting
 from .trajectory import TrajectoryModel, check_wrapped
 from mam_longitudinal.procedures.classes import (
@@ -219,7 +219,8 @@ def fit_classes(model: Any, table: pd.DataFrame, asked: int | None) -> ClassFit:
     results["spread_note"] = spread_note(mixture, order, base.schema.outcomes)
     results["entropy"] = relative_entropy(probabilities)
     others = (replace(own, seen=None) for own in classes[1:])
-    return ClassFit((classes[0], *others), share_influence(influence, shares_of(mixture), order), results)
+    tallies = None if visits[0].record is None else end_tallies(visits[0], probabilities, classes[0].schema.scales)
+    return ClassFit((classes[0], *others), share_influence(influence, shares_of(mixture), order), results, tallies)
 
 # %% ../../nbs/models/classes.ipynb #cab0fe25
 @documented

@@ -26,6 +26,7 @@ from .trajectory import TrajectoryModel
 from ..procedures.family import working_visits
 from ..procedures.mixed import Settings, finish_fit
 from ..procedures.modal import Contributions, ModalFit, fit_modal, group_parts, modal_terms
+from ..report.describe import wave_note
 from mam_longitudinal.report.findings import (
     by_column,
     by_term,
@@ -55,8 +56,10 @@ def with_structure(fit: TrajectoryFit, found: ModalFit, visits: Visits, rng: np.
     values = modal_contributions(fit).terms(terms, np.c_[sample.time, sample.x])
     results = fit.results | structure_results(found.selection, names, scale * parts.std(axis=0), kept)
     results |= term_results({term: scale * own for term, own in values.items()}, names, np.ones(len(sample)))
+    bad = fit.model.block(BadRecords)
     results |= {
-        "bad_share": fit.model.block(BadRecords).law.share,
+        "bad_share": bad.overall_share(visits.time),
+        "wave_note": wave_note(bad, visits, schema),
         "intercept": float(schema.centre[0] + scale * parts.mean(axis=0).sum()),
     }
     return replace(fit, results=results | {"converged": fit.results["converged"] and found.settled})
@@ -73,7 +76,9 @@ def solve_modal(
     design = checked_design(schema, visits, basis_size(schema, visits, settings), searched)
     options = variance_options(schema, visits, given["spread_by"], settings.automatic)
     linear = design if len(design.source) else None
-    found = fit_modal(working_visits(clipped(visits), basis_only, rng), inputs, rules, settings, rng, linear)
+    found = fit_modal(
+        working_visits(clipped(visits), basis_only, rng), inputs, rules, settings, rng, linear, schema.cluster
+    )
     warn_unless_settled(found.settled)
     mixed, tuning = finish_fit(found.mixed, found.tuning, settings, rng, options, schema.cluster)
     return with_structure(likelihood_fit(schema, mixed, tuning, settings), replace(found, mixed=mixed), visits, rng)
@@ -83,7 +88,8 @@ def solve_modal(
 class ModalTrajectoryModel(TrajectoryModel):
     """A mixed model that resists bad records, and finds which covariates change the course and which only shift it.
 
-    A covariate that went through the search gets no p-value. To test one, name it in `force`.
+    A covariate that went through the search gets no p-value. To test one, name it in `force`. With `cluster`, the
+    search weighs a column that describes the clusters against how clusters differ.
 
     Parameters
     ----------
@@ -103,6 +109,8 @@ class ModalTrajectoryModel(TrajectoryModel):
     (of a search for structure)
     bad_share_ : float
         The estimated share of bad records, at least 0.002.
+    wave_note_ : str
+        A sentence on any wave of visits that has far more of them than the others. It is empty if none has.
 
     Examples
     --------
@@ -279,4 +287,5 @@ class ModalTrajectoryModel(TrajectoryModel):
         count = f" {np.sum(seen.visits.weight < 0.5):,} are suspect: see suspect_visits()." if seen else ""
         bad = f"About {self.bad_share_:.1%} of visits look like bad records.{count}"
         searched = [*words, getattr(self, "term_importance_", self.importance_)]
-        return [*searched * bool(self._fit.schema.in_role("varying")), bad]
+        waves = filter(None, [self._fit.results.get("wave_note")])
+        return [*searched * bool(self._fit.schema.in_role("varying")), bad, *waves]

@@ -6,9 +6,9 @@
 __all__ = ['KMEANS_RUNS', 'PROFILE_TIMES', 'ADDED_SD', 'SHORT_RUN', 'LONG_RUN', 'CLOSE_BIC', 'FEWEST_MEMBERS', 'ALWAYS_TRIED',
            'MOST_CLASSES', 'SKEW_STEP', 'SKEW_POINTS', 'SEARCHED_SUBJECTS', 'PRIOR_SUBJECTS', 'MOST_RANK', 'FINAL_GAIN',
            'FEWEST_TESTED', 'PILE_Z', 'GROSS_VALUE', 'partitions', 'shares_of', 'n_parameters', 'bic',
-           'with_other_noise', 'with_best_noise', 'with_robust_prior', 'may_differ_in_spread', 'has_twins',
-           'with_best_spread', 'split_largest', 'plain_cohort', 'class_path', 'has_tiny_class', 'best_mixture',
-           'try_numbers', 'skewed_rival', 'Search', 'search_classes', 'finished', 'likeliest_members',
+           'with_other_noise', 'with_best_noise', 'likeliest_copies', 'with_prior_refitted', 'may_differ_in_spread',
+           'has_twins', 'with_best_spread', 'split_largest', 'plain_cohort', 'class_path', 'has_tiny_class',
+           'best_mixture', 'try_numbers', 'skewed_rival', 'Search', 'search_classes', 'finished', 'likeliest_members',
            'relative_entropy', 'piled_end', 'stopped_at', 'second_scale', 'better_scale', 'gross_values']
 
 # %% ../../nbs/procedures/classes.ipynb #a93c4133
@@ -103,17 +103,23 @@ def with_best_noise(fit: Fit, smoothing: float | None) -> Fit:
     return min(fit, other, key=bic)
 
 # %% ../../nbs/procedures/classes.ipynb #d67d24d4
-def with_robust_prior(one: Fit, smoothing: float | None) -> Fit:
-    subjects = one.model.block(Unstructured).prior_subjects
-    if not one.model.find(HeavyTails) or not subjects:
-        return one
-    residuals = one.cohort.visits.y - one.cohort.by_visit(lambda batch: batch.design @ one.parameters.mean)
-    visits = tuning_sample(replace(one.cohort.visits, y=residuals), CHOICE_SUBJECTS, np.random.default_rng(0))
-    target = parametric_covariance(Cohort(visits, one.cohort.basis, one.cohort.n_outcomes))
-    prior = shrink_towards(target, subjects, one.parameters.rank)
-    parameters = replace(truncate(target, one.parameters.rank), mean=one.parameters.mean)
-    one = one.moved(parameters=parameters).having(Unstructured(prior))
-    return with_best_noise(one, smoothing)
+def likeliest_copies(fit: Fit) -> np.ndarray:
+    count = len(memberships(fit))
+    return memberships(fit).argmax(axis=1) * count + np.arange(count)
+
+
+def with_prior_refitted(fit: Fit) -> Fit:
+    "The covariance starts again from its new prior."
+    subjects = fit.model.block(Unstructured).prior_subjects
+    if not subjects:
+        return fit
+    residuals = fit.cohort.visits.y - fit.cohort.by_visit(lambda batch: batch.design @ fit.parameters.mean)
+    visits = replace(fit.cohort.visits, y=residuals, frequency=None).of(likeliest_copies(fit))
+    visits = tuning_sample(visits, CHOICE_SUBJECTS, np.random.default_rng(0))
+    target = parametric_covariance(Cohort(visits, fit.cohort.basis, fit.cohort.n_outcomes))
+    prior = shrink_towards(target, subjects, fit.parameters.rank)
+    parameters = replace(truncate(target, fit.parameters.rank), mean=fit.parameters.mean)
+    return fit.moved(parameters=parameters).having(Unstructured(prior))
 
 # %% ../../nbs/procedures/classes.ipynb #f0095226
 def may_differ_in_spread(fit: Fit) -> bool:
@@ -145,7 +151,9 @@ def with_best_spread(fit: Fit, smoothing: float | None) -> Fit:
     free = np.ones((3, fit.model.n_outcomes), bool)
     free[2] = np.bincount(fit.cohort.visits.outcome, fit.cohort.visits.exact) > 0
     spread = ClassSpread(np.zeros((len(shares_of(fit)), *free.shape)), free, np.zeros(free.shape))
-    other = with_best_noise(converge(fit.having(spread), max_iter=SHORT_RUN), smoothing)
+    starts = [fit, with_prior_refitted(with_other_noise(fit))] if fit.model.find(HeavyTails) else [fit]
+    other = min((converge(start.having(spread), max_iter=SHORT_RUN) for start in starts), key=bic)
+    other = with_best_noise(other, smoothing)
     return fit if has_twins(other) else min(fit, other, key=bic)
 
 # %% ../../nbs/procedures/classes.ipynb #8ed288f2
@@ -157,8 +165,7 @@ def split_largest(fit: Fit, halves: np.ndarray) -> np.ndarray:
 
 def plain_cohort(fit: Fit, like: Cohort) -> Cohort:
     "One copy of everyone, with the working outcomes of its likeliest class."
-    count = like.visits.n_subjects
-    visits = fit.cohort.visits.of(memberships(fit).argmax(axis=1) * count + np.arange(count))
+    visits = fit.cohort.visits.of(likeliest_copies(fit))
     return like.of(replace(visits, x=like.visits.x, frequency=None, amplitude=None, scale=None))
 
 # %% ../../nbs/procedures/classes.ipynb #ef268cf1
@@ -167,7 +174,9 @@ def class_path(start: Fit, settings: Settings) -> Iterator[Fit]:
     smoothing = settings.smoothing
     count = start.cohort.visits.n_subjects
     one = start_mixture(copies(start.cohort, np.eye(1)), start.model, np.ones((count, 1)), smoothing)
-    one = with_robust_prior(with_best_noise(one, smoothing), smoothing)
+    one = with_best_noise(one, smoothing)
+    if one.model.find(HeavyTails):
+        one = with_best_noise(with_prior_refitted(one), smoothing)
     last = one
     yield one
     for classes in range(2, count + 1):
@@ -281,10 +290,10 @@ FINAL_GAIN = 0.02  # nats in a cycle at which the last run stops, and more beyon
 def finished(best: Fit, whole: Fit, settings: Settings) -> Fit:
     "On the whole cohort, with any cuts and any strata's variances fitted too."
     count = whole.cohort.visits.n_subjects
-    fit = best
+    fit = with_prior_refitted(best) if len(shares_of(best)) > 1 else best
     if len(memberships(best)) < count:
         copied = copies(whole.cohort, np.eye(len(shares_of(best))))
-        fit = Fit(best.model, best.model.cohort(best.model.observed(copied.visits)))
+        fit = Fit(fit.model, fit.model.cohort(fit.model.observed(copied.visits)))
         fit = fit.model.block(Classes).update(fit)[0]
     spread = fit.model.find(ClassSpread)
     strata = whole.model.find(Dispersion)

@@ -25,7 +25,7 @@ from ..engine.heavy_tails import HeavyTails
 from ..engine.model import Fit
 from ..fitted.cohort import ClassFit, TrajectoryFit
 from ..inference.estimate import Estimate, wald_test
-from ..inference.scores import class_averages, class_regression
+from ..inference.scores import SHARE_LINK, class_averages, class_regression, class_shares, within_tallies
 from mam_longitudinal.procedures.classes import (
     FEWEST_MEMBERS,
     Search,
@@ -59,6 +59,10 @@ def class_means_table(
     by_class = [
         [means.interval(level, link) for means, link in population_means(own, time, reach)] for own in fit.classes
     ]
+    if fit.tallies is not None:
+        for bands, tallies in zip(by_class, fit.tallies, strict=True):
+            for k, family in enumerate(schema.scales.families):
+                bands[k] |= within_tallies(bands[k], tallies[k], family, time, level)
     parts = [
         {name: np.vstack([own[name] for own in classes]) for name in classes[0]}
         for classes in zip(*by_class, strict=True)
@@ -201,18 +205,20 @@ def comparison_table(fit: ClassFit, memberships: pd.DataFrame, data: Any, name: 
     if column.n_levels > MOST_COMPARED:
         raise ValueError(f"Column {name!r} has {column.n_levels} levels, and the limit is {MOST_COMPARED}. Merge some.")
     coded = 1.0 * (values == np.arange(column.n_levels)) if column.levels else values
-    means = class_averages(p, coded, cluster)
+    is_share = bool(np.isin(coded, (0, 1)).all())
+    shown, means = class_shares(p, coded, cluster) if is_share else [class_averages(p, coded, cluster)] * 2
     classes = np.eye(p.shape[1])
     levels = np.eye(coded.shape[1])
     differences = means.combined(np.kron(levels, classes - classes[0]), 0).interval(level)
     index = pd.MultiIndex.from_product([column.levels or [None], memberships.columns], names=[name, "class"])
-    table = pd.DataFrame(means.interval(level), index)[["estimate", "lower", "upper"]]
+    table = pd.DataFrame(shown.interval(level, SHARE_LINK if is_share else LINKS["difference"]), index)[
+        ["estimate", "lower", "upper"]
+    ]
     table["difference"] = np.where(index.get_level_values(1) == 1, np.nan, differences["estimate"])
     table["p"] = differences["p"]
     table["p_overall"] = wald_test(means, np.kron(levels[1:] if column.levels else levels, classes[1:] - classes[0])).p
     if not column.levels:
         return table.droplevel(0).rename_axis(columns=f"mean of {name}")
-    table[["estimate", "lower", "upper"]] = table[["estimate", "lower", "upper"]].clip(0, 1)
     return table.rename_axis(columns="share of the class")
 
 # %% ../../nbs/report/classes.ipynb #f103d05a

@@ -5,23 +5,27 @@
 # %% auto #0
 __all__ = ['LINK_TEXTS', 'AT_RANDOM', 'absent_sentence', 'role_names', 'link_text', 'equation_sentences', 'is_mmrm',
            'covariance_sentences', 'tuning_sentences', 'estimation_sentences', 'interval_sentences', 'score_sentence',
-           'missing_sentences', 'opening', 'modal_sentences', 'describe_mixed', 'describe_completion',
+           'missing_sentences', 'opening', 'wave_note', 'modal_sentences', 'describe_mixed', 'describe_completion',
            'describe_regression', 'describe_joint', 'describe_classes']
 
 # %% ../../nbs/report/describe.ipynb #f7a12de7
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..core.families import Family
+from ..engine.bad_records import BadRecords, in_waves
+from ..engine.batches import Visits
 from ..engine.covariance import Unstructured
 from ..engine.dispersion import Dispersion
 from ..engine.heavy_tails import HeavyTails
 from ..fitted.cohort import TrajectoryFit
 from ..inference.estimate import MOST_SHAPES
+from ..inference.schedule import impersonal
 from ..procedures.intervals import UNDERSMOOTHING
 from .answers import read_scales, scale_name
-from .text import in_words, paragraph
+from .text import in_words, paragraph, short_time
 from ..tables.checks import as_names
 from ..tables.columns import per_outcome
 from ..tables.schema import Schema
@@ -233,6 +237,19 @@ def opening(fit: TrajectoryFit, kind: str) -> str:
     return f"We modelled {in_words(fit.schema.outcomes)} in {sizes} with {kind}."
 
 
+def wave_note(bad: BadRecords, visits: Visits, schema: Schema) -> str:
+    "On the waves that have their own share of bad records."
+    if bad.waves is None:
+        return ""
+    middles = [np.quantile(visits.time[own], 0.5, method="lower") for own in in_waves(bad.waves, visits.time).T]
+    times = schema.clock.restore(impersonal(visits, np.array(middles)))
+    each = (f"{share:.0%} around {short_time(time)}" for time, share in zip(times, bad.waves[:, 2], strict=True))
+    return (
+        f"Bad records cluster at some values of {schema.time}, which were given their own share: {in_words(each)}, "
+        f"against {bad.law.share:.1%} elsewhere."
+    )
+
+
 def modal_sentences(model: Any) -> list[str]:
     if not model._robust:
         return []
@@ -244,6 +261,7 @@ def modal_sentences(model: Any) -> list[str]:
     return [
         "To resist gross errors, each record was weighted by its probability of being sound, given its subject's "
         f"other records; an estimated {model.bad_share_:.1%} were not.",
+        model._fit.results.get("wave_note", ""),
         search * bool(model._fit.schema.in_role("varying")),
     ]
 

@@ -124,7 +124,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
     "latent_classes": (ClassFit, """
         classes                 A `trajectories` for each, the largest first
         influence               An `influence`, of their shares
-        results                 Named results, among them the shares"""),
+        results                 Named results, among them the shares
+        tallies                 By class and outcome, at some times: the time, subjects, and records off each end"""),
     "event_columns": (EventColumns, """
         time                    The name of the column of times at which follow-up ended
         event                   The name of the column of causes
@@ -243,7 +244,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
     "inexact_records": (Records, """
         edges                   For each outcome, its standardised cuts between two infinities, if it has any"""),
     "bad_records": (BadRecords, """
-        law                     A `contamination`"""),
+        law                     A `contamination`
+        waves                   A row for each that has its own share: its first and last time, and that share"""),
     "calibration": (Calibration, """
         factor                  Multiplies each outcome's predictive variance
         laws                    A `noise_law` for each outcome; by default normal"""),
@@ -272,7 +274,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         noise                   Their noise variances
         visits                  How many each has"""),
     "contamination": (Contaminated, """
-        share                   Of records that are bad"""),
+        share                   Of records that are bad
+        floor                   The least variance that a sound record's residual is taken to have"""),
     "varying_coefficients": (VaryingDesign, """
         covariate:source        The covariate behind each coded column
         level                   The level that it indicates, or -1 for a number, or -2 for a gap
