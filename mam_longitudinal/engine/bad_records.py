@@ -120,7 +120,7 @@ class BadRecords(Block):
 
     def estimated(self, time: np.ndarray, weight: np.ndarray) -> "BadRecords":
         "With the shares that these visits' weights give."
-        if self.waves is None:
+        if self.waves is None or not len(self.waves):
             return BadRecords(replace(self.law, share=bad_share(weight)))
         inside = in_waves(self.waves, time)
         waves = np.c_[self.waves[:, :2], [bad_share(weight[own]) for own in inside.T]]

@@ -4,11 +4,11 @@
 
 # %% auto #0
 __all__ = ['FAR_SUBJECT', 'SITES_A_COLUMN', 'NOISE_ROUNDS', 'NOISE_FALL', 'TERMS_MOVED', 'FIRST_SHARE', 'LINE_SD', 'POOL_SIZE',
-           'SEARCH_SUBJECTS', 'SEARCH_SIZE', 'LOOSE_VARIANCE', 'MOST_WAVES', 'CROWDED_P', 'FAR_IN_WAVE',
+           'SEARCH_SUBJECTS', 'SEARCH_SIZE', 'LOOSE_VARIANCE', 'MOST_WAVES', 'CROWDED_P', 'FAR_IN_WAVE', 'DOUBTFUL',
            'FEWEST_IN_WAVE', 'cohort_precision', 'Sites', 'first_sites', 'CohortNoise', 'first_cohort_noise',
            'sound_on_some_scale', 'synthetic_pool', 'completed', 'search_cohort', 'wave_edges', 'crowded_waves',
-           'jumps', 'wave_errors', 'NetworkDesign', 'ModalFit', 'fit_modal', 'group_parts', 'modal_terms',
-           'Contributions']
+           'jumps', 'wave_scores', 'wave_distances', 'wave_start', 'NetworkDesign', 'ModalFit', 'fit_modal',
+           'group_parts', 'modal_terms', 'Contributions']
 
 # %% ../../nbs/procedures/modal.ipynb #bcf1335e
 from collections.abc import Callable
@@ -87,6 +87,7 @@ class Sites:
     rows: np.ndarray  # S
     lines: np.ndarray  # columns whose effects are not to count as variation between clusters
     root: np.ndarray  # L
+    widening: float  # ν/(ν - 2)
 
     def totals(self, left: np.ndarray, columns: np.ndarray) -> np.ndarray:
         "left'columns within each cluster: (clusters, columns of left, columns)."
@@ -97,7 +98,8 @@ class Sites:
         "`within` multiplies by V⁻¹."
         solved = within(self.rows)
         a = self.totals(self.rows, solved)
-        q = self.root @ np.linalg.solve(np.eye(len(self.root)) + self.root.T @ a @ self.root, self.root.T[None])
+        root = self.root * np.sqrt(self.widening)
+        q = root @ np.linalg.solve(np.eye(len(root)) + root.T @ a @ root, root.T[None])
 
         def precision(columns: np.ndarray) -> np.ndarray:
             curves = q @ self.totals(solved, columns)
@@ -123,8 +125,9 @@ def first_sites(visits: Visits, column: int, lines: np.ndarray) -> Sites:
     if SITES_A_COLUMN * lines.shape[1] > len(first):
         lines = lines[:, :0]
     rows = cluster_rows(visits.time, visits.outcome, 1, CLUSTER_SIZE, None)
+    df = max(len(first) - 1 - lines.shape[1], 3)
     lines = np.c_[lines, lines * rows[:, [1]]]
-    return Sites(member, rows, lines, first_clusters(column, CLUSTER_SIZE).root)
+    return Sites(member, rows, lines, first_clusters(column, CLUSTER_SIZE).root, df / (df - 2))
 
 # %% ../../nbs/procedures/modal.ipynb #7d956cab
 NOISE_ROUNDS = 8  # the most refits of the covariance and the weights, since an inflated noise hides bad records
@@ -296,7 +299,8 @@ def crowded_waves(visits: Visits, far: np.ndarray) -> np.ndarray:
     return np.c_[edges[:-1], edges[1:]][crowded]
 
 # %% ../../nbs/procedures/modal.ipynb #b0d5795f
-FAR_IN_WAVE = 4.0  # robust SDs, which normal noise passes once in 16,000 visits
+FAR_IN_WAVE = 3.5  # robust SDs, which normal noise passes once in 2,000 visits
+DOUBTFUL = 2.5  # robust SDs. Beyond this, a visit sets neither its wave's scale nor the start of a second fit
 FEWEST_IN_WAVE = 20  # visits, for a robust SD
 
 
@@ -308,30 +312,48 @@ def jumps(times: np.ndarray, means: np.ndarray) -> np.ndarray:
     return means - means[first] - slopes * (times - times[first])
 
 
-def wave_errors(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
-    "Which visits may be errors that hide each other, and the crowded waves."
+def wave_scores(residual: np.ndarray, variance: np.ndarray, least: float) -> tuple[float, np.ndarray]:
+    "One wave's median residual, and each visit's robust SD. Errors on one side would sway a single pass."
+    widths = np.sqrt(variance / np.median(variance))
+    kept = np.ones(len(residual), bool)
+    for _ in range(3):
+        middle = float(np.median(residual[kept]))
+        sd = widths * robust_sd(((residual - middle) / widths)[kept], floor=least)
+        kept = abs(residual - middle) < DOUBTFUL * sd
+    return middle, sd
+
+
+def wave_distances(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
+    "Each visit's distance from its wave's median, in robust SDs, and whether it is far only by staying on course."
     v = fit.cohort.visits
+    z = np.zeros(len(v))
+    on_course = np.zeros(len(v), bool)
     wave = np.digitize(v.time, wave_edges(v)[1:-1])
     members = [rows for rows in (np.flatnonzero(wave == own) for own in np.unique(wave)) if len(rows) >= FEWEST_IN_WAVE]
     if len(members) < 3:
-        return np.zeros(len(v), bool), np.zeros((0, 2))
+        return z, on_course
     left = leave_one_out(fit.cohort, fit.parameters)
     expected = fit.cohort.by_visit(lambda batch: batch.design @ fit.parameters.mean)
-    times = np.array([v.time[rows].mean() for rows in members])
-    middles = np.array([np.median(left.residual[rows]) for rows in members])
-    means = np.array([expected[rows].mean() for rows in members])
+    times, means = np.transpose([(v.time[rows].mean(), expected[rows].mean()) for rows in members])
     least = np.sqrt(fit.model.block(BadRecords).law.floor + NOISE_FLOOR)
-    z = np.zeros(len(v))
-    for rows, middle, jump in zip(members, middles, jumps(times, means) + middles, strict=True):
-        distance = left.residual[rows] - middle
-        widths = np.sqrt(left.variance[rows] / np.median(left.variance[rows]))
-        sd = widths * robust_sd(distance / widths, floor=least)
-        on_course = abs(distance + jump) < np.minimum(abs(jump) / 2, FAR_IN_WAVE * sd)
-        z[rows] = np.where(on_course | (v.column("extra", rows) > VAGUE * left.variance[rows]), 0, abs(distance) / sd)
-    far = z > FAR_IN_WAVE
-    worst = far & (z == np.maximum.reduceat(z, np.flatnonzero(np.diff(v.subject, prepend=-1)))[v.subject])
-    waves = crowded_waves(v, worst)
-    return far & np.isin(v.subject, v.subject[worst & in_waves(waves, v.time).any(axis=1)]), waves
+    for rows, jump in zip(members, jumps(times, means), strict=True):
+        middle, sd = wave_scores(left.residual[rows], left.variance[rows], least)
+        z[rows] = abs(left.residual[rows] - middle) / sd
+        on_course[rows] = abs(left.residual[rows] + jump) < np.minimum(abs(jump + middle) / 2, FAR_IN_WAVE * sd)
+    return z * (v.column("extra") <= VAGUE * left.variance), on_course
+
+
+def wave_start(fit: Fit) -> tuple[np.ndarray, np.ndarray, bool]:
+    "Weights for a second fit, the crowded waves, and whether visits that stayed on course were restored."
+    v = fit.cohort.visits
+    z, on_course = wave_distances(fit)
+    z = z * ~on_course
+    worst = z == np.maximum.reduceat(z, np.flatnonzero(np.diff(v.subject, prepend=-1)))[v.subject]
+    waves = crowded_waves(v, worst & (z > FAR_IN_WAVE))
+    doubted = v.subject[(z > DOUBTFUL) & in_waves(waves, v.time).any(axis=1)]
+    restored = on_course & in_waves(crowded_waves(v, on_course & (v.weight < 0.5)), v.time).any(axis=1)
+    weight = np.where((z > DOUBTFUL) & np.isin(v.subject, doubted), NO_WEIGHT, np.maximum(v.weight, restored))
+    return weight, waves, bool(restored.any())
 
 # %% ../../nbs/procedures/modal.ipynb #a9fe4875
 @dataclass(frozen=True)
@@ -400,12 +422,13 @@ def fit_modal(
         return converge(start, settings.tolerance(start), settings.max_iter), tuning
 
     fit, tuning = fitted(visit_weights(replace(noise.cohort, visits=left), noise.mean.parameters, noise.bad))
-    hidden, waves = wave_errors(fit)
-    if len(waves):
-        other, retuning = fitted(np.where(hidden, NO_WEIGHT, fit.cohort.visits.weight), waves)
-        waves = crowded_waves(visits, other.cohort.visits.weight < 0.5)
-        if len(waves):
-            fit = other.having(BadRecords(noise.bad, waves).estimated(visits.time, other.cohort.visits.weight))
+    weight, waves, restored = wave_start(fit)
+    if len(waves) or restored:
+        other, retuning = fitted(weight, waves)
+        weight = other.cohort.visits.weight
+        waves = crowded_waves(visits, weight < 0.5)
+        if len(waves) or restored:
+            fit = other.having(BadRecords(noise.bad, waves).estimated(visits.time, weight))
             tuning = retuning
     return ModalFit(fit, tuning, design, state.selection, settled)
 
