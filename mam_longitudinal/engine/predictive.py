@@ -279,7 +279,7 @@ class Predictor:
         return self.laws(self.memberships[rows.subject.clip(-1)].T, self.moments(rows), rows)
 
     def central(self, rows: Rows) -> list[Predictive]:
-        "For expectations. A forecast's own error is left out, or it would raise every rate and send probabilities to ½."
+        "For expectations. A forecast's own error is left out, or it would raise rates and send probabilities to ½."
         moments = self.moments(rows, uncertainty=bool(self.scales.discrete))
         inside = rows.time.clip(0, 1)
         if self.scales.discrete and (inside != rows.time).any():

@@ -7,7 +7,7 @@ __all__ = ['FAR_SUBJECT', 'SITES_A_COLUMN', 'NOISE_ROUNDS', 'NOISE_FALL', 'TERMS
            'SEARCH_SUBJECTS', 'SEARCH_SIZE', 'LOOSE_VARIANCE', 'MOST_WAVES', 'CROWDED_P', 'FAR_IN_WAVE', 'DOUBTFUL',
            'FEWEST_IN_WAVE', 'cohort_precision', 'Sites', 'first_sites', 'CohortNoise', 'first_cohort_noise',
            'sound_on_some_scale', 'synthetic_pool', 'completed', 'search_cohort', 'wave_edges', 'crowded_waves',
-           'jumps', 'wave_scores', 'wave_distances', 'wave_start', 'NetworkDesign', 'ModalFit', 'fit_modal',
+           'jumps', 'wave_scale', 'wave_distances', 'wave_start', 'NetworkDesign', 'ModalFit', 'fit_modal',
            'group_parts', 'modal_terms', 'Contributions']
 
 # %% ../../nbs/procedures/modal.ipynb #bcf1335e
@@ -312,14 +312,13 @@ def jumps(times: np.ndarray, means: np.ndarray) -> np.ndarray:
     return means - means[first] - slopes * (times - times[first])
 
 
-def wave_scores(residual: np.ndarray, variance: np.ndarray, least: float) -> tuple[float, np.ndarray]:
-    "One wave's median residual, and each visit's robust SD. Errors on one side would sway a single pass."
-    widths = np.sqrt(variance / np.median(variance))
+def wave_scale(residual: np.ndarray, widths: np.ndarray) -> tuple[float, float]:
+    "One wave's median, and its robust SD in units of `widths`. Errors on one side would sway a single pass."
     kept = np.ones(len(residual), bool)
     for _ in range(3):
         middle = float(np.median(residual[kept]))
-        sd = widths * robust_sd(((residual - middle) / widths)[kept], floor=least)
-        kept = abs(residual - middle) < DOUBTFUL * sd
+        sd = robust_sd(((residual - middle) / widths)[kept])
+        kept = abs(residual - middle) < DOUBTFUL * sd * widths
     return middle, sd
 
 
@@ -335,9 +334,13 @@ def wave_distances(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
     left = leave_one_out(fit.cohort, fit.parameters)
     expected = fit.cohort.by_visit(lambda batch: batch.design @ fit.parameters.mean)
     times, means = np.transpose([(v.time[rows].mean(), expected[rows].mean()) for rows in members])
-    least = np.sqrt(fit.model.block(BadRecords).law.floor + NOISE_FLOOR)
-    for rows, jump in zip(members, jumps(times, means), strict=True):
-        middle, sd = wave_scores(left.residual[rows], left.variance[rows], least)
+    widths = [np.sqrt(left.variance[rows] / np.median(left.variance[rows])) for rows in members]
+    middles, sds = np.transpose(
+        [wave_scale(left.residual[rows], own) for rows, own in zip(members, widths, strict=True)]
+    )
+    sds = sds.clip(max(np.median(sds), np.sqrt(fit.model.block(BadRecords).law.floor + NOISE_FLOOR)))
+    for rows, width, middle, scale, jump in zip(members, widths, middles, sds, jumps(times, means), strict=True):
+        sd = scale * width
         z[rows] = abs(left.residual[rows] - middle) / sd
         on_course[rows] = abs(left.residual[rows] + jump) < np.minimum(abs(jump + middle) / 2, FAR_IN_WAVE * sd)
     return z * (v.column("extra") <= VAGUE * left.variance), on_course
@@ -349,7 +352,7 @@ def wave_start(fit: Fit) -> tuple[np.ndarray, np.ndarray, bool]:
     z, on_course = wave_distances(fit)
     z = z * ~on_course
     worst = z == np.maximum.reduceat(z, np.flatnonzero(np.diff(v.subject, prepend=-1)))[v.subject]
-    waves = crowded_waves(v, worst & (z > FAR_IN_WAVE))
+    waves = np.unique(np.vstack([crowded_waves(v, worst & (z > far * FAR_IN_WAVE)) for far in (1, 2)]), axis=0)
     doubted = v.subject[(z > DOUBTFUL) & in_waves(waves, v.time).any(axis=1)]
     restored = on_course & in_waves(crowded_waves(v, on_course & (v.weight < 0.5)), v.time).any(axis=1)
     weight = np.where((z > DOUBTFUL) & np.isin(v.subject, doubted), NO_WEIGHT, np.maximum(v.weight, restored))

@@ -145,9 +145,10 @@ def settle_curves(state: State, huber: bool) -> State:
 
 # %% ../../nbs/structure/search.ipynb #b38ddf44
 def add_pairs(state: State, found: dict[Group, float]) -> State:
-    "A variable that is always in the model, as time is, is tried with every other."
+    "A variable that is always in the model, as time is, is tried with every other, and from a straight start too."
     with_time = {(a, j): 0.0 for a in state.rules.always for j in state.rules.variables if j > a}
-    return advance(state, merges(state.dictionary, (), with_time | found), MARGIN, TRIES)
+    straight = (Move("merge", add=((state.dictionary.fresh(pair, CURVE_SCALES[0]),),)) for pair in with_time)
+    return advance(state, [*merges(state.dictionary, (), with_time | found), *straight], MARGIN, TRIES)
 
 
 def add_larger(state: State, pairs: dict[Group, float]) -> State:
