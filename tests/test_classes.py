@@ -7,10 +7,13 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from scipy.special import softmax
+from scipy.stats import multivariate_normal
 
 import mam_longitudinal as ml
 from mam_longitudinal.cli import main
 from mam_longitudinal.datasets import make_classes
+from mam_longitudinal.engine.clusters import cluster_root, cluster_rows
 
 VISITS = make_classes(120, (0.65, 0.35))
 KIND = VISITS.groupby("id")["kind"].first()
@@ -228,3 +231,86 @@ def test_an_expected_value_is_the_prediction_without_that_visit():
 def test_classes_can_be_compared_with_the_wrapped_model():
     errors = ml.compare([classes(2), classes().model], VISITS, "subject", n_splits=2).loc["subject", "mse"]
     assert errors["LatentClassModel"] < errors["SplineMixedModel"] < errors["last value"]
+
+
+def as_table(y):
+    who, when = np.indices(y.shape).reshape(2, -1)
+    return pd.DataFrame({"id": who, "years": 1.0 * when, "y": y.ravel()})
+
+
+def fanning_out(seed):
+    """All start alike. Four in ten rise, at slopes that differ six times as much as the others'."""
+    rng = np.random.default_rng(seed)
+    rising = rng.random((200, 1)) < 0.4
+    slopes = np.where(rising, rng.normal(1.2, 0.42, (200, 1)), rng.normal(0, 0.07, (200, 1)))
+    return as_table(rng.normal(size=(200, 1)) + slopes * np.arange(5) + rng.normal(0, 0.3, (200, 5))), rising[:, 0]
+
+
+def test_a_class_that_fans_out_is_one_class_with_wider_bands(tmp_path):
+    visits, rising = fanning_out(0)
+    model = classes(n_basis=4).fit(visits)
+    assert model.n_classes_ == 2 and np.mean((model.memberships()[2].sort_index() > 0.5) == rising) > 0.95
+    for text in (str(model.summary()), model.describe()):
+        assert "SD of subjects' changes in y is multiplied by" in " ".join(text.split())
+    new, rising = fanning_out(1)
+    last = new.query("years == 4")
+    model.save(tmp_path / "m.mam")
+    band = ml.load(tmp_path / "m.mam").predict_interval(last, 0.8, new.query("years < 3"))
+    assert_allclose(last["y"].between(band["lower"], band["upper"]).groupby(rising).mean(), 0.8, atol=0.1)
+    assert fitted().spread_note_ == ""
+
+
+def test_classes_with_their_own_spread_keep_named_strata():
+    visits, _ = fanning_out(0)
+    odd = visits["id"] % 2 == 1
+    visits = visits.assign(odd=odd, y=visits["y"] + odd * np.random.default_rng(1).normal(0, 0.5, len(odd)))
+    model = classes(2, n_basis=2, family="gaussian", spread_by="odd").fit(visits)
+    width = model.predict_interval(visits).diff(axis=1)["upper"]
+    assert "changes" in model.spread_note_ and width[odd].mean() > 1.5 * width[~odd].mean()
+
+
+@pytest.mark.parametrize(("low", "high", "words"), [(0, np.inf, "floor of 0"), (-0.5, 0.8, "ceiling of 0.8")])
+def test_an_undeclared_limit_makes_no_classes(low, high, words):
+    rng = np.random.default_rng(5)
+    y = rng.normal(size=(100, 1)) + rng.normal(0, 0.2, (100, 1)) * np.arange(4) + rng.normal(0, 0.4, (100, 4))
+    visits = as_table(y.clip(low, high))
+    model = classes().fit(visits)
+    assert model.n_classes_ == 1 and words in model.describe() and "pile up" in str(model.summary())
+    assert pd.Series(model.predict(visits)).between(low, high).all()
+    assert fitted().limit_note_ == ""
+
+
+def test_a_class_with_no_events_has_a_share_with_an_upper_limit():
+    first = fitted().memberships()[1] > 0.99
+    table = VISITS.assign(event=1 * VISITS["id"].isin(first.index[first]))
+    for column in (table["event"], 1 - table["event"]):
+        shares = fitted().compare_classes(table.assign(event=column), "event")[["lower", "estimate", "upper"]]
+        assert shares.min(axis=None) >= 0 and shares.max(axis=None) <= 1 and (np.diff(shares) >= 0).all()
+        assert 0.06 < shares.loc[2, "upper"] - shares.loc[2, "lower"] < 0.2
+
+
+def test_a_class_with_no_counts_has_a_bound_and_leaves_the_other_alone(tmp_path):
+    rng = np.random.default_rng(0)
+    prone = rng.random((100, 1)) < 0.4
+    with ml.tables.checks.silenced():
+        model = classes(2, family="count", n_basis=2).fit(as_table(rng.poisson(4 * prone, (100, 5))))
+    model.save(tmp_path / "m.mam")
+    never, others = ml.load(tmp_path / "m.mam").class_means([2]).to_numpy()
+    assert_allclose(never, [0, 0, -np.log(0.025) / np.sum(~prone)], atol=0.002)
+    assert 3.3 < others[1] < 4 < others[2] < 4.8
+
+
+def test_a_new_clusters_curve_is_integrated_out_of_the_memberships():
+    visits = VISITS.assign(site=VISITS["id"] % 8, y=VISITS["y"] + np.cos(VISITS["id"] % 8) * VISITS["years"] / 10)
+    with ml.tables.checks.silenced():
+        model = classes(2, cluster="site", n_basis=4, family="gaussian").fit(visits)
+        new = visits.query("id < 12 and years < 6").assign(site=99)
+        known, found = model._subjects(new), model.memberships(new)
+    for i, name in enumerate(known.ids):
+        own, densities = known.visits.of(np.array([i])), []
+        for fit in model._fit.classes:
+            b, parameters, root = fit.model.basis(own.time), fit.model.parameters, cluster_root(fit.model)
+            z = np.c_[b @ parameters.loadings, cluster_rows(own.time, own.outcome, 1, len(root), None) @ root]
+            covariance = z @ z.T + np.diag(parameters.noise_at(own.time, own.outcome))
+            densities.append(multivariate_normal(b @ parameters.mean, covariance).logpdf(own.y))
+        assert_allclose(found.loc[name], softmax(densities + np.log(model.shares_)), atol=1e-6)
