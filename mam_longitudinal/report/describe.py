@@ -6,7 +6,7 @@
 __all__ = ['LINK_TEXTS', 'AT_RANDOM', 'absent_sentence', 'fixed_sentences', 'filled_sentence', 'role_names', 'link_text',
            'equation_sentences', 'is_mmrm', 'covariance_text', 'fallback_sentences', 'covariance_sentences',
            'tuning_sentences', 'estimation_sentences', 'interval_sentences', 'score_sentence', 'missing_sentences',
-           'opening', 'modal_sentences', 'describe_mixed', 'describe_completion', 'describe_regression',
+           'opening', 'wave_note', 'modal_sentences', 'describe_mixed', 'describe_completion', 'describe_regression',
            'describe_joint', 'describe_classes']
 
 # %% ../../nbs/report/describe.ipynb #f7a12de7
@@ -16,12 +16,15 @@ import numpy as np
 import pandas as pd
 
 from ..core.families import Family
+from ..engine.bad_records import BadRecords, in_waves
 from ..engine.baseline import FixedRecords
+from ..engine.batches import Visits
 from ..engine.covariance import Unstructured
 from ..engine.dispersion import Dispersion
 from ..engine.heavy_tails import HeavyTails
 from ..fitted.cohort import TrajectoryFit
 from ..inference.estimate import MOST_SHAPES
+from ..inference.schedule import impersonal
 from ..procedures.intervals import UNDERSMOOTHING
 from .answers import read_scales, scale_name
 from .text import in_words, paragraph, short_time
@@ -284,6 +287,19 @@ def opening(fit: TrajectoryFit, kind: str) -> str:
     return f"We modelled {in_words(fit.schema.outcomes)} in {sizes} with {kind}."
 
 
+def wave_note(bad: BadRecords, visits: Visits, schema: Schema) -> str:
+    "On the waves that have their own share of bad records."
+    if bad.waves is None:
+        return ""
+    middles = [np.quantile(visits.time[own], 0.5, method="lower") for own in in_waves(bad.waves, visits.time).T]
+    times = schema.clock.restore(impersonal(visits, np.array(middles)))
+    each = (f"{share:.0%} around {short_time(time)}" for time, share in zip(times, bad.waves[:, 2], strict=True))
+    return (
+        f"Bad records cluster at some values of {schema.time}, which were given their own share: {in_words(each)}, "
+        f"against {bad.law.share:.1%} elsewhere."
+    )
+
+
 def modal_sentences(model: Any) -> list[str]:
     if not model._robust:
         return []
@@ -295,6 +311,7 @@ def modal_sentences(model: Any) -> list[str]:
     return [
         "To resist gross errors, each record was weighted by its probability of being sound, given its subject's "
         f"other records; an estimated {model.bad_share_:.1%} were not.",
+        model._fit.results.get("wave_note", ""),
         search * bool(model._fit.schema.in_role("varying")),
     ]
 
@@ -399,13 +416,16 @@ def describe_classes(mixture: Any) -> str:
     sample = f", on a random {mixture.n_searched_:,} of the subjects" * (mixture.n_searched_ < mixture.n_subjects_)
     number = f"We compared 1 to {len(mixture.evidence_)} classes by BIC{sample}, and chose {count}."
     shares = in_words(f"{share:.0%}" for share in mixture.shares_)
+    spread_note = mixture._fit.results.get("spread_note", "")
     return paragraph(
         [
             opening(model._fit, "a latent class mixed model, or growth mixture model (Verbeke and Lesaffre 1996)"),
-            "Each subject belongs to an unseen class k, and classes differ only in their mean curves.",
+            "Each subject belongs to an unseen class k, which has its own mean curve.",
             *equation_sentences(model, "m_k(t)"),
             *covariance_sentences(model),
             *estimation_sentences(model),
+            spread_note or "The classes share these variances." * (count > 1),
+            mixture._fit.results.get("limit_note", ""),
             "EM was started from several k-means partitions of the subjects' curves, and the best was kept.",
             number if mixture.n_classes is None else f"The number of classes was fixed at {count}.",
             f"Their shares are {shares}, and the relative entropy is {mixture.entropy_:.2f}." * (count > 1),
