@@ -34,6 +34,26 @@ keep("mmrm, sandwich", "mmrm", difference(mmrm(protocol, trial, vcov = "Empirica
 keep("emmeans, over rows", "emmeans", arm_means(emmeans(fit, ~ arm | visit)))
 keep("emmeans, over subjects", "emmeans", arm_means(emmeans(fit, ~ arm | visit, at = list(baseline = mean(patients$baseline)))))
 
+fit <- mmrm(protocol, trial, method = "Kenward-Roger", vcov = "Kenward-Roger-Linear")
+keep("Kenward-Roger", "mmrm", difference(fit))
+arm_terms <- diag(length(coef(fit)))[grep("arm", names(coef(fit))), ]
+keep("Kenward-Roger, F", "mmrm", with(df_md(fit, arm_terms), c(F = f_stat, df2 = denom_df, p = p_val)))
+for (form in c("cs", "csh", "ar1", "ar1h", "toep", "toeph", "us")) {
+  fit <- mmrm(as.formula(sprintf("y ~ arm * visit + baseline + %s(visit | id)", form)), trial)
+  keep(form, "mmrm", c(difference(fit)[c("se", "df")], AIC = AIC(fit), BIC = BIC(fit)))
+}
+keep("maximum likelihood", "mmrm", c(AIC = AIC(mmrm(protocol, trial, reml = FALSE))))
+keep("coef", "mmrm", c(estimate = coef(fit)[["baseline"]], variance = vcov(fit)["baseline", "baseline"]))
+cells <- emmeans(fit, ~ arm * visit)
+weighted <- function(by_visit) t_test(as.data.frame(contrast(cells, list(sum = kronecker(by_visit, c(-1, 1))))))
+keep("average", "emmeans", weighted(c(0, 1, 1, 1) / 3))
+keep("weights", "emmeans", weighted(c(-1, 0, 0, 1)))
+fit <- mmrm(y ~ arm * severe * visit + us(visit | id), transform(trial, severe = factor(baseline > 18)))
+cells <- emmeans(fit, ~ arm * severe | visit)
+keep("subgroup means", "emmeans", with(at_week_6(cells), setNames(emmean, paste(severe, arm))))
+keep("interaction", "emmeans", t_test(at_week_6(contrast(cells, interaction = "revpairwise"))))
+keep("power.t.test", "stats", c(n = ceiling(power.t.test(delta = 3, sd = sqrt(VarCorr(mmrm(protocol, trial))[4, 4]), power = 0.9)$n)))
+
 fit <- mmrm(y ~ arm * visit + severe + us(visit | id), transform(trial, severe = factor(baseline > 23)))
 shares <- as.vector(table(patients$baseline > 23))
 keep("emmeans, equal weights", "emmeans", arm_means(emmeans(fit, ~ arm | visit)))

@@ -48,7 +48,7 @@ from mam_longitudinal.jobs import (
 from .models.classes import LatentClassModel
 from .models.joint import JointModel
 from .models.loading import load
-from .models.mixed import LowRankMixedModel, SoftLongitudinalImpute, SplineMixedModel
+from .models.mixed import LowRankMixedModel, SoftLongitudinalImpute, SplineMixedModel, mmrm
 from .models.modal_trajectory import ModalTrajectoryModel
 from .models.regression import SoftLongitudinalRegression
 from .models.regressor import ModalAdditiveRegressor
@@ -70,11 +70,12 @@ from .tables.mistakes import totals
 from .tables.output import Folder
 
 # %% ../nbs/cli.ipynb #df371eab
-MODELS = {
+MODELS: dict[str, Callable] = {
     "spline": SplineMixedModel,
     "low-rank": LowRankMixedModel,
     "soft-impute": SoftLongitudinalImpute,
     "modal": ModalTrajectoryModel,
+    "mmrm": mmrm,
 }
 REQUIRED = {"opt": True, "required": True}
 Subjects = Annotated[bool, "Keep the subjects' data in model.mam, which otherwise holds nothing about an individual"]
@@ -188,7 +189,7 @@ def curves(
     covariates: Annotated[str, "Columns that may shift the curves"] = "",
     categorical: Annotated[str, "Covariates whose values are labels, even if they look like numbers"] = "",
     model: Annotated[
-        str, "spline, low-rank, soft-impute or modal; by default spline, or low-rank for several outcomes"
+        str, "spline, low-rank, soft-impute, modal or mmrm; by default spline, or low-rank for several outcomes"
     ] = "",
     date_format: Annotated[str, "Such as %d/%m/%Y; not needed for dates written year first"] = "",
     out: Annotated[Path, "Folder for the results"] = Path("results"),
@@ -204,6 +205,8 @@ def curves(
     cluster: Annotated[str, "Column of sites, whose subjects share a random curve"] = "",
     reference: Annotated[str, "Levels that others are compared with, such as arm=placebo"] = "",
     force: Annotated[str, "With --model modal: covariates that stay in, and so get p-values"] = "",
+    covariance: Annotated[str, "With --model mmrm: those to try in order, such as unstructured,ar1"] = "",
+    df: Annotated[str, "With --model mmrm: satterthwaite or kenward-roger"] = "",
     event_label: Annotated[str, "Which of a yes-or-no outcome's two labels is the event"] = "",
     forecast: Annotated[str, "Times at which to forecast every subject, with commas between"] = "",
     grades: Annotated[str, "An ordinal outcome's labels, from the lowest, with commas between"] = "",
@@ -218,7 +221,8 @@ def curves(
     check_choice("--model", model, MODELS)
     given = visit_options(style, exposure=exposure, weight=weight, lower_limit=lower_limit, upper_limit=upper_limit)
     numeric = [value for value in given.values() if isinstance(value, str)]
-    given |= {"event_label": event_label} if event_label else {}
+    given |= {key: text for key, text in {"event_label": event_label, "df": df}.items() if text}
+    given |= {"covariance": listed(covariance)} if covariance else {}
     given |= {
         key: listed(names) for key, names in {"adjust": adjust, "force": force, "cluster": cluster}.items() if names
     }
@@ -244,10 +248,10 @@ def curves(
     folder = analysis_folder(out, file)
     results = Results(outcomes, style, subjects)
     with variable_labels(table.titles):
-        given |= {"covariates": others, "family": families, "random_state": seed, "reference": levels or None}
-        fitted = MODELS[model](subject, time, outcomes if outcomes[1:] else outcomes[0], **given).fit(
-            with_others(table, columns)
-        )
+        given |= {"covariates": others, "reference": levels or None}
+        given |= {"family": families} if families else {}
+        fitted = MODELS[model](subject, time, outcomes if outcomes[1:] else outcomes[0], **given)
+        fitted.set_params(random_state=seed).fit(with_others(table, columns))
         write_curves(fitted, typed.assign(**{subject: columns[subject]}), results)
         if forecast:
             write_forecasts(fitted, pd.Index(ahead), results)

@@ -185,6 +185,7 @@ website:
               - plots/style.ipynb
               - plots/trajectories.ipynb
               - plots/answers.ipynb
+              - plots/trial.ipynb
               - plots/terms.ipynb
               - plots/structure.ipynb
               - datasets.ipynb

@@ -21,6 +21,7 @@ from .trajectories import (
     plot_tuning,
     plot_visits,
 )
+from .trial import plot_forest, plot_power
 
 __all__ = [
     "plot_calibration",
@@ -30,6 +31,7 @@ __all__ = [
     "plot_density",
     "plot_dropout",
     "plot_effect",
+    "plot_forest",
     "plot_grades",
     "plot_group",
     "plot_importance",
@@ -38,6 +40,7 @@ __all__ = [
     "plot_pairs",
     "plot_path",
     "plot_patient",
+    "plot_power",
     "plot_residuals",
     "plot_risk_calibration",
     "plot_stability",
