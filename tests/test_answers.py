@@ -309,7 +309,7 @@ def test_noise_that_grows_with_the_outcome_does_not_reweight_a_contrast():
     y = curve + 0.4 * np.exp(0.4 * curve) * rng.normal(size=6000)
     visits = pd.DataFrame({"id": who, "time": time, "drug": drug, "base": base, "y": y})
     with silenced():
-        model = SplineMixedModel("id", "time", "y", covariates="drug", adjust="base").fit(visits)
+        model = SplineMixedModel("id", "time", "y", covariates="drug", adjust="base", family="gaussian").fit(visits)
     assert "noise SD changes" in str(model.summary())
     truth = -1 - 0.6 * base[drug].mean()
     assert model.contrast("drug", at=2)["estimate"].item() == pytest.approx(truth, abs=0.045)

@@ -233,17 +233,21 @@ def test_change_from_baseline(model):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        (lambda v: np.exp(v["y"]), "family='log'"),
-        (lambda v: v["y"] > 1, "family='binary'"),
-        (lambda v: np.random.default_rng(0).poisson(np.exp(v["y"] - 1)), "family='count'"),
-        (lambda v: v["y"].clip(lower=0), "lower_limit=0"),
-        (lambda v: v["y"].clip(upper=2.5), "upper_limit=2.5"),
-        (lambda v: v["y"] + 40 * (v.index % 50 == 0), "ModalTrajectoryModel"),
+        (lambda v: np.exp(v["y"]), "is log"),
+        (lambda v: v["y"] > 1, "is binary"),
+        (lambda v: np.random.default_rng(0).poisson(np.exp(v["y"] - 1)), "is count"),
+        (lambda v: v["y"].clip(lower=0), "a floor of 0"),
+        (lambda v: v["y"].clip(upper=2.5), "a ceiling of 2.5"),
     ],
 )
-def test_the_default_warns_once_and_names_the_cure(change, named):
-    with pytest.warns(DataWarning, match=named) as caught:
-        assert SplineMixedModel(**COLUMNS).fit(cohort(120).assign(y=change)).family_ == "gaussian"
+def test_the_default_finds_the_law_with_no_warning(change, named):
+    with warnings.catch_warnings(action="error"):
+        assert named in SplineMixedModel(**COLUMNS).fit(cohort(120).assign(y=change)).family_note_
+
+
+def test_the_default_warns_once_of_bad_records():
+    with pytest.warns(DataWarning, match="ModalTrajectoryModel") as caught:
+        SplineMixedModel(**COLUMNS).fit(cohort(120).assign(y=lambda v: v["y"] + 40 * (v.index % 50 == 0)))
     assert len(caught) == 1
 
 

@@ -84,8 +84,8 @@ def test_subject_and_time_swapped():
 
 def test_a_wide_row_with_no_values():
     (wide := scheduled().pivot(index="id", columns="time", values="y")).iloc[:3] = np.nan
-    with pytest.warns(ml.DataWarning, match="Left out 3 of 60 subjects"):
-        ml.visits_from_wide(wide)
+    visits = ml.visits_from_wide(wide)
+    assert visits["id"].nunique() == 60 and visits["y"].isna().sum() == 3
 
 
 @pytest.mark.parametrize(("factor", "word"), [(1e200, "large"), (1e-200, "small")])

@@ -118,7 +118,7 @@ def test_the_sandwich_matches_clubsandwich():
     visits = wide.melt(["rownames", "usual", "bdi.pre"], ["bdi.2m", "bdi.4m", "bdi.6m", "bdi.8m"], "visit", "bdi")
     visits = visits.dropna().assign(month=lambda v: v["visit"].str[4].astype(int))
     options = {"covariates": "usual", "adjust": "bdi.pre", "rank": 0, "basis": "visits", "shrinkage": 0}
-    fit = LowRankMixedModel("rownames", "month", "bdi", **options).fit(visits)
+    fit = LowRankMixedModel("rownames", "month", "bdi", family="gaussian", **options).fit(visits)
     found = np.r_[fit.contrast("usual", at=[2, 4, 6, 8]), fit.contrast("bdi.pre")][:, :3]
     expected = [
         [4.02003785, 1.724569852, 92.695181],

@@ -188,8 +188,7 @@ def test_converged_is_true_of_the_fit_returned(model, options):
 
 
 def test_a_fit_converges_when_the_noise_rises_steeply_with_the_level():
-    with pytest.warns(ml.DataWarning, match="spread grows"):
-        fit = ml.SplineMixedModel("id", "years", "bili").fit(load_pbcseq())
+    fit = ml.SplineMixedModel("id", "years", "bili", family="gaussian").fit(load_pbcseq())
     assert fit.converged_ and fit.n_iter_ < 100
 
 

@@ -52,7 +52,7 @@ def test_a_list_falls_back_and_says_so():
     [
         (lambda v: v.query("id < 4"), {}, "too few subjects"),
         (lambda v: v.assign(week=v["week"] + (v["id"] % 29) / 30), {}, "Round the times"),
-        (lambda v: v.assign(week=v["week"].mask(v.index == 1, 5)), {"covariance": "ar1"}, r"few subjects share \(5\)"),
+        (lambda v: v.assign(week=v["week"].mask(v.index == 1, 5)), {"covariance": "ar1"}, r"few subjects share \('5'\)"),
         (lambda v: pd.concat([v, v[:1].assign(y=3.0)]), {}, "two values of 'y' at one 'week'"),
         (lambda v: v.assign(y=v["y"].round().abs()), {"family": "count"}, "does not go with family='count'"),
         (lambda v: v, {"covariance": "AR1"}, "covariance"),

@@ -34,7 +34,7 @@ def noise_variance(model: MixedModel, time: np.ndarray, x: np.ndarray, level: np
     outcomes = np.arange(model.n_outcomes)
     dispersion = model.find(Dispersion)
     scale = dispersion.scale(x[:, None], outcomes, level) if dispersion else 1
-    return model.parameters.noise_at(time[:, None], outcomes) * scale * np.maximum(model.taper(time), 1e-10) ** 2
+    return model.parameters.noise_at(time[:, None], outcomes) * scale * model.taper(time) ** 2
 
 
 def cluster_curve_rows(model: MixedModel, time: np.ndarray) -> np.ndarray:

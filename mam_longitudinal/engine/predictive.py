@@ -272,7 +272,8 @@ class Predictor:
             mean = mean + fixed_part(model, self.scales, rows.time, rows.x)
             factor = variance_factors(model)
             variance = variance * factor + (unseen_level_variance(model, visits, rows) if uncertainty else 0)
-            found.append([mean, variance, noise_variance(model, rows.time, rows.x, mean) * factor / rows.precision])
+            noise = noise_variance(model, rows.time, rows.x, mean) * factor / rows.precision
+            found.append([mean, variance, np.maximum(noise, 1e-20 * ~self.scales.continuous)])  # a probit divides by it
         return np.swapaxes(found, 0, 1)
 
     def predictive(self, rows: Rows) -> list[Predictive]:

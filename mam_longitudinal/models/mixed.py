@@ -175,7 +175,7 @@ def mmrm(
     >>> yearly = visits.query("year <= 4").drop_duplicates(["id", "year"])
     >>> trial = mmrm("id", "year", "albumin", covariates="treatment", df="kenward-roger").fit(yearly)
     >>> trial.contrast("treatment", at=4)[["estimate", "se"]].round(2).to_numpy().tolist()
-    [[0.0, 0.0]]
+    [[0.08, 0.08]]
     """
     plain: dict[str, Any] = {"basis": "visits", "smoothing": 0, "shrinkage": 0, "method": method, "family": family}
     design: dict[str, Any] = {"covariates": covariates, "adjust": adjust, "reference": reference}

@@ -14,9 +14,6 @@ from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
-from ..inference.power import Plan
-from ..report.power import planned_size, power_table, read_plan
-from ..report.protocol import coefficient_estimates, coefficient_scale, linear_table, visit_table
 from scipy.special import ndtr
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -28,6 +25,7 @@ from ..engine.prediction import draw_rows, wishart_roots
 from ..engine.predictive import Predictive, Predictor, Rows
 from ..fitted.cohort import TrajectoryFit, conditioned, is_outside, lacks_subjects
 from ..inference.estimate import Estimate
+from ..inference.power import Plan
 from .base import Model, fitting
 from mam_longitudinal.models.fitting import (
     MAX_BASIS,
@@ -68,6 +66,8 @@ from mam_longitudinal.report.answers import (
 )
 from ..report.backtest import backtest_table
 from ..report.describe import describe_completion, describe_mixed
+from ..report.power import planned_size, power_table, read_plan
+from ..report.protocol import coefficient_estimates, coefficient_scale, linear_table, visit_table
 from mam_longitudinal.report.subjects import (
     centile_table,
     dropout_table,
@@ -450,7 +450,7 @@ class TrajectoryModel(Model):
         Continuing the example of `SplineMixedModel`:
 
         >>> model.predict_rate(visits.query("id == 2").tail(1)).round(1).tolist()
-        [0.4]
+        [0.5]
         """
         predictor, asked = self._locate(rows, history)
         return self._shaped(predictor.slopes(asked) / self._first.schema.clock.span)
@@ -630,7 +630,7 @@ class TrajectoryModel(Model):
         Continuing the example of `SplineMixedModel`:
 
         >>> model.centiles([0.1, 0.5, 0.9], times=[0]).iloc[0].round(1).tolist()
-        [0.5, 1.8, 6.3]
+        [0.5, 1.7, 6.6]
         """
         time, index = self._times(times, self._inner.extrapolate)
         return centile_table(self._fit, read_shares(quantiles), time, self._reach(time), index, by)
@@ -724,7 +724,7 @@ class TrajectoryModel(Model):
         Continuing the example of `SplineMixedModel`:
 
         >>> model.mean_curve([0, 5])["bili"].round(1).tolist()
-        [1.8, 3.6]
+        [1.8, 3.8]
         """
         time, index = self._times(times, self._inner.extrapolate)
         schema = self._first.schema
@@ -942,7 +942,7 @@ class TrajectoryModel(Model):
         >>> table.columns.name
         'ratio of geometric means, change over years 0 to 5'
         >>> table["p"].round(1).tolist()
-        [0.9]
+        [0.8]
         """
         check_level(level)
         fit = self._first
@@ -1040,7 +1040,7 @@ class TrajectoryModel(Model):
         Continuing the example of `SplineMixedModel`:
 
         >>> model.adjusted_means("treatment", [5])["estimate"].round(1).tolist()
-        [4.0, 3.5]
+        [4.0, 3.6]
         """
         check_level(level)
         self._asked(None)
@@ -1079,7 +1079,7 @@ class TrajectoryModel(Model):
         Continuing the example of `mmrm`:
 
         >>> trial.table("treatment")["n placebo"].tolist()
-        [0]
+        [154, 139, 111, 83, 75]
         """
         fit = self._first
         k = outcome_position(fit.schema, outcome)
@@ -1202,7 +1202,7 @@ class TrajectoryModel(Model):
         Continuing the example of `mmrm`:
 
         >>> trial.power("treatment", at=4, effect=0.2, n=[100, 200], dropout=0.3).round(2).tolist()
-        [0]
+        [0.67, 0.93]
         """
         plan, words = self._plan(covariate, read_when(at, over, of, average), scale, outcome, effect, dropout, clusters)
         return power_table(plan, words, n, alpha, level)
@@ -1248,7 +1248,7 @@ class TrajectoryModel(Model):
         Continuing the example of `mmrm`:
 
         >>> trial.sample_size("treatment", at=4, effect=0.2, dropout=0.3)
-        0
+        180
         """
         plan, words = self._plan(covariate, read_when(at, over, of, average), scale, outcome, effect, dropout, clusters)
         size = planned_size(plan, power, alpha)

@@ -196,7 +196,7 @@ def fit_end(model: MixedModel, scales: Scales, visits: Visits, end: float) -> En
                 continue
             own[k] = own_rule(terms[rows], change[rows], (later.weight / variance)[rows], n_subjects)
             found = own_error_sd((change - terms @ own[k])[rows], horizon[rows], variance[rows], later.weight[rows])
-            own_sd[k] = HINDSIGHT * found
+            own_sd[k] = np.hypot(HINDSIGHT * found, TREND_DOUBT * own_sd[k])
     tested = 1 - min((test.progress for test in tests), default=1)
     unit = np.sqrt(variance_factors(model))
     return End(end, final, np.array(weights), own, np.array(mean_sd) / unit, own_sd / unit, tested, tops(visits))
