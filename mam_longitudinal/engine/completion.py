@@ -149,10 +149,11 @@ class NuclearNorm(Covariance):
     "Loadings from the nuclear-norm problem."
 
     grid: np.ndarray | None = None
+    second: np.ndarray | None = None  # W'W/N, where outcomes were completed apart and the loadings do not give it
 
     def matrix(self, parameters: Parameters) -> np.ndarray:
         root = super().matrix(parameters)
-        return root @ root
+        return root @ root if self.second is None else self.second
 
     def attached(self, model: MixedModel, cohort: Cohort) -> Cohort:
         if self.grid is None:

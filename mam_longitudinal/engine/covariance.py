@@ -146,7 +146,8 @@ def em_step(
     rank = parameters.rank
     size = cohort.basis.size
     loadings = parameters.loadings.copy()
-    columns = min(rank, MOST_UNKNOWNS // size) if rank == len(loadings) else rank
+    capped = rank == len(loadings) or (shrinkage is not None and cohort.n_outcomes > 1)
+    columns = min(rank, MOST_UNKNOWNS // size) if capped else rank
     data = cohort_moments(cohort, parameters, columns)
     total = data if shrinkage is None else data + prior_moments(shrinkage, parameters, columns)
     delta = loadings_step(total.system, total.gradient).reshape(cohort.n_outcomes, size, columns)

@@ -38,7 +38,7 @@ from ..procedures.mixed import Settings, Tuning, calibrated, log_jacobian
 from ..procedures.modal import sound_on_some_scale
 from ..procedures.tuning import TUNING_SUBJECTS, tuning_sample
 from ..procedures.variances import MOST_STRATA, VarianceOptions, fixed_time
-from ..report.summary import by_outcome, grade_results, model_results, reported_schema, tuning_table
+from ..report.summary import by_outcome, grade_results, model_results, reported_schema, tuning_results
 from ..tables.checks import as_names, first_few, warn, warn_at_edges, warn_unless_converged
 from ..tables.columns import per_outcome
 from ..tables.schema import Schema, learn_schema, mean_levels
@@ -242,7 +242,6 @@ def likelihood_fit(schema: Schema, fit: Fit, tuning: Tuning, settings: Settings)
     warn_at_edges(tuning.edges)
     warn_unless_converged(fit.converged, settings.max_iter)
     results = {
-        "tuning": tuning_table(list(tuning.tried)),
         "n_iter": fit.cycles,
         "converged": fit.converged,
         "log_likelihood": fit.log_likelihood() + log_jacobian(fit.cohort.visits, schema.scales),
@@ -250,7 +249,8 @@ def likelihood_fit(schema: Schema, fit: Fit, tuning: Tuning, settings: Settings)
     model = calibrated(fit, tails=settings.automatic)
     schema = reported_schema(schema, model)
     plan = plan_inference(fit, settings, baseline_categories(schema))
-    return TrajectoryFit(schema, model, results | model_results(schema, model), inference=plan)
+    results |= model_results(schema, model) | tuning_results(schema, tuning)
+    return TrajectoryFit(schema, model, results, inference=plan)
 
 # %% ../../nbs/models/fitting.ipynb #6d4ddb38
 Solver = Callable[[Schema, Visits, np.random.Generator], TrajectoryFit]

@@ -17,7 +17,8 @@ from ..fitted.cohort import TrajectoryFit
 from .fitting import checked_design
 from .trajectory import TrajectoryModel
 from ..procedures.completion import CompletionSettings, fit_completion
-from ..report.summary import curve_results, tuning_table
+from ..procedures.mixed import MOST_STACKED
+from ..report.summary import curve_results, tuning_results
 from ..tables.checks import as_names, check_choice, check_number, warn_at_edges, warn_unless_converged
 from ..tables.schema import Schema
 
@@ -165,8 +166,10 @@ class LowRankMixedModel(TrajectoryModel):
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
-        if (size := len(as_names(self.outcome)) * (self.n_basis or 8)) > 240:
-            raise ValueError(f"The outcomes have {size} basis functions in all, and the limit is 240. Lower n_basis.")
+        if (size := len(as_names(self.outcome)) * (self.n_basis or 8)) > MOST_STACKED:
+            raise ValueError(
+                f"The outcomes have {size} basis functions in all, and the limit is {MOST_STACKED}. Lower n_basis."
+            )
 
 # %% ../../nbs/models/mixed.ipynb #46f222a8
 @documented
@@ -252,16 +255,12 @@ class SoftLongitudinalImpute(TrajectoryModel):
     def _solve(self, schema: Schema, visits: Visits, rng: np.random.Generator) -> TrajectoryFit:
         settings = CompletionSettings(*(getattr(self, f.name) for f in fields(CompletionSettings)))
         design = checked_design(schema, visits, self.n_basis)
-        model, fit, penalty, tried, edges = fit_completion(visits, design, settings, rng)
-        warn_at_edges(edges)
+        fit = fit_completion(visits, design, settings, rng)
+        warn_at_edges(fit.tuning.edges)
         warn_unless_converged(fit.converged, self.max_iter)
-        results = {
-            "tuning": tuning_table(tried),
-            "penalty": penalty,
-            "n_iter": len(fit.objective),
-            "converged": fit.converged,
-        }
-        return TrajectoryFit(schema, model, results | curve_results(schema, model))
+        results = tuning_results(schema, fit.tuning, fit.penalties)
+        results |= {"n_iter": fit.steps, "converged": fit.converged}
+        return TrajectoryFit(schema, fit.model, results | curve_results(schema, fit.model))
 
     def _tuning_text(self) -> str:
         return f"rank {self.rank_}, {self.thresholding} thresholding, penalty {self.penalty_:.3g}"

@@ -5,18 +5,20 @@
 # %% auto #0
 __all__ = ['COMPLETION_SIZES', 'MOST_FUNCTIONS', 'PENALTY_POWERS', 'PENALTIES', 'FIRST_LOADING', 'PATH_TOLERANCE', 'PATH_STEPS',
            'PENALTY_PATIENCE', 'HARD_PATIENCE', 'SIZE_PATIENCE', 'SHARES', 'working_model', 'CompletionSettings',
-           'penalty_path', 'size_path', 'held_out_factors', 'fit_completion', 'share_path', 'regress_on_scores']
+           'penalty_path', 'size_path', 'held_out_factors', 'Completed', 'on_grid', 'fit_stacked', 'fit_completion',
+           'share_path', 'regress_on_scores']
 
 # %% ../../nbs/procedures/completion.ipynb #287da74a
 from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..engine.batches import Cohort, Visits
+from ..engine.batches import Cohort, Design, Visits
 from mam_longitudinal.engine.completion import (
     NuclearNorm,
-    Solution,
+    coefficients,
     harden,
     largest_penalty,
     solve_alternating,
@@ -24,7 +26,6 @@ from mam_longitudinal.engine.completion import (
     solve_proximal,
 )
 from ..engine.covariance import refit_covariance
-from ..engine.design import VaryingDesign
 from ..engine.mean import fit_mean, level_model
 from ..engine.model import MixedModel
 from ..engine.posterior import Parameters
@@ -33,7 +34,8 @@ from ..longitudinal.basis import covered, make_basis
 from ..longitudinal.grid import make_grid, nearest
 from ..longitudinal.regression import regression_system, soft_regression
 from ..longitudinal.soft_impute import Completion
-from .mixed import BASIS_SLACK
+from .mixed import BASIS_SLACK, KNOT_SUBJECTS, Tuning
+from .sharing import outcome_alone, share_scores
 from mam_longitudinal.procedures.tuning import (
     TUNING_SUBJECTS,
     Folds,
@@ -112,17 +114,34 @@ def held_out_factors(folds: Folds, fits: list[Parameters]) -> np.ndarray:
     return np.array([variance_factor(e, np.ones(len(e))) for e in own])
 
 # %% ../../nbs/procedures/completion.ipynb #a2b52a94
-def fit_completion(
-    visits: Visits, design: VaryingDesign, settings: CompletionSettings, rng: np.random.Generator
-) -> tuple[MixedModel, Solution, float, list[Tried], dict[str, float]]:
-    "The model, the solver's record, the penalty, all that was tried, and the choices at the edge of their range."
+@dataclass(frozen=True)
+class Completed:
+    "A fit, and how it was reached."
+
+    model: MixedModel
+    penalties: list[float]  # one, or one for each outcome
+    steps: int
+    converged: bool
+    tuning: Tuning
+
+
+def on_grid(visits: Visits, n_grid: int | None) -> tuple[Visits, np.ndarray | None]:
+    "The visits at their nearest points of the paper's grid, if there is one, and that grid."
+    if not n_grid:
+        return visits, None
+    grid = make_grid(n_grid)
+    return replace(visits, time=grid[nearest(grid, visits.time)]), grid
+
+
+def fit_stacked(
+    visits: Visits, design: Design, settings: CompletionSettings, rng: np.random.Generator, outcomes: int
+) -> Completed:
+    "One nuclear norm for all that `visits` hold. `outcomes` is the number in the whole model."
     count = visits.n_outcomes
-    grid = make_grid(settings.n_grid) if settings.n_grid else None
-    if grid is not None:
-        visits = replace(visits, time=grid[nearest(grid, visits.time)])
+    visits, grid = on_grid(visits, settings.n_grid)
     sample = tuning_sample(visits, TUNING_SUBJECTS, rng)
-    times = tuning_sample(visits, 20_000, rng).time
-    ladder = [k for k in COMPLETION_SIZES if count * k <= MOST_FUNCTIONS]
+    times = tuning_sample(visits, KNOT_SUBJECTS, rng).time
+    ladder = [k for k in COMPLETION_SIZES if outcomes * k <= MOST_FUNCTIONS]
     nodes = covered(times) if grid is None else grid
     bases = (make_basis(settings.basis, k, times, nodes) for k in basis_sizes(visits, settings.n_basis, ladder))
     path = size_path((Cohort(sample, b, count, design) for b in bases), rng.permutation(sample.n_subjects), settings)
@@ -138,7 +157,32 @@ def fit_completion(
     model = MixedModel(cohort.basis, design, fit.parameters, blocks, np.zeros((len(start.mean),) * 2))
     ends = [(size, ladder[-1], settings.n_basis), (best, PENALTIES[-1], settings.penalty)]
     edges = {t.parameter: end for t, end, given in ends if not given and t.value == end}
-    return model, fit, best.value, sizes + penalties, edges
+    return Completed(model, [best.value], len(fit.objective), fit.converged, Tuning(sizes + penalties, edges))
+
+# %% ../../nbs/procedures/completion.ipynb #17512091
+def fit_completion(visits: Visits, design: Design, settings: CompletionSettings, rng: np.random.Generator) -> Completed:
+    count = visits.n_outcomes
+    if count == 1 or settings.penalty is not None:
+        return fit_stacked(visits, design, settings, rng, count)
+    fits = [fit_stacked(*outcome_alone(visits, design, a), settings, deepcopy(rng), count) for a in range(count)]
+    alone = [fit.model for fit in fits]
+    visits, grid = on_grid(visits, settings.n_grid)
+    times = tuning_sample(visits, KNOT_SUBJECTS, rng).time
+    size = max(model.basis.size for model in alone)
+    basis = make_basis(settings.basis, size, times, covered(times) if grid is None else grid)
+    sharing = share_scores(Cohort(tuning_sample(visits, TUNING_SUBJECTS, rng), basis, count, design), alone, None, rng)
+    cohort = Cohort(visits, basis, count, design)
+    parameters = fit_mean(cohort, sharing.parameters).parameters
+    w = coefficients(cohort, parameters)
+    blocks = NuclearNorm(grid, w.T @ w / len(w)), Calibration(held_out_factors(sharing.folds, sharing.fits))
+    edges = {name: value for fit in fits for name, value in fit.tuning.edges.items()}
+    return Completed(
+        model=MixedModel(basis, design, parameters, blocks, np.zeros((len(parameters.mean),) * 2)),
+        penalties=[fit.penalties[0] for fit in fits],
+        steps=max(fit.steps for fit in fits),
+        converged=all(fit.converged for fit in fits),
+        tuning=Tuning([step for step in sharing.tried if step.parameter == "rank"], edges, sharing),
+    )
 
 # %% ../../nbs/procedures/completion.ipynb #ff6099ea
 SHARES = np.geomspace(1, 1e-4, 17)  # of the smallest penalty at which every effect is zero

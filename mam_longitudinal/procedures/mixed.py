@@ -4,14 +4,15 @@
 
 # %% auto #0
 __all__ = ['SHRUNK_TOL', 'UNSHRUNK_TOL', 'SIZES', 'VISITS_PER_FUNCTION', 'BASIS_SLACK', 'BASIS_PATIENCE', 'TUNED_COEFFICIENTS',
-           'BLEND_SUBJECTS', 'LARGE_COHORT', 'LARGE_BLEND_SUBJECTS', 'KNOT_SUBJECTS', 'STRENGTHS', 'CHANCE_GAIN',
-           'FOLD_TOL', 'FOLD_CYCLES', 'RANK_SLACK', 'RANK_PATIENCE', 'RANK_TOLERANCE', 'BASE_RANK', 'RANK_PER_OUTCOME',
-           'FIRST_RANK', 'WARM_SUBJECTS', 'WARM_TOL', 'WARM_CYCLES', 'ROUGH_TOL', 'FEW_SUSPECTS', 'Settings',
-           'basis_path', 'truncate', 'shrink_towards', 'shrinkage_path', 'within_components', 'choose_rank', 'Tuning',
-           'tune', 'fit_mixed', 'retuned', 'mean_block', 'finish_fit', 'calibrated', 'log_jacobian']
+           'BLEND_SUBJECTS', 'LARGE_COHORT', 'LARGE_BLEND_SUBJECTS', 'KNOT_SUBJECTS', 'STRENGTHS', 'FOLD_TOL',
+           'FOLD_CYCLES', 'RANK_SLACK', 'RANK_PATIENCE', 'BASE_RANK', 'RANK_PER_OUTCOME', 'MOST_STACKED',
+           'HELD_SUBJECTS', 'WARM_SUBJECTS', 'WARM_TOL', 'WARM_CYCLES', 'ROUGH_TOL', 'FEW_SUSPECTS', 'Settings',
+           'basis_path', 'truncate', 'shrink_towards', 'shrinkage_path', 'choose_rank', 'Tuning', 'tune', 'tune_apart',
+           'fit_mixed', 'retuned', 'mean_block', 'finish_fit', 'calibrated', 'log_jacobian']
 
 # %% ../../nbs/procedures/mixed.ipynb #8251c80a
 from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -31,11 +32,14 @@ from ..engine.predictive import NORMAL, Calibration, fit_noise_law, variance_fac
 from ..engine.records import Records
 from ..longitudinal.basis import make_basis
 from .prior import fit_blend, join_outcomes, single_outcome
+from .sharing import Sharing, outcome_alone, share_scores
 from mam_longitudinal.procedures.tuning import (
+    RANK_TOLERANCE,
     TUNING_SUBJECTS,
     Folds,
     Tried,
     basis_sizes,
+    chance_gain,
     make_folds,
     tuning_sample,
     walk,
@@ -60,6 +64,7 @@ class Settings:
     tol: float | None = None
     max_iter: int = 500
     method: str | None = None
+    largest_basis: float = np.inf  # that is tried, which is lower for one of many outcomes
 
     @property
     def automatic(self) -> bool:
@@ -91,7 +96,9 @@ def basis_path(visits: Visits, design: Design, settings: Settings, rng: np.rando
     count = visits.n_outcomes
     sample = tuning_sample(visits, TUNING_SUBJECTS, rng)
     n_curves = getattr(design, "n_curves", 1)
-    ladder = [size for size in SIZES[1:] if count == 1 and size * n_curves <= TUNED_COEFFICIENTS]
+    ladder = [
+        size for size in SIZES[1:] if count == 1 and size <= min(settings.largest_basis, TUNED_COEFFICIENTS / n_curves)
+    ]
     sizes = basis_sizes(visits, settings.n_basis, [SIZES[0], *ladder])
     errors: list[float] = []
     few = tuning_sample(sample, BLEND_SUBJECTS if visits.n_subjects < LARGE_COHORT else LARGE_BLEND_SUBJECTS, rng)
@@ -114,7 +121,6 @@ def basis_path(visits: Visits, design: Design, settings: Settings, rng: np.rando
 # %% ../../nbs/procedures/mixed.ipynb #1a5efdba
 # The values of ν that are tried. A hundred keeps a small cohort close to the blend, and one is as good as none
 STRENGTHS = (100, 30, 10, 3, 1)
-CHANCE_GAIN = 2.5  # divided by N, about the share of its error that a small cohort gains by chance
 FOLD_TOL = 2e-3  # the loose tolerance of a fold's fit, which is used only to compare tuning values
 FOLD_CYCLES = 3  # the most for a fold's fit. It starts from the last, and so needs few
 
@@ -139,17 +145,9 @@ def shrinkage_path(folds: Folds, target: Parameters, start: Parameters, strength
         fits = [refit_covariance(train, fit, prior, FOLD_TOL, FOLD_CYCLES) for train, fit in pairs]
         yield Tried("shrinkage", subjects, folds.error(fits), fits)
 
-# %% ../../nbs/procedures/mixed.ipynb #8394ee47
-def within_components(sample: Cohort, target: Parameters, start: Parameters, subjects: float, rank: int) -> Parameters:
-    whole = refit_covariance(sample, start, shrink_towards(target, subjects, start.rank), FOLD_TOL, max_iter=2)
-    kept = truncate(whole, rank)
-    axes = np.linalg.qr(kept.loadings)[0]
-    return replace(target, loadings=axes @ (axes.T @ target.loadings), noise=kept.noise)
-
 # %% ../../nbs/procedures/mixed.ipynb #312a777b
 RANK_SLACK = 0.003  # the share of the error that a higher rank must gain to count as better
 RANK_PATIENCE = 3  # ranks in a row that gain nothing, after which higher ones are not tried
-RANK_TOLERANCE = 0.0075  # the share of error that is given up for a lower rank, which is easier to read
 
 # %% ../../nbs/procedures/mixed.ipynb #91adf95b
 def choose_rank(folds: Folds, fits: list[Parameters]) -> tuple[int, list[Tried]]:
@@ -160,7 +158,6 @@ def choose_rank(folds: Folds, fits: list[Parameters]) -> tuple[int, list[Tried]]
 # %% ../../nbs/procedures/mixed.ipynb #5954c8f0
 BASE_RANK = 12  # the highest rank that is tried is this plus the next for each outcome, which bounds EM's cost
 RANK_PER_OUTCOME = 3  # further outcomes may need further components
-FIRST_RANK = 18  # EM's cost grows with the cube of the rank, so more are tried only if most of these are used
 
 
 @dataclass(frozen=True)
@@ -169,6 +166,7 @@ class Tuning:
 
     tried: Sequence[Tried] = ()
     edges: Mapping[str, float] = field(default_factory=dict)
+    sharing: Sharing | None = None
 
 
 def tune(visits: Visits, design: Design, settings: Settings, rng: np.random.Generator) -> tuple[Fit, Tuning]:
@@ -182,24 +180,38 @@ def tune(visits: Visits, design: Design, settings: Settings, rng: np.random.Gene
     most = min(target.rank, BASE_RANK + RANK_PER_OUTCOME * sample.n_outcomes) if settings.low_rank else target.rank
     start = truncate(target, most if settings.rank is None else settings.rank)
     ranked = settings.low_rank and settings.rank is None
-    count = sample.visits.n_subjects
     if ranked or subjects is None:
-        folds = make_folds(sample, rng.permutation(count))
-        for room in [FIRST_RANK, most] if ranked and most > FIRST_RANK else [start.rank]:
-            path = shrinkage_path(folds, target, truncate(target, room), STRENGTHS if subjects is None else (subjects,))
-            best, strengths = walk(path, min(0.5, CHANCE_GAIN / count))
-            rank, ranks = choose_rank(folds, best.fit) if ranked else (start.rank, [])
-            if rank < 2 * room / 3:
-                break
+        folds = make_folds(sample, rng.permutation(sample.visits.n_subjects))
+        path = shrinkage_path(folds, target, start, STRENGTHS if subjects is None else (subjects,))
+        best, strengths = walk(path, chance_gain(sample))
+        rank, ranks = choose_rank(folds, best.fit) if ranked else (start.rank, [])
         start = truncate(best.fit[0], rank)
         subjects = best.value
         tried = tried + strengths + ranks
-        if ranked and sample.n_outcomes > 1:
-            target = within_components(sample, target, best.fit[0], subjects, rank)
         if ranked and rank == most < basis.fit[1].rank:
             edges["rank"] = rank
     prior = shrink_towards(target, subjects or 0, start.rank)
     return start_fit(sample, start, Unstructured(prior)), Tuning(tried, edges)
+
+# %% ../../nbs/procedures/mixed.ipynb #ac1452ce
+MOST_STACKED = 240  # basis functions over all outcomes, which bounds the cost
+HELD_SUBJECTS = 1000  # the weight of the joined covariance. With a hundred, small cohorts were overfitted
+
+
+def tune_apart(visits: Visits, design: Design, settings: Settings, rng: np.random.Generator) -> tuple[Fit, Tuning]:
+    "Likewise, from a fit of each outcome."
+    count = visits.n_outcomes
+    largest = min(MOST_STACKED, TUNED_COEFFICIENTS / getattr(design, "n_curves", 1)) / count
+    own = replace(settings, largest_basis=largest)
+    fits = [fit_mixed(*outcome_alone(visits, design, a), own, deepcopy(rng)) for a in range(count)]
+    alone = [fit.model for fit, _ in fits]
+    times = visits.time if settings.basis == "visits" else tuning_sample(visits, KNOT_SUBJECTS, rng).time
+    basis = make_basis(settings.basis, max(model.basis.size for model in alone), times)
+    sample = Cohort(tuning_sample(visits, TUNING_SUBJECTS, rng), basis, count, design)
+    sharing = share_scores(sample, alone, settings.shrinkage, rng)
+    prior = shrink_towards(sharing.parameters, HELD_SUBJECTS, sharing.parameters.rank)
+    edges = {name: value for _, tuning in fits for name, value in tuning.edges.items()}
+    return start_fit(sample, sharing.parameters, Unstructured(prior)), Tuning(sharing.tried, edges, sharing)
 
 # %% ../../nbs/procedures/mixed.ipynb #6ad86528
 WARM_SUBJECTS = (1500, 15_000)  # a large cohort converges on samples first, so that few passes over all are needed
@@ -209,7 +221,8 @@ WARM_CYCLES = 10  # the most on each of those samples
 
 def fit_mixed(visits: Visits, design: Design, settings: Settings, rng: np.random.Generator) -> tuple[Fit, Tuning]:
     "Tune on a sample, converge on it, and then finish on everyone. The visits' sites are held."
-    tuned, tuning = tune(visits, design, settings, rng)
+    apart = visits.n_outcomes > 1 and settings.rank is None and settings.shrinkage != 0
+    tuned, tuning = (tune_apart if apart else tune)(visits, design, settings, rng)
     covariance = tuned.model.block(Unstructured)
     start = tuned.parameters
     for size in (size for size in WARM_SUBJECTS if 3 * size < visits.n_subjects):

@@ -4,23 +4,23 @@
 
 # %% auto #0
 __all__ = ['TEMPERING', 'LEAST_FIRST_NOISE', 'CLEAR_GAIN', 'CLEAR_DRIFT', 'NARROW_START', 'emphasis', 'shortfalls', 'Blend',
-           'needed_extras', 'fit_blend', 'single_outcome', 'join_outcomes', 'parametric_covariance']
+           'needed_extras', 'fit_blend', 'single_design', 'single_outcome', 'join_outcomes', 'parametric_covariance']
 
 # %% ../../nbs/procedures/prior.ipynb #7adacbcc
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.special import softmax
 
 from ..core.linalg import symmetric_root
 from ..core.progress import progress
-from ..engine.batches import Cohort, Visits
+from ..engine.batches import Cohort, Design, Visits
+from ..engine.coupling import as_parts, like_with_like
 from ..engine.covariance import NOISE_FLOOR
 from ..engine.design import VaryingDesign
 from ..engine.kernels import FORMS, Form, fit_form, form_gradients, projector
 from ..engine.mean import fit_mean, level_model
-from ..engine.posterior import Parameters, leave_one_out, log_likelihood, posteriors
+from ..engine.posterior import Parameters, leave_one_out, log_likelihood
 from ..engine.records import TYPICAL_ERROR
 
 # %% ../../nbs/procedures/prior.ipynb #f3ce8332
@@ -90,29 +90,25 @@ def fit_blend(cohort: Cohort) -> Blend:
     return Blend(forms, softmax(-(shortfalls(emphasis(cohort.visits) * residuals**2) ** 2) / TEMPERING))
 
 # %% ../../nbs/procedures/prior.ipynb #60367e9e
+def single_design(design: Design) -> Design:
+    return replace(design, outcomes=1) if isinstance(design, VaryingDesign) else design
+
+
 def single_outcome(cohort: Cohort, outcome: int) -> Cohort:
     "The visits at which one outcome was measured, as a cohort of their own."
     if cohort.n_outcomes == 1:
         return cohort
     visits = cohort.visits.take(cohort.visits.outcome == outcome)
-    design = replace(cohort.design, outcomes=1) if isinstance(cohort.design, VaryingDesign) else cohort.design
-    return Cohort(replace(visits, outcome=np.zeros(len(visits), int)), cohort.basis, 1, design)
+    return Cohort(replace(visits, outcome=np.zeros(len(visits), int)), cohort.basis, 1, single_design(cohort.design))
 
 # %% ../../nbs/procedures/prior.ipynb #a15588f5
 def join_outcomes(cohort: Cohort, blends: list[Blend]) -> Parameters:
-    "Each outcome's parametric covariance, joined by the correlation between subjects' scores on them."
-    parts = [blend.parameters(single_outcome(cohort, a)) for a, blend in enumerate(blends)]
-    if len(parts) == 1:
-        return parts[0]
-    roots = block_diag(*(p.loadings / np.sqrt(np.linalg.norm(p.loadings, axis=0) + 1e-150) for p in parts))
-    noise = np.concatenate([p.noise for p in parts])
-    drift = np.concatenate([p.drift for p in parts])
-    apart = fit_mean(cohort, Parameters(level_model(cohort).mean, roots @ roots.T, noise, drift)).parameters
-    scores = np.vstack([post.scores for post in posteriors(cohort, apart)]).reshape(-1, len(parts), cohort.basis.size)
-    products = np.einsum("iak,ibk->ab", scores, scores) + 1e-12 * np.eye(len(parts))
-    correlation = products / np.sqrt(np.outer(np.diag(products), np.diag(products)))
-    covariance = apart.loadings @ np.kron(correlation, np.eye(cohort.basis.size)) @ apart.loadings
-    return replace(apart, loadings=symmetric_root(covariance))
+    "Each outcome's parametric covariance, with one correlation for each pair."
+    own = [blend.parameters(single_outcome(cohort, a)) for a, blend in enumerate(blends)]
+    if len(own) == 1:
+        return own[0]
+    parts = as_parts(cohort, own)
+    return parts.joined(like_with_like(cohort, parts))
 
 
 def parametric_covariance(cohort: Cohort) -> Parameters:

@@ -231,7 +231,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
     "unstructured": (Unstructured, """
         prior                   A `covariance_prior`"""),
     "nuclear_norm": (NuclearNorm, """
-        grid                    Times that visits are rounded to"""),
+        grid                    Times that visits are rounded to
+        covariance:second       Of subjects' coefficients, mK by mK; by default the square of the loadings' product"""),
     "profiled_mean": (ProfiledMean, """
         smoothing               A `smoothing`
         restricted              Whether the fit was by REML

@@ -15,11 +15,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api import types
-from scipy.stats import rankdata
 
 from ..core.docstrings import documented
 from ..core.families import ABOVE, BELOW, EXACT
-from ..engine.batches import Visits
+from ..engine.batches import Visits, signatures
 from ..engine.predictive import Rows
 from ..inference.schedule import default_times, scheduled_times
 from ..procedures.family import standardised
@@ -150,12 +149,8 @@ class Subjects:
 def subject_numbers(
     codes: np.ndarray, time: np.ndarray, outcome: np.ndarray, y: np.ndarray, x: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    "Each measurement's subject in the order of their signatures, and that order. Only ranks of outcomes are used."
-    ranks = np.empty(len(y))
-    for k in np.unique(outcome):
-        ranks[outcome == k] = 4 * rankdata(y[outcome == k]) / np.sum(outcome == k) - 2
-    signature = np.bincount(codes, np.arctan(ranks + np.pi * time + outcome + 0.1) * np.exp(time))
-    ranked = np.lexsort([*(subject_values(codes, column) for column in x.T), signature.round(9)])
+    "Each measurement's subject in the order of their signatures, and that order."
+    ranked = np.lexsort([*(subject_values(codes, column) for column in x.T), signatures(codes, time, outcome, y)])
     return np.argsort(ranked)[codes], ranked
 
 # %% ../../nbs/tables/visits.ipynb #0f5bc407
