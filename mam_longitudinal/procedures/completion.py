@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['COMPLETION_SIZES', 'MOST_FUNCTIONS', 'PENALTY_POWERS', 'PENALTIES', 'FIRST_LOADING', 'PATH_TOLERANCE', 'PATH_STEPS',
            'PENALTY_PATIENCE', 'HARD_PATIENCE', 'SIZE_PATIENCE', 'SHARES', 'working_model', 'CompletionSettings',
-           'penalty_path', 'size_path', 'held_out_factors', 'Completed', 'on_grid', 'fit_stacked', 'fit_completion',
-           'share_path', 'regress_on_scores']
+           'penalty_path', 'size_path', 'held_out_factors', 'Completed', 'on_grid', 'fit_stacked', 'optimism',
+           'fit_completion', 'share_path', 'regress_on_scores']
 
 # %% ../../nbs/procedures/completion.ipynb #287da74a
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,11 +25,11 @@ from mam_longitudinal.engine.completion import (
     solve_fast,
     solve_proximal,
 )
-from ..engine.covariance import refit_covariance
+from ..engine.covariance import NOISE_FLOOR, refit_covariance
 from ..engine.mean import fit_mean, level_model
 from ..engine.model import MixedModel
 from ..engine.posterior import Parameters
-from ..engine.predictive import Calibration, variance_factor
+from ..engine.predictive import Calibration, variance_factor, variance_factors
 from ..longitudinal.basis import covered, make_basis
 from ..longitudinal.grid import make_grid, nearest
 from ..longitudinal.regression import regression_system, soft_regression
@@ -160,11 +160,18 @@ def fit_stacked(
     return Completed(model, [best.value], len(fit.objective), fit.converged, Tuning(sizes + penalties, edges))
 
 # %% ../../nbs/procedures/completion.ipynb #17512091
+def optimism(model: MixedModel, visits: Visits) -> float:
+    "How much wider the bands of one outcome's model must be for new subjects than for those that it has seen."
+    seen = held_out_factors(Folds([], [model.cohort(visits)]), [model.parameters])
+    return max(float(variance_factors(model)[0] / (seen[0] + NOISE_FLOOR)), 1.0)
+
+# %% ../../nbs/procedures/completion.ipynb #961ee344
 def fit_completion(visits: Visits, design: Design, settings: CompletionSettings, rng: np.random.Generator) -> Completed:
     count = visits.n_outcomes
     if count == 1 or settings.penalty is not None:
         return fit_stacked(visits, design, settings, rng, count)
-    fits = [fit_stacked(*outcome_alone(visits, design, a), settings, deepcopy(rng), count) for a in range(count)]
+    singles = [outcome_alone(visits, design, a) for a in range(count)]
+    fits = [fit_stacked(*single, settings, deepcopy(rng), count) for single in singles]
     alone = [fit.model for fit in fits]
     visits, grid = on_grid(visits, settings.n_grid)
     times = tuning_sample(visits, KNOT_SUBJECTS, rng).time
@@ -174,7 +181,9 @@ def fit_completion(visits: Visits, design: Design, settings: CompletionSettings,
     cohort = Cohort(visits, basis, count, design)
     parameters = fit_mean(cohort, sharing.parameters).parameters
     w = coefficients(cohort, parameters)
-    blocks = NuclearNorm(grid, w.T @ w / len(w)), Calibration(held_out_factors(sharing.folds, sharing.fits))
+    optimisms = [optimism(model, own) for model, (own, _) in zip(alone, singles, strict=True)]
+    factors = held_out_factors(sharing.folds, sharing.fits) * optimisms
+    blocks = NuclearNorm(grid, w.T @ w / len(w)), Calibration(factors)
     edges = {name: value for fit in fits for name, value in fit.tuning.edges.items()}
     return Completed(
         model=MixedModel(basis, design, parameters, blocks, np.zeros((len(parameters.mean),) * 2)),
