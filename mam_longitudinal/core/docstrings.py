@@ -182,6 +182,10 @@ cluster_sd_ : float or Series
     With `cluster`: the SD of the clusters' curves.
 cuts_, proportional_odds_ : Series
     For grades: the thresholds, in SDs of the noise; and each covariate's p-value in a test of proportional odds."""
+ATTRIBUTES["(of several outcomes)"] = """
+sharing_ : DataFrame
+    If outcomes were tuned apart: each one's `n_basis`, `rank` and `shrinkage` or `penalty`, and as `gain` the share of
+    its held-out squared error that the others remove. Any `shrinkage_` is then that of their correlation."""
 ATTRIBUTES["(of a search for structure)"] = """
 groups_ : list of tuples
     Columns that act together. A column in none has no effect. In a trajectory model the first group holds time.

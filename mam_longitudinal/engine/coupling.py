@@ -76,9 +76,8 @@ def pair_correlations(cohort: Cohort, parts: Parts) -> np.ndarray:
         squares += np.sum(by_subject**2, axis=0)
         expected += np.tensordot(reliability, reliability, ((1, 2, 3), (1, 2, 3)))
     estimate = products / (expected + ROUNDING)
-    spread = np.sqrt(np.diag(estimate)) + ROUNDING
     kept = np.maximum(products**2 - squares, 0) / (products**2 + 1e-300)
-    correlation = (kept * estimate / np.outer(spread, spread)).clip(-1, 1)
+    correlation = (kept * estimate).clip(-1, 1)
     np.fill_diagonal(correlation, 1)
     values, vectors = np.linalg.eigh(correlation)
     correlation = vectors * values.clip(LEAST_EIGENVALUE) @ vectors.T

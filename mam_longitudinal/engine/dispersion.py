@@ -81,7 +81,7 @@ def amplitudes(model: MixedModel, x: np.ndarray) -> np.ndarray:
 # %% ../../nbs/engine/dispersion.ipynb #710a1a56
 PRIOR_DF = 3.0  # pseudo-observations for each stratum, which keep a small stratum near the rest
 LARGEST_FALL = 0.75  # the share of a squared amplitude that one step may take, which keeps it positive
-LARGEST_RATIO = 200.0  # of the noise variances at the two ends of the levels. Unbounded, η can feed on itself
+LARGEST_RATIO = 400.0  # of the noise variances at the two ends of the levels. Unbounded, η can feed on itself
 
 # %% ../../nbs/engine/dispersion.ipynb #4984d6aa
 def variance_parts(cohort: Cohort, parameters: Parameters) -> np.ndarray:

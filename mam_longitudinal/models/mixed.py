@@ -104,8 +104,9 @@ class SplineMixedModel(TrajectoryModel):
 class LowRankMixedModel(TrajectoryModel):
     """A mixed model of one or more outcomes, in which subjects differ by a few principal components (FPCA).
 
-    The components are shared by all outcomes, so each outcome helps to predict the others. With a list of outcomes,
-    arrays gain a last axis and tables a level for the outcome.
+    Each outcome keeps its own smoothness and noise, and their scores are correlated as far as that helps to predict
+    one from the others. If `rank` is given, that many components serve all the outcomes instead. With a list of
+    outcomes, arrays gain a last axis and tables a level for the outcome.
 
     Parameters
     ----------
@@ -116,6 +117,7 @@ class LowRankMixedModel(TrajectoryModel):
     ----------
     (of every trajectory model)
     (of a model with a likelihood)
+    (of several outcomes)
 
     Examples
     --------
@@ -183,13 +185,15 @@ class SoftLongitudinalImpute(TrajectoryModel):
     ----------
     outcome : str or list of str
         The column or columns to model.
-    family : str, list or dict, default "gaussian"
-        "log" or "power" to fit on that scale, or "auto" to choose.
+    family : str, list or dict, optional
+        "log" or "power" to fit on that scale, or "auto" to choose. By default the outcome keeps its scale, and
+        predictions stay within its possible values, such as above zero. "gaussian" sets no bounds.
     basis : {"bspline", "fourier", "polynomial"}, default "bspline"
         The functions of time.
     penalty : float, optional
         On the nuclear norm: the paper's λ/√N, for a standardised outcome and basis functions of mean square one. By
-        default it is cross-validated.
+        default it is cross-validated, for each outcome alone. If it is given, several outcomes are completed side by
+        side, as in the paper.
     n_grid : int, optional
         Round the visits to a grid of this many times, as the paper does. By default exact times are used.
     thresholding : {"soft", "hard"}, default "soft"
@@ -205,7 +209,8 @@ class SoftLongitudinalImpute(TrajectoryModel):
     ----------
     (of every trajectory model)
     penalty_ : float
-        The penalty used.
+        The penalty used. If outcomes have their own, it is the median of those in `sharing_`.
+    (of several outcomes)
 
     Examples
     --------
@@ -226,7 +231,7 @@ class SoftLongitudinalImpute(TrajectoryModel):
         *,
         covariates: str | Sequence | None = None,
         reference: Mapping | None = None,
-        family: str | Sequence[str] | Mapping = "gaussian",
+        family: str | Sequence[str] | Mapping | None = None,
         weight: str | None = None,
         basis: str = "bspline",
         n_basis: int | None = None,

@@ -123,6 +123,7 @@ class SoftLongitudinalRegression(Model):
             self.subject,
             self.time,
             as_names(self.predictors),
+            family="gaussian",
             extrapolate=self.extrapolate,
             random_state=self.random_state,
         )

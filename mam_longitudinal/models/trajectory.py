@@ -66,6 +66,7 @@ from mam_longitudinal.report.subjects import (
     dropout_table,
     feature_table,
     held_out_errors,
+    imputed_table,
     read_shares,
     residual_table,
     scaled_mean_square,
@@ -334,6 +335,34 @@ class TrajectoryModel(Model):
         """
         predictor, asked = self._locate(rows, history)
         return self._shaped(predictor.expected(asked))
+
+    def impute(self, panel: pd.DataFrame) -> pd.DataFrame:
+        """Fill each gap in a table's outcomes, from that subject's recorded values of every outcome.
+
+        A continuous outcome gets the value of `predict`, held to any limits. A count, a grade or a yes or no gets the
+        median of its predictive law, in its own labels. Filled values vary less than real ones, so for standard errors
+        in a later analysis use `simulate`.
+
+        Parameters
+        ----------
+        panel : DataFrame
+            A row for each subject and time that is wanted, with empty cells where an outcome was not recorded. The
+            subjects need not have been fitted. One with no value here is predicted from its fitted visits, if any.
+
+        Returns
+        -------
+        DataFrame
+            A copy with the same index, order and columns. Recorded values and other columns are unchanged.
+
+        Examples
+        --------
+        Continuing the example of `SplineMixedModel`:
+
+        >>> panel = visits.query("id == 2").head(4)
+        >>> model.impute(panel.assign(bili=[1.1, None, 1.0, None]))["bili"].round(1).tolist()
+        [1.1, 1.0, 1.0, 1.2]
+        """
+        return imputed_table(self._first.schema, as_frame(panel), self._locate)
 
     @available_if(has_likelihood)
     def predict_proba(

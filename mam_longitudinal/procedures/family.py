@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['QUICK_TOL', 'QUICK_CYCLES', 'QUICK_SIZE', 'CHOICE_SUBJECTS', 'LARGEST_COUNT', 'FEW_GRADES', 'RECORDS_A_GRADE',
            'LEAST_SKEW', 'PILED', 'PILE_RATIO', 'GROSS', 'standardised', 'parametric_fit', 'working_visits',
-           'log_probabilities', 'family_score', 'discrete_candidates', 'pile', 'choose_law', 'gross_errors',
-           'count_gross_errors']
+           'log_probabilities', 'family_score', 'discrete_candidates', 'pile', 'choose_law', 'within_bounds',
+           'gross_errors', 'count_gross_errors']
 
 # %% ../../nbs/procedures/family.ipynb #6cf5f03c
 from collections.abc import Callable, Mapping, Sequence
@@ -21,6 +21,7 @@ from ..core.families import Binary, Count, Family, Ordinal, tilted
 from ..core.observation import LeftOut
 from ..core.records import has_long_step
 from ..core.robust import robust_sd
+from ..core.transforms import Transform, make_transform
 from ..engine.batches import Cohort, Design, Visits
 from ..engine.kernels import Kernel
 from ..engine.mean import Mean, fit_mean, level_model
@@ -153,6 +154,15 @@ def choose_law(score: Score, y: np.ndarray, exact: bool = True) -> tuple[Family,
     if values[0] < 0 and not others and not (len(values) > 2 and skew(y) > LEAST_SKEW):
         return Family(), ""
     return choose_family("auto", score, y, others)
+
+# %% ../../nbs/procedures/family.ipynb #4fc02858
+def within_bounds(y: np.ndarray) -> Family:
+    "The Gaussian family, with predictions that are held to the outcome's possible values."
+    values, counts = np.unique(y, return_counts=True)
+    graded = len(values) == 2 or any(family.cuts for family in discrete_candidates(y))
+    floor, ceiling = (graded or (len(values) > 2 and pile(own)) for own in (counts, counts[::-1]))
+    low = values[0] if floor else make_transform(y, 1).low
+    return Family(transform=Transform(low=float(low), high=float(values[-1] if ceiling else np.inf)))
 
 # %% ../../nbs/procedures/family.ipynb #c91120b7
 GROSS = 8.0  # robust SDs. Gaussian noise gives no error this large

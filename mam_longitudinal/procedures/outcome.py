@@ -11,14 +11,20 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from ..engine.baseline import FixedRecords
 
 from ..core.box_cox import Score, choose_family
 from ..core.families import ABOVE, Family
+from ..engine.baseline import FixedRecords
 from ..engine.batches import Visits
 from ..engine.design import varying_design
 from ..engine.model import MixedModel
-from .family import CHOICE_SUBJECTS, choose_law, discrete_candidates, family_score
+from mam_longitudinal.procedures.family import (
+    CHOICE_SUBJECTS,
+    choose_law,
+    discrete_candidates,
+    family_score,
+    within_bounds,
+)
 from .modal import sound_on_some_scale
 from .tuning import tuning_sample
 from .variances import Copy, baseline_copy, fixed_time
@@ -66,7 +72,7 @@ def settle_family(
         return choose_family(asked, score, raw.y, others)
     if options.automatic and options.likelihood and raw.exact.mean() > 0.5 and ABOVE not in sides:
         return choose_law(score, raw.y, raw.record is None and fixed_time(raw)[0] == np.inf)
-    return first, ""
+    return first if options.likelihood else within_bounds(raw.y), ""
 
 # %% ../../nbs/procedures/outcome.ipynb #756c6f27
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['FEWEST_VISITS', 'FIRST_SIZES', 'RESIZING_STEPS', 'SHARING_STRENGTHS', 'SHARING_PATIENCE', 'SHARING_STEPS',
-           'outcome_alone', 'own_parameters', 'first_parameters', 'outcome_parts', 'leading_components', 'shared_rank',
-           'Sharing', 'share_scores']
+           'FREE_STEPS', 'outcome_alone', 'own_parameters', 'first_parameters', 'outcome_parts', 'leading_components',
+           'shared_rank', 'Sharing', 'share_scores']
 
 # %% ../../nbs/procedures/sharing.ipynb #2987c55e
 from bisect import bisect_left
@@ -78,8 +78,9 @@ def outcome_parts(cohort: Cohort, alone: Sequence[MixedModel]) -> Parts:
 
 # %% ../../nbs/procedures/sharing.ipynb #3d38bb21
 SHARING_STRENGTHS = (1000, 300, 100, 30, 10, 3, 1)  # the values of ν tried. At the first, C hardly leaves C₀
-SHARING_PATIENCE = 2  # values in a row that gain nothing, after which weaker ones are not tried
+SHARING_PATIENCE = 3  # values in a row that gain nothing, after which weaker ones are not tried
 SHARING_STEPS = 3  # for C at each value. Each starts from the last, and so needs few
+FREE_STEPS = 10  # in place of that, if some outcome's noise is fitted too, which EM moves slowly
 
 # %% ../../nbs/procedures/sharing.ipynb #8b8e7fe6
 def leading_components(parameters: Parameters, rank: int) -> Parameters:
@@ -130,13 +131,14 @@ def share_scores(
         target = np.eye(len(target))
         targets = [target] * len(targets)
     strengths = SHARING_STRENGTHS if subjects is None else [*(s for s in SHARING_STRENGTHS if s > subjects), subjects]
+    steps = FREE_STEPS if parts.free.any() else SHARING_STEPS
     pairs = zip(folds.train, targets, strict=True)
-    joined = zip(*(correlation_path(train, parts, own, strengths, SHARING_STEPS) for train, own in pairs), strict=True)
+    joined = zip(*(correlation_path(train, parts, own, strengths, steps) for train, own in pairs), strict=True)
     path = (Tried("shrinkage", s, folds.error(fits), fits) for s, fits in zip(strengths, joined, strict=True))
     best, tried = walk(path if subjects is None else [*path][-1:], chance_gain(sample), SHARING_PATIENCE)
     rank, ranks = shared_rank(folds, best.fit)
     fits = [leading_components(fit, rank) for fit in best.fit]
-    *_, whole = correlation_path(sample, parts, target, [s for s in strengths if s >= best.value], SHARING_STEPS)
+    *_, whole = correlation_path(sample, parts, target, [s for s in strengths if s >= best.value], steps)
     parameters = leading_components(whole, rank)
     gains = (apart - folds.errors(fits)) / (apart + NOISE_FLOOR)
     return Sharing(parameters, best.value, gains, alone, tried + ranks, folds, fits)

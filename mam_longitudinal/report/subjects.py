@@ -4,18 +4,20 @@
 
 # %% auto #0
 __all__ = ['side_table', 'mean_square', 'scaled_mean_square', 'held_out_errors', 'read_shares', 'carried_rows', 'table_order',
-           'score_table', 'residual_columns', 'residual_table', 'residual_quantiles', 'feature_table', 'chart_people',
-           'fixed_limits', 'centile_table', 'visit_scores', 'dropout_table']
+           'score_table', 'possible_values', 'filled_column', 'imputed_table', 'residual_columns', 'residual_table',
+           'residual_quantiles', 'feature_table', 'chart_people', 'fixed_limits', 'centile_table', 'visit_scores',
+           'dropout_table']
 
 # %% ../../nbs/report/subjects.ipynb #e1b06cce
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 
-from ..core.families import Family
+from ..core.families import Family, Ordinal
 from ..core.progress import progress
 from ..engine.batches import Visits
 from ..engine.curves import principal_components, subject_scores
@@ -39,7 +41,13 @@ from ..tables.checks import as_frame, as_names, check_number, require_columns
 from ..tables.columns import read_times
 from ..tables.rows import read_vector
 from ..tables.schema import Schema, mean_levels, read_ids
-from ..tables.visits import Subjects, read_conditions, recorded_values
+from mam_longitudinal.tables.visits import (
+    Subjects,
+    read_conditions,
+    recorded_values,
+    spread_baselines,
+    with_every_outcome,
+)
 
 # %% ../../nbs/report/subjects.ipynb #2d486eb0
 def side_table(parts: Mapping[Any, np.ndarray], index: pd.Index, schema: Schema) -> pd.DataFrame:
@@ -115,6 +123,50 @@ def score_table(fit: TrajectoryFit, subjects: Subjects) -> pd.DataFrame:
     scale = 1 if fit.schema.several else amplitudes(model, subjects.visits.first_rows) * fit.schema.scale
     table = pd.DataFrame(scores * scale, subjects.ids, fit.results["variance_explained"].index)
     return table.iloc[table_order(subjects)]
+
+# %% ../../nbs/report/subjects.ipynb #dfac5600
+def possible_values(law: Predictive) -> np.ndarray:
+    "One for each row, as it would be recorded."
+    family = law.family
+    if not family.latent:
+        return np.clip(law.expected(), law.lower, law.upper)
+    median = law.quantile(0.5)
+    if family.labels is None:
+        return median
+    codes = family.codes if isinstance(family, Ordinal) else np.arange(2)
+    return np.array(family.labels, dtype=object)[np.searchsorted(codes, median)]
+
+
+def filled_column(column: pd.Series, gaps: np.ndarray, values: np.ndarray) -> pd.Series:
+    cells = column.to_numpy(dtype=object, copy=True)
+    cells[gaps] = values
+    filled = pd.Series(cells, column.index, dtype=object)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return filled.astype(column.dtype) if set(values) <= set(column.cat.categories) else filled.infer_objects()
+    if types.is_integer_dtype(column) and np.any(values.astype(float) % 1):
+        return filled.astype("Float64")
+    try:
+        return filled.astype(column.dtype)
+    except (TypeError, ValueError):  # an empty column of numbers, for an outcome of labels
+        return filled
+
+
+def imputed_table(schema: Schema, panel: pd.DataFrame, locate: Callable) -> pd.DataFrame:
+    "`locate` gives the predictor and the arrays for some rows, given a history."
+    table = with_every_outcome(schema, panel)
+    gaps = np.isnan(recorded_values(schema, table))
+    wanted = (gaps & [name in panel for name in schema.outcomes]).any(axis=1)
+    filled = panel.copy()
+    if not wanted.any():
+        return filled
+    baselines = [c.name for c, constant in zip(schema.covariates, schema.baseline, strict=True) if constant]
+    table = spread_baselines(table, schema.subject, [name for name in baselines if name in table]).set_axis(panel.index)
+    measured = ~gaps.all(axis=1)
+    predictor, rows = locate(table[wanted], table[measured] if measured.any() else None)
+    for name, law, own in zip(schema.outcomes, predictor.central(rows), gaps.T, strict=True):
+        if name in panel and own.any():
+            filled[name] = filled_column(panel[name], own, possible_values(law)[own[wanted]]).array
+    return filled
 
 # %% ../../nbs/report/subjects.ipynb #660e753c
 def residual_columns(fit: CohortFit, subjects: Subjects) -> dict[str, np.ndarray]:
