@@ -237,7 +237,7 @@ def fit_visits(table: pd.DataFrame, given: Mapping[str, Any], solve: Solver, rng
     seen = replace(seen, visits=model.observed(seen.visits), absent=absent)
     fit = replace(fit, model=model, seen=seen, schedule=visit_schedule(schema, seen))
     warn_of_aliases(fit, seen.visits)
-    if given["automatic"] and not given["robust"]:
+    if given["automatic"] and given["likelihood"] and not given["robust"]:
         warn_of_bad_records(fit, seen.visits)
     results |= counts | fit.results | grade_results(fit)
     results["n_absent"] = len(absent)

@@ -37,7 +37,7 @@ from mam_longitudinal.procedures.tuning import (
 
 # %% ../../nbs/procedures/sharing.ipynb #e747f3fa
 FEWEST_VISITS = 1.5  # for each subject on average, below which an outcome cannot be tuned alone
-FIRST_SIZES = (0.7, 0.35, 0.2)  # the SDs of such an outcome's level, slope and bend: a start, with half in the noise
+FIRST_SIZES = (0.7, 0.35, 0.2)  # the first SDs of its level, slope and bend. From smaller ones EM finds too little
 RESIZING_STEPS = 2  # for components that no likelihood has fitted. The first does nearly all that the large ones need
 
 
@@ -78,7 +78,7 @@ def outcome_parts(cohort: Cohort, alone: Sequence[MixedModel]) -> Parts:
 
 # %% ../../nbs/procedures/sharing.ipynb #3d38bb21
 SHARING_STRENGTHS = (1000, 300, 100, 30, 10, 3, 1)  # the values of ν tried. At the first, C hardly leaves C₀
-SHARING_PATIENCE = 3  # values in a row that gain nothing, after which weaker ones are not tried
+SHARING_PATIENCE = 4  # values in a row that may gain nothing. A small cohort's gain shows only at the weak ones
 SHARING_STEPS = 3  # for C at each value. Each starts from the last, and so needs few
 FREE_STEPS = 10  # in place of that, if some outcome's noise is fitted too, which EM moves slowly
 

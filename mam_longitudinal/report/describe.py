@@ -217,8 +217,9 @@ def estimation_sentences(model: Any) -> list[str]:
     prior = f"A prior worth {weight:g} subjects shrank the covariance"
     if "sharing" in fit.results:
         prior = (
-            f"The correlations of different outcomes' scores were shrunk, by a prior worth {fit.results['shrinkage']:g} "
-            "subjects, towards one for each pair of outcomes. Each outcome's own covariance was fitted alone, and shrunk"
+            "The correlations of different outcomes' scores were shrunk towards one value for each pair of outcomes, "
+            f"by a prior worth {fit.results['shrinkage']:g} subjects. Each outcome's own covariance was fitted alone, "
+            "and shrunk"
         )
     return [
         f"We fitted it by {criterion} with the EM algorithm"
