@@ -114,7 +114,8 @@ def test_completion_stays_within_the_possible_values(top):
     fit = ml.SoftLongitudinalImpute("id", "time", "y").fit(table)
     values = np.c_[fit.predict(table), fit.predict_interval(table)]
     assert values.min() == 0 and values.max() <= top
-    assert fit.mean_curve(table["time"])["y"].mean() == pytest.approx(table["y"].mean(), rel=0.1)
+    unbounded = ml.SoftLongitudinalImpute("id", "time", "y", family="gaussian").fit(table)
+    assert_allclose(fit.mean_curve(), unbounded.mean_curve().clip(0, top))
 
 
 @every_model
