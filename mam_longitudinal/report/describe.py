@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['LINK_TEXTS', 'AT_RANDOM', 'absent_sentence', 'sharing_sentence', 'fixed_sentences', 'filled_sentence', 'role_names',
-           'link_text', 'equation_sentences', 'is_mmrm', 'covariance_sentences', 'tuning_sentences',
-           'estimation_sentences', 'interval_sentences', 'score_sentence', 'missing_sentences', 'opening',
-           'modal_sentences', 'describe_mixed', 'describe_completion', 'describe_regression', 'describe_joint',
-           'describe_classes']
+           'link_text', 'equation_sentences', 'is_mmrm', 'covariance_text', 'fallback_sentences',
+           'covariance_sentences', 'tuning_sentences', 'estimation_sentences', 'interval_sentences', 'score_sentence',
+           'missing_sentences', 'opening', 'wave_note', 'modal_sentences', 'describe_mixed', 'describe_completion',
+           'describe_regression', 'describe_joint', 'describe_classes']
 
 # %% ../../nbs/report/describe.ipynb #f7a12de7
 from typing import Any
@@ -16,12 +16,15 @@ import numpy as np
 import pandas as pd
 
 from ..core.families import Family
+from ..engine.bad_records import BadRecords, in_waves
 from ..engine.baseline import FixedRecords
+from ..engine.batches import Visits
 from ..engine.covariance import Unstructured
 from ..engine.dispersion import Dispersion
 from ..engine.heavy_tails import HeavyTails
 from ..fitted.cohort import TrajectoryFit
 from ..inference.estimate import MOST_SHAPES
+from ..inference.schedule import impersonal
 from ..procedures.intervals import UNDERSMOOTHING
 from .answers import read_scales, scale_name
 from .text import in_words, paragraph, short_time
@@ -127,6 +130,8 @@ def equation_sentences(model: Any, mean: str = "m(t)") -> list[str]:
         "fourier": "Fourier functions",
         "polynomial": "polynomials",
     }
+    if len(fit.model.basis.rotation) > size:
+        bases["bspline"] = "natural cubic splines, with knots at the visit times"
     curves = f"Each curve is a combination of {fit.model.basis.size} {bases.get(model.basis)}."
     if model.basis == "visits":
         curves = f"Each curve has a free value at each of the {fit.model.basis.size} visit times."
@@ -155,6 +160,18 @@ def is_mmrm(model: Any) -> bool:
     return model.basis == "visits" and plain and not model._fit.schema.scales.discrete
 
 
+def covariance_text(fit: TrajectoryFit) -> str:
+    name = fit.results.get("covariance_type", "unstructured").replace("ar1", "AR(1)").replace("toeplitz", "Toeplitz")
+    return f"{'an' if name[0] in 'uA' else 'a'} {name} covariance"
+
+
+def fallback_sentences(fit: TrajectoryFit) -> list[str]:
+    failures = fit.results.get("failures", {})
+    return [
+        f"The covariance {name!r} was tried first and could not be fitted: {why}." for name, why in failures.items()
+    ]
+
+
 def covariance_sentences(model: Any) -> list[str]:
     "For a model with a likelihood."
     mixed = model._fit.model
@@ -171,7 +188,8 @@ def covariance_sentences(model: Any) -> list[str]:
     noise = "a heavy-tailed scale mixture of normals" if mixed.find(HeavyTails) else "normal"
     if is_mmrm(model):
         return [
-            "Together, u_i and e are normal with an unstructured covariance between visits.",
+            f"Together, u_i and e are normal with {covariance_text(model._fit)} between visits.",
+            *fallback_sentences(model._fit),
             f"Its scale differs by {in_words(strata)}." * bool(strata),
         ]
     probit = any(family.labels for family in schema.families)
@@ -221,8 +239,9 @@ def estimation_sentences(model: Any) -> list[str]:
             f"by a prior worth {fit.results['shrinkage']:g} subjects. Each outcome's own covariance was fitted alone, "
             "and shrunk"
         )
+    algorithm = "Newton's method" if "covariance_type" in fit.results else "the EM algorithm"
     return [
-        f"We fitted it by {criterion} with the EM algorithm"
+        f"We fitted it by {criterion} with {algorithm}"
         + ", approximating the likelihood by expectation propagation (Minka 2001)" * inexact
         + ".",
         "The mean curves had a penalty on their curvature." * (settings.smoothing != 0 and fit.model.basis.size > 2),
@@ -244,6 +263,8 @@ def interval_sentences(model: Any) -> list[str]:
         "(Bell and McCaffrey 2002)",
         "scores": f"a bias-reduced (CR2) sandwich of the joint model's scores over {units} (Bell and McCaffrey 2002)",
         "satterthwaite": "the model's covariance, with Satterthwaite's degrees of freedom (Satterthwaite 1946)",
+        "kenward-roger": "the adjusted covariance and degrees of freedom of Kenward and Roger, in their linear form "
+        "(Kenward and Roger 1997)",
         "normal": "the model's covariance, with normal quantiles",
     }[fit.inference.method]
     rougher = (
@@ -288,6 +309,19 @@ def opening(fit: TrajectoryFit, kind: str) -> str:
     return f"We modelled {in_words(fit.schema.outcomes)} in {sizes} with {kind}."
 
 
+def wave_note(bad: BadRecords, visits: Visits, schema: Schema) -> str:
+    "On the waves that have their own share of bad records."
+    if bad.waves is None:
+        return ""
+    middles = [np.quantile(visits.time[own], 0.5, method="lower") for own in in_waves(bad.waves, visits.time).T]
+    times = schema.clock.restore(impersonal(visits, np.array(middles)))
+    each = (f"{share:.0%} around {short_time(time)}" for time, share in zip(times, bad.waves[:, 2], strict=True))
+    return (
+        f"Bad records cluster at some values of {schema.time}, which were given their own share: {in_words(each)}, "
+        f"against {bad.law.share:.1%} elsewhere."
+    )
+
+
 def modal_sentences(model: Any) -> list[str]:
     if not model._robust:
         return []
@@ -299,6 +333,7 @@ def modal_sentences(model: Any) -> list[str]:
     return [
         "To resist gross errors, each record was weighted by its probability of being sound, given its subject's "
         f"other records; an estimated {model.bad_share_:.1%} were not.",
+        model._fit.results.get("wave_note", ""),
         search * bool(model._fit.schema.in_role("varying")),
     ]
 
@@ -410,13 +445,16 @@ def describe_classes(mixture: Any) -> str:
     sample = f", on a random {mixture.n_searched_:,} of the subjects" * (mixture.n_searched_ < mixture.n_subjects_)
     number = f"We compared 1 to {len(mixture.evidence_)} classes by BIC{sample}, and chose {count}."
     shares = in_words(f"{share:.0%}" for share in mixture.shares_)
+    spread_note = mixture._fit.results.get("spread_note", "")
     return paragraph(
         [
             opening(model._fit, "a latent class mixed model, or growth mixture model (Verbeke and Lesaffre 1996)"),
-            "Each subject belongs to an unseen class k, and classes differ only in their mean curves.",
+            "Each subject belongs to an unseen class k, which has its own mean curve.",
             *equation_sentences(model, "m_k(t)"),
             *covariance_sentences(model),
             *estimation_sentences(model),
+            spread_note or "The classes share these variances." * (count > 1),
+            mixture._fit.results.get("limit_note", ""),
             "EM was started from several k-means partitions of the subjects' curves, and the best was kept.",
             number if mixture.n_classes is None else f"The number of classes was fixed at {count}.",
             f"Their shares are {shares}, and the relative entropy is {mixture.entropy_:.2f}." * (count > 1),
