@@ -16,7 +16,6 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from ..procedures.protocol import fit_protocol, information_criteria
 
 from ..core.families import ABOVE, BELOW, Family
 from ..engine.bad_records import BadRecords
@@ -29,8 +28,9 @@ from ..procedures.family import count_gross_errors
 from ..procedures.intervals import marginal_plan, plan_inference
 from ..procedures.mixed import Settings, Tuning, calibrated, log_jacobian
 from ..procedures.outcome import OutcomeOptions, Settled, settle_outcome, with_fixed_times
+from ..procedures.protocol import fit_protocol, information_criteria
 from ..procedures.variances import MOST_STRATA, VarianceOptions
-from ..report.summary import by_outcome, grade_results, model_results, reported_schema, tuning_table
+from ..report.summary import by_outcome, grade_results, model_results, reported_schema, tuning_results
 from ..report.text import short_time
 from ..tables.checks import as_names, first_few, warn, warn_at_edges, warn_unless_converged
 from ..tables.columns import per_outcome
@@ -255,7 +255,6 @@ def likelihood_fit(schema: Schema, fit: Fit, tuning: Tuning, settings: Settings,
     warn_at_edges(tuning.edges)
     warn_unless_converged(fit.converged, settings.max_iter)
     results = {
-        "tuning": tuning_table(list(tuning.tried)),
         "n_iter": fit.cycles,
         "converged": fit.converged,
         "log_likelihood": fit.log_likelihood() + log_jacobian(fit.cohort.visits, schema.scales),
@@ -266,7 +265,8 @@ def likelihood_fit(schema: Schema, fit: Fit, tuning: Tuning, settings: Settings,
         results["criteria"] = information_criteria(fit.model, plan, schema.scales, fit.cohort.visits, value)
     model = calibrated(fit, tails=settings.automatic)
     schema = reported_schema(schema, model)
-    return TrajectoryFit(schema, model, results | model_results(schema, model), inference=plan)
+    results |= model_results(schema, model) | tuning_results(schema, tuning)
+    return TrajectoryFit(schema, model, results, inference=plan)
 
 # %% ../../nbs/models/fitting.ipynb #6d4ddb38
 Solver = Callable[[Schema, Visits, np.random.Generator], TrajectoryFit]
@@ -295,7 +295,7 @@ def fit_visits(table: pd.DataFrame, given: Mapping[str, Any], solve: Solver, rng
     seen = replace(seen, visits=model.observed(seen.visits), absent=absent)
     fit = replace(fit, model=model, seen=seen, schedule=visit_schedule(schema, seen))
     warn_of_aliases(fit, seen.visits)
-    if given["automatic"] and not given["robust"]:
+    if given["automatic"] and given["likelihood"] and not given["robust"]:
         warn_of_bad_records(fit, seen.visits)
     results |= counts | fit.results | grade_results(fit)
     results["n_absent"] = len(absent)
