@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['VAGUE', 'UNUSUAL', 'ROUNDS', 'CAUTIOUS_ROUNDS', 'LONG_SERIES', 'SCORE_CAPS', 'WARY_SHARE', 'SHARE_RANGE',
-           'REWEIGHTED_CYCLES', 'COMMON_TIES', 'visit_odds', 'reweight_visits', 'log_probability', 'in_waves', 'law_at',
-           'visit_weights', 'bad_share', 'BadRecords', 'tie_floor']
+           'REWEIGHTED_CYCLES', 'COMMON_TIES', 'SKEW_ALLOWANCE', 'visit_odds', 'reweight_visits', 'log_probability',
+           'in_waves', 'law_at', 'visit_weights', 'bad_share', 'BadRecords', 'tie_floor']
 
 # %% ../../nbs/engine/bad_records.ipynb #c8a38c93
 from dataclasses import dataclass, replace
@@ -146,6 +146,7 @@ class BadRecords(Block):
 
 # %% ../../nbs/engine/bad_records.ipynb #9a8332fa
 COMMON_TIES = 0.3  # a share of ties. The noise collapses at about a half, and chance must not take it that far
+SKEW_ALLOWANCE = 2.0  # without it, the ordinary long tail of a cost would be called bad
 
 
 def tie_floor(visits: Visits) -> float:
@@ -154,6 +155,7 @@ def tie_floor(visits: Visits) -> float:
     changes = abs(np.diff(exact.y))[np.diff(exact.subject) == 0]
     if not changes.any() or np.mean(changes == 0) < COMMON_TIES:
         return 0.0
-    piled = np.unique(exact.y, return_counts=True)[1].max() > COMMON_TIES * len(exact)
-    most = np.inf if piled else robust_sd(exact.y - np.median(exact.y))
-    return float(min(np.median(changes[changes > 0]), most)) ** 2
+    usual = float(np.median(changes[changes > 0]))
+    if np.unique(exact.y, return_counts=True)[1].max() > COMMON_TIES * len(exact):
+        return (SKEW_ALLOWANCE * usual) ** 2
+    return min(usual, robust_sd(exact.y - np.median(exact.y))) ** 2

@@ -171,27 +171,28 @@ class ClassSpread(Block):
     def attached(self, model: MixedModel, cohort: Cohort) -> Cohort:
         return cohort.with_parts(stretches=self.stretches(model))
 
-    def scaled(self, cohort: Cohort) -> Cohort:
-        "With the noise's multipliers. `cohort` has the sites of any strata."
-        v = cohort.visits
-        own = np.exp(self.logs[v.x[:, -1].astype(int), 2, v.outcome])
-        return cohort.changed(scale=own * v.column("scale") if self.strata else own)
+    def noise_multipliers(self, visits: Visits) -> np.ndarray:
+        return np.exp(self.logs[visits.x[:, -1].astype(int), 2, visits.outcome])
 
     def update(self, fit: Fit) -> tuple[Fit, float]:
         "It reports nothing, as the classes' block reports the change in the whole log-likelihood."
         deviations, df = shrunk_deviations(*spread_estimates(fit, self.logs))
         logs = self.free * deviations
         logs -= np.log(np.average(np.exp(logs), axis=0, weights=fit.model.block(Classes).shares))
+        others = fit.cohort.visits.column("scale") / self.noise_multipliers(fit.cohort.visits)
         if self.strata:
             fit = self.strata.update(fit)[0]
+            others = fit.cohort.visits.column("scale")
         block = ClassSpread(logs.clip(-WIDEST_SPREAD), self.free, self.free * df, fit.model.find(Dispersion))
-        return replace(fit.having(block), cohort=block.attached(fit.model, block.scaled(fit.cohort))), 0.0
+        cohort = fit.cohort.changed(scale=others * block.noise_multipliers(fit.cohort.visits))
+        return replace(fit.having(block), cohort=block.attached(fit.model, cohort)), 0.0
 
     def sets_sites(self, visits: Visits) -> bool:
         return True
 
     def observed(self, model: MixedModel, cohort: Cohort) -> Cohort:
-        return self.scaled(self.strata.observed(model, cohort) if self.strata else cohort)
+        cohort = self.strata.observed(model, cohort) if self.strata else cohort.changed(scale=None)
+        return cohort.changed(scale=cohort.visits.column("scale") * self.noise_multipliers(cohort.visits))
 
     def scores(self, fit: Fit) -> BlockScores:
         "For the free λ, whose prior SD of two settles the part that they share with the covariance."

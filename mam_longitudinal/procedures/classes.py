@@ -166,7 +166,7 @@ def split_largest(fit: Fit, halves: np.ndarray) -> np.ndarray:
 def plain_cohort(fit: Fit, like: Cohort) -> Cohort:
     "One copy of everyone, with the working outcomes of its likeliest class."
     visits = fit.cohort.visits.of(likeliest_copies(fit))
-    return like.of(replace(visits, x=like.visits.x, frequency=None, amplitude=None, scale=None))
+    return like.of(replace(visits, x=like.visits.x, frequency=None, scale=like.visits.scale))
 
 # %% ../../nbs/procedures/classes.ipynb #ef268cf1
 def class_path(start: Fit, settings: Settings) -> Iterator[Fit]:
