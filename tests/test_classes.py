@@ -269,13 +269,15 @@ def test_classes_with_their_own_spread_keep_named_strata():
     assert "changes" in model.spread_note_ and width[odd].mean() > 1.5 * width[~odd].mean()
 
 
+@pytest.mark.parametrize("family", [None, "gaussian"])
 @pytest.mark.parametrize(("low", "high", "words"), [(0, np.inf, "floor of 0"), (-0.5, 0.8, "ceiling of 0.8")])
-def test_an_undeclared_limit_makes_no_classes(low, high, words):
+def test_an_undeclared_limit_makes_no_classes(low, high, words, family):
     rng = np.random.default_rng(5)
     y = rng.normal(size=(100, 1)) + rng.normal(0, 0.2, (100, 1)) * np.arange(4) + rng.normal(0, 0.4, (100, 4))
     visits = as_table(y.clip(low, high))
-    model = classes().fit(visits)
-    assert model.n_classes_ == 1 and words in model.describe() and "pile up" in str(model.summary())
+    model = classes(family=family).fit(visits)
+    assert model.n_classes_ == 1 and "censored" in model.describe()
+    assert words in " ".join(str(model.summary()).split())
     assert pd.Series(model.predict(visits)).between(low, high).all()
     assert fitted().limit_note_ == ""
 

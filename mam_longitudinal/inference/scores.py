@@ -16,7 +16,7 @@ from scipy.linalg import block_diag
 from scipy.optimize import minimize
 from scipy.special import betaincinv, gammaincinv, softmax
 
-from ..core.families import ABOVE, BELOW, Discrete, Family, Scales
+from ..core.families import ABOVE, BELOW, Discrete, Family, Marginal, Scales
 from ..core.linalg import inverse, inverse_root
 from ..core.transforms import Link
 from ..engine.batches import Visits
@@ -230,8 +230,12 @@ def within_tallies(band: dict, tallies: np.ndarray, family: Family, time: np.nda
             shares = np.array([x_few, gammaincinv(x_few + 1, 0.5 + level / 2)]) / n_few
         else:
             shares = np.array([x_few / n_few, betaincinv(x_few + 1, n_few - x_few, 0.5 + level / 2)])
-        few &= discrete | (shares[1] < 0.5)
-        seen, bound = end + shares * (0 if not discrete else 1 if family.takes_exposure else other - end)
+        if discrete:
+            seen, bound = end + shares * (1 if family.takes_exposure else other - end)
+        else:
+            few &= shares[1] < 0.5
+            seen = np.full(len(time), end)
+            bound = np.full(len(time), other if isinstance(family, Marginal) else end)
         low, high = np.sort([np.full(len(time), end), bound], axis=0)
         estimate = np.where(few, np.where(np.isnan(estimate), seen, estimate).clip(low, high), estimate)
         lower = np.where(few, np.fmin(np.fmax(lower, low), estimate), lower)

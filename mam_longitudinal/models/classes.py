@@ -104,7 +104,7 @@ def undeclared_limits(model: Any, base: TrajectoryFit) -> dict[str, dict]:
     seen = cast(Subjects, base.seen)
     v = seen.visits
     recorded = recorded_values(schema, seen.table)[seen.rows, v.outcome]
-    usable = base.model.is_free(v) & v.exact & model._settings().automatic
+    usable = base.model.is_free(v) & schema.scales.continuous[v.outcome] & model._settings().automatic
     found: dict[str, dict] = {argument: {} for argument in SIDES}
     for argument, side in SIDES.items():
         for k, declared in enumerate(per_outcome(argument, getattr(model, argument), schema.outcomes)):
@@ -112,7 +112,9 @@ def undeclared_limits(model: Any, base: TrajectoryFit) -> dict[str, dict]:
             limit = piled_end(recorded[own], v.subject[own], side)
             if declared is None and limit is not None:
                 found[argument][schema.outcomes[k]] = limit
-    return found
+    piles = {name: family.piles for name, family in zip(schema.outcomes, schema.scales.families, strict=True)}
+    known = all(limit in piles[name] for own in found.values() for name, limit in own.items())
+    return {argument: {} for argument in SIDES} if known else found
 
 
 def with_limits(model: Any, outcomes: Sequence, limits: dict[str, dict]) -> Any:

@@ -341,6 +341,7 @@ def second_scale(asked: Sequence[str | None], families: Sequence[Family]) -> tup
     "The `family` of each outcome for a second search, and whether the better scale may be kept."
     pairs = list(zip(asked, families, strict=True))
     chosen = [own in ("auto", None) and family.transform.power != 1 for own, family in pairs]
+    chosen = [own and np.isinf(family.piles).all() for own, family in zip(chosen, families, strict=True)]
     if any(chosen):
         return ["gaussian" if undone else own for own, undone in zip(asked, chosen, strict=True)], True
     fixed = [own in ("gaussian", "log") or (own is None and family.unchanged) for own, family in pairs]
