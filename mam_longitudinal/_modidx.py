@@ -1839,6 +1839,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                     'mam_longitudinal/longitudinal/basis.py'),
                                                      'mam_longitudinal.longitudinal.basis.Basis.__call__': ( 'longitudinal/basis.html#basis.__call__',
                                                                                                              'mam_longitudinal/longitudinal/basis.py'),
+                                                     'mam_longitudinal.longitudinal.basis.Basis._splines': ( 'longitudinal/basis.html#basis._splines',
+                                                                                                             'mam_longitudinal/longitudinal/basis.py'),
                                                      'mam_longitudinal.longitudinal.basis.Basis.extend': ( 'longitudinal/basis.html#basis.extend',
                                                                                                            'mam_longitudinal/longitudinal/basis.py'),
                                                      'mam_longitudinal.longitudinal.basis.Basis.folded': ( 'longitudinal/basis.html#basis.folded',

@@ -9,7 +9,7 @@ __all__ = ['gauss_legendre', 'NEAR_A_VISIT', 'fourier', 'polynomial', 'place_kno
 # %% ../../nbs/longitudinal/basis.ipynb #8ef27c61
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -57,9 +57,13 @@ class Basis:
         "Where on the unit interval any times fall: at the same phase, or else at the nearer end."
         return np.where(abs(u - 0.5) > 0.5, u % 1, u) if self.periodic else u.clip(0, 1)
 
+    @cached_property
+    def _splines(self) -> BSpline:
+        return BSpline(self.knots, self.rotation, len(self.knots) - len(self.rotation) - 1)
+
     def __call__(self, u: np.ndarray, derivative: int = 0) -> np.ndarray:
         if self.kind == "bspline":
-            return BSpline(self.knots, self.rotation, len(self.knots) - len(self.rotation) - 1)(u, derivative)
+            return self._splines(u, derivative)
         family = fourier if self.kind == "fourier" else polynomial
         return family(u, self.size, derivative) @ self.rotation
 
