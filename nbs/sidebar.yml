@@ -57,6 +57,7 @@ website:
               - engine/kernels.ipynb
               - engine/clusters.ipynb
               - engine/dispersion.ipynb
+              - engine/coupling.ipynb
               - engine/baseline.ipynb
               - engine/patterns.ipynb
               - engine/records.ipynb
@@ -77,6 +78,7 @@ website:
               - procedures/mixed.ipynb
               - procedures/tuning.ipynb
               - procedures/prior.ipynb
+              - procedures/sharing.ipynb
               - procedures/variances.ipynb
               - procedures/family.ipynb
               - procedures/outcome.ipynb

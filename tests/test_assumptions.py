@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, logit
 from scipy.stats import ttest_ind
 
-from mam_longitudinal import SplineMixedModel, load, visits_from_wide
+from mam_longitudinal import ModalTrajectoryModel, SplineMixedModel, load, visits_from_wide
 
 pytestmark = pytest.mark.filterwarnings("ignore::mam_longitudinal.DataWarning")
 N = 160
@@ -42,6 +42,7 @@ RECORDED = {
     "coded 1 and 2": (1 + (Z > 0.8), 1, 2),
     "grades": (np.digitize(Z, [-1, 0, 1]), 0, 3),
     "a floor": (Z.clip(0) + 10, 10, np.inf),
+    "a percentage": (100 * expit(2 * Z), 0, 100),
     "a floor and a ceiling": ((50 + 40 * Z).clip(0, 100), 0, 100),
 }
 
@@ -71,6 +72,11 @@ def test_a_chosen_law_refuses_no_plausible_history(name, value):
     visits = table(RECORDED[name][0])
     history = visits[:4].assign(y=value)
     assert np.isfinite(fit(visits).predict(history, history=history)).all()
+
+
+def test_costs_that_are_mostly_zero_are_not_bad_records():
+    y = np.exp(5 + Z) * (np.random.default_rng(0).random(Z.shape) < 0.4)
+    assert ModalTrajectoryModel("id", "week", "y").fit(table(y)).bad_share_ < 0.05
 
 
 def test_nothing_automatic_means_a_gaussian_model():

@@ -217,6 +217,7 @@ def test_a_skewed_continuum_is_one_class():
     assert "skewed continuum" in str(model.summary()).replace("\n", " ")
 
 
+@pytest.mark.filterwarnings("ignore:.*far from their subjects")
 def test_a_value_that_would_hide_the_classes_is_refused():
     with pytest.raises(ValueError, match="in rows 7, which can hide classes"):
         classes().fit(VISITS.assign(y=VISITS["y"].mask(VISITS.index == 7, 99999)))

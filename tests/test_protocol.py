@@ -52,7 +52,7 @@ def test_a_list_falls_back_and_says_so():
     [
         (lambda v: v.query("id < 4"), {}, "too few subjects"),
         (lambda v: v.assign(week=v["week"] + (v["id"] % 29) / 30), {}, "Round the times"),
-        (lambda v: v.assign(week=v["week"].mask(v.index == 1, 5)), {"covariance": "ar1"}, r"few subjects share \('5'\)"),
+        (lambda v: v.assign(week=v["week"].mask(v.index == 1, 5)), {"covariance": "ar1"}, "few subjects share"),
         (lambda v: pd.concat([v, v[:1].assign(y=3.0)]), {}, "two values of 'y' at one 'week'"),
         (lambda v: v.assign(y=v["y"].round().abs()), {"family": "count"}, "does not go with family='count'"),
         (lambda v: v, {"covariance": "AR1"}, "covariance"),
@@ -120,6 +120,8 @@ def test_subgroups_means_differ_by_their_contrast():
     ("question", "message"),
     [
         ({"average": True}, "for a list of visits"),
+        ({"at": [4, 6], "average": True}, "week '6' is not one of"),
+        ({"weights": {("drug", 8.3): 1}}, "has a mean only at each visit"),
         ({"at": [4, 4], "average": True}, "list each once"),
         ({"weights": {("placebo", 8): 1}}, "'placebo' is not among"),
         ({"weights": {"drug": 1}}, r"weights maps \(arm, week\)"),
@@ -202,7 +204,9 @@ def pilot(family):
         ({"power": 1}, "No size gives 1"),
         ({"dropout": 30}, "dropout"),
         ({"at": WEEKS}, "one contrast"),
-        ({"clusters": 5}, "clusters is for a pilot with cluster="),
+        ({"at": 6}, "has a mean only at each visit"),
+        ({"arm": "control"}, "after the first: 'drug'"),
+        ({"clusters": 5}, "fitted with cluster="),
     ],
 )
 def test_a_plan_that_cannot_be_made_says_why(plan, message):
@@ -221,3 +225,32 @@ def test_a_few_clusters_limit_the_power_however_large_they_are():
     assert model.sample_size("arm", at=8, effect=1.5) % 10 == 0
     with pytest.raises(ValueError, match="With 3 clusters an arm the power is at most"):
         model.sample_size("arm", at=8, effect=1.5, clusters=3)
+
+
+def test_an_effect_that_differs_between_sites_lowers_the_power():
+    visits = trial(600).assign(site=lambda v: v["id"] // 30)
+    visits["y"] += np.random.default_rng(0).normal(0, 1.5, 20)[visits["site"]] * (visits["arm"] == "drug")
+    model = SplineMixedModel(*KEYS, covariates="arm", cluster="site", family="gaussian").fit(visits)
+    wanted = nct.sf(t.ppf(0.975, 19), 19, 0.8 / model.contrast("arm", at=4)["se"].item())
+    assert_allclose(model.power("arm", at=4, effect=0.8, n=300), wanted, atol=0.03)
+
+
+def test_any_of_three_arms_can_be_planned_and_drawn():
+    visits = trial().assign(arm=lambda v: np.array(["control", "low", "noisy"])[v["id"] % 3])
+    visits["y"] = 10 + (visits["y"] - 10) * np.where(visits["arm"] == "noisy", 3, 1)
+    model = SplineMixedModel(*KEYS, covariates=[("arm", "sex")], spread_by="arm", family="gaussian").fit(visits)
+    low, noisy = (model.sample_size("arm", at=8, effect=1, arm=arm) for arm in ("low", "noisy"))
+    assert noisy > 3 * low
+    heading = plots.plot_forest(model, "arm", "sex", at=8, arm="noisy").get_yticklabels()[1].get_text()
+    assert f"p = {model.contrast(('arm', 'sex'), at=8).loc[('M', 'noisy'), 'p']:.2g}" in heading
+
+
+def test_a_baseline_and_one_later_visit_give_the_analysis_of_covariance():
+    last = trial().query("week == 8")
+    visits = pd.concat([last.assign(week=0, y=last["base"]), last], ignore_index=True)
+    model = mmrm(*KEYS, covariates="arm", adjust="base").fit(visits)
+    x = np.c_[np.ones(len(last)), last["arm"] == "drug", last["base"]]
+    slow, squares = np.linalg.lstsq(x, last["y"], rcond=None)[:2]
+    se = np.sqrt(squares[0] / (len(x) - 3) * np.linalg.inv(x.T @ x)[1, 1])
+    assert_allclose(model.contrast("arm", at=8)[["estimate", "se", "df"]], [[slow[1], se, len(x) - 3]], rtol=1e-5)
+    assert_allclose(model.summary().parts[-1]["estimate"], slow[2], rtol=1e-5)

@@ -127,7 +127,9 @@ dropout : float, default 0.0
 alpha : float, default 0.05
     The level of the two-sided test.
 clusters : int, optional
-    If whole clusters are randomised, their number in each arm. By default they have the pilot's size.
+    With `cluster`: how many each arm is in. By default they have the pilot's size.
+arm : optional
+    Of three or more levels, the one to compare with the first. By default the second.
 missing : str, default "at random"
     What became of those who left: "at random", or the reference-based "jump to reference", "copy reference" or
     "copy increments". The reference is the covariate's first level.

@@ -12,9 +12,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from .baseline import fixed_part
 from scipy.integrate import trapezoid
 
+from .baseline import fixed_part
 from .batches import Visits
 from .curves import Error, curve_posterior
 from .model import MixedModel

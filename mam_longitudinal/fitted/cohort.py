@@ -13,7 +13,6 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from ..inference.people import People
 
 from ..engine.bad_records import BadRecords
 from ..engine.batches import Visits
@@ -28,6 +27,7 @@ from ..inference.contrasts import Outcome, StoredAnswers, outcome_readers, store
 from ..inference.estimate import Influence
 from ..inference.estimating import Inference
 from ..inference.grid import ReferenceGrid
+from ..inference.people import People
 from ..longitudinal.basis import Basis
 from ..procedures.forecast import fit_ends
 from ..structure.terms import Terms

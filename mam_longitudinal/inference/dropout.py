@@ -13,7 +13,6 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
-from .people import People
 from scipy.optimize import brentq
 
 from ..engine.batches import flat, stacked_basis, taper
@@ -24,6 +23,7 @@ from ..engine.predictive import Predictor, Rows
 from .contrasts import Outcome, Question, ratio_link
 from .estimate import Estimate, critical_value
 from .grid import LevelCurves, ReferenceGrid
+from .people import People
 from .schedule import follow_up, leaving_times
 
 # %% ../../nbs/inference/dropout.ipynb #347ddc5b

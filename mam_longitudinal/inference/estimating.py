@@ -139,7 +139,7 @@ def without_level(model: MixedModel, visits: Visits) -> Visits:
 def linearised(
     model: MixedModel, scales: Scales, responses: Responses, people: People
 ) -> tuple[Visits, np.ndarray, np.ndarray]:
-    "The visits with their scaled residuals as outcomes; then a, the cuts' residuals and the slopes, scaled likewise; and κ."
+    "Visits whose outcomes are the residuals over κ; a, the cuts' residuals and the slopes, over κ; and κ."
     visits = responses.visits
     moments = hidden_moments(model, visits)
     free = model.is_free(visits)

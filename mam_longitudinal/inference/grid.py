@@ -14,8 +14,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from ..engine.patterns import Patterned
-from .kenward_roger import schedule_influence
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
@@ -27,9 +25,11 @@ from ..engine.curves import population_variance
 from ..engine.design import seen_range
 from ..engine.hazard import Hazard
 from ..engine.model import MixedModel
+from ..engine.patterns import Patterned
 from .estimate import Influence
 from .estimating import Correction, Inference, marginal_correction, no_correction
 from .fill_in import filled_in
+from .kenward_roger import schedule_influence
 from .people import People
 from .sandwich import influence_on, satterthwaite, summing
 from .schedule import FEW, covered_period, default_times, straight_lines

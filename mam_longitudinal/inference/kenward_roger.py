@@ -9,12 +9,12 @@ __all__ = ['KenwardRoger', 'schedule_influence']
 from dataclasses import dataclass
 
 import numpy as np
-from ..engine.patterns import Patterned, Profile, as_panel, named_pattern, visit_covariance
 
 from ..core.linalg import inverse_root
 from ..engine.batches import Cohort, flat
 from ..engine.mean import mean_penalty
 from ..engine.model import MixedModel
+from ..engine.patterns import Patterned, Profile, as_panel, named_pattern, visit_covariance
 from .estimate import Influence, model_based
 from .sandwich import Satterthwaite
 

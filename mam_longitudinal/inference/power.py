@@ -37,10 +37,10 @@ class Plan:
     effect: float  # on the scale of its test
     subject_variance: float  # both arms' v'J⁻¹v
     completing: float  # the share of subjects
-    arms: int
+    groups: int  # of independent units: the arms, or one if every cluster has them all
     pilot_df: float  # ν
     cluster_variance: float = 0.0  # both arms' v'Bv
-    cluster_size: float | None = None  # in the pilot, if clusters were randomised
+    cluster_size: float | None = None  # one arm's subjects in one of the pilot's clusters, if it had any
     clusters: int | None = None  # in an arm, if that is fixed and their size is not
 
     def units(self, n: np.ndarray) -> np.ndarray:
@@ -53,7 +53,7 @@ class Plan:
         "If the variance is `factor` times the pilot's. It is zero for an arm too small to test."
         units = self.units(n)
         shift = abs(self.effect) / np.sqrt(factor * (self.subject_variance / n + self.cluster_variance / units))
-        df = self.arms * (np.maximum(units, FEWEST_UNITS) - 1)
+        df = self.groups * (np.maximum(units, FEWEST_UNITS) - 1)
         return np.where(
             units >= FEWEST_UNITS, ncf.sf(student.isf(alpha / 2, df) ** 2, 1, df, shift.clip(1e-8, 40) ** 2), 0
         )
@@ -61,9 +61,8 @@ class Plan:
     def size(self, power: float, alpha: float, factor: float = 1.0) -> float:
         "The least n with that power, in whole clusters if their size is fixed. Infinite if none has it."
         step = self.clusters or self.cluster_size or 1
-        count = bisect_left(
-            range(1, int(MOST_SUBJECTS / step)), power, key=lambda k: self.power(np.array(k * step), alpha, factor)
-        )
+        counts = range(1, int(MOST_SUBJECTS / step))
+        count = bisect_left(counts, power, key=lambda k: float(self.power(np.array(k * step), alpha, factor)))
         n = (count + 1) * step
         return np.ceil(n) if self.power(np.array(n), alpha, factor) >= power else np.inf
 

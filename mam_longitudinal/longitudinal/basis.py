@@ -97,6 +97,9 @@ def make_basis(kind: str, size: int, times: np.ndarray, grid: np.ndarray | None 
     "An orthonormal basis: the mean of b(u)b(u)' is the identity, over `grid` or else over the whole interval."
     natural = kind == "bspline" and 3 < size == len(np.unique(times))
     knots = place_knots(times, size) if kind == "bspline" else np.array([0.0, 1.0])
+    if kind == "visits" and np.ptp(times) == 0:
+        kind = "polynomial"
+        size = 1
     if kind == "visits":  # straight lines between the distinct times, whatever `size` is
         knots = np.r_[0, 0, np.unique(times)[1:-1], 1, 1]
         kind, size = "bspline", len(knots) - 2

@@ -35,13 +35,13 @@ from mam_longitudinal.procedures.classes import (
     finished,
     gross_values,
     likeliest_members,
-    piled_end,
     relative_entropy,
     search_classes,
     second_scale,
     shares_of,
     stopped_at,
 )
+from ..procedures.family import piled_end
 from ..procedures.forecast import fit_ends
 from mam_longitudinal.report.classes import (
     CIRCULAR,

@@ -225,7 +225,7 @@ def schedule_obstacle(schema: Schema, visits: Visits, options: VarianceOptions, 
             f"column {schema.time!r} has times that few subjects share ({which}). Round them to the scheduled visits, "
             "or use SplineMixedModel, whose defaults need no schedule"
         )
-    return "" if len(times) > 1 else f"column {schema.time!r} has only one time to model. Use SplineMixedModel"
+    return ""
 
 
 def protocol_fit(
@@ -247,14 +247,15 @@ def protocol_fit(
     if fit is None:
         return None
     found = likelihood_fit(schema, fit, Tuning(), settings, names[len(failures)])
-    return replace(found, results=found.results | {"covariance_type": names[len(failures)], "failures": failures})
+    results = found.results | {"covariance_type": names[len(failures)]} | ({"failures": failures} if named else {})
+    return replace(found, results=results)
 
 
 def likelihood_fit(schema: Schema, fit: Fit, tuning: Tuning, settings: Settings, covariance: str = "") -> TrajectoryFit:
     "What the mixed and modal models share: the bands' calibration, the results, and the plan for inference."
     warn_at_edges(tuning.edges)
     warn_unless_converged(fit.converged, settings.max_iter)
-    results = {
+    results: dict[str, Any] = {
         "n_iter": fit.cycles,
         "converged": fit.converged,
         "log_likelihood": fit.log_likelihood() + log_jacobian(fit.cohort.visits, schema.scales),

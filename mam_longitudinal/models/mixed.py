@@ -53,7 +53,7 @@ class SplineMixedModel(TrajectoryModel):
     (of every trajectory model)
     (of a model with a likelihood)
     covariance_type_, failures_ : str, dict
-        In an MMRM: the covariance that was fitted, and why each one before it in the list could not be.
+        From `mmrm`: the covariance that was fitted, and why each one before it in the list could not be.
 
     See Also
     --------

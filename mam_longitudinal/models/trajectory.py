@@ -8,7 +8,7 @@ __all__ = ['KINDS', 'ENDS', 'NotOffered', 'has_likelihood', 'has_one_population'
 
 # %% ../../nbs/models/trajectory.ipynb #3c456512
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any, Self, cast
 
@@ -125,7 +125,7 @@ def has_no_event(model: "TrajectoryModel") -> bool:
 # %% ../../nbs/models/trajectory.ipynb #6722ee59
 @documented
 class TrajectoryModel(Model):
-    "Reads visits, keeps a fit, and answers questions about it. A wrapper of another model answers by these methods too."
+    "Reads visits, keeps a fit, and answers questions about it. A wrapper of another model has these methods too."
 
     subject: Any
     time: Any
@@ -249,9 +249,9 @@ class TrajectoryModel(Model):
         chosen = "auto" in per_outcome("family", self._inner.family, self._first.schema.outcomes)
         if self._inner is not self or chosen or "criteria" not in self._fit.results:
             raise NotOffered(
-                f"{name}_ needs a maximised likelihood, and this model was tuned, penalised or weighted, or saved by an "
-                "earlier release. Fit mmrm(...), or give n_basis with smoothing=0 and shrinkage=0. To choose among "
-                "tuned models, use compare."
+                f"{name}_ needs a maximised likelihood, and this model was tuned, penalised or weighted, or saved by "
+                "an earlier release. Fit mmrm(...), or give n_basis with smoothing=0 and shrinkage=0. To choose "
+                "among tuned models, use compare."
             )
         return float(self._fit.results["criteria"][name])
 
@@ -947,8 +947,8 @@ class TrajectoryModel(Model):
         Parameters
         ----------
         covariate : str or pair of str, optional
-            A column named in `covariates`, `adjust` or `force`. Leave it out to ask about the mean curve itself. A pair,
-            as in ``("arm", "sex")``, compares the first's effect between the second's levels.
+            A column named in `covariates`, `adjust` or `force`. Leave it out to ask about the mean curve itself. A
+            pair, as in ``("arm", "sex")``, compares the first's effect between the second's levels.
         weights : dict, Series or DataFrame, optional
             For any other linear contrast: a weight for some rows of `adjusted_means`, by their labels, such as
             ``{("drug", 12): 1, ("placebo", 12): -1}``. A DataFrame gives one contrast for each column.
@@ -1207,6 +1207,7 @@ class TrajectoryModel(Model):
         scale: str | None = None,
         alpha: float = 0.05,
         clusters: int | None = None,
+        arm: Hashable = None,
         level: float | None = None,
         outcome: str | None = None,
     ) -> pd.Series | pd.DataFrame:
@@ -1233,7 +1234,9 @@ class TrajectoryModel(Model):
         >>> trial.power("treatment", at=4, effect=0.2, n=[100, 200], dropout=0.3).round(2).tolist()
         [0.67, 0.93]
         """
-        plan, words = self._plan(covariate, read_when(at, over, of, average), scale, outcome, effect, dropout, clusters)
+        plan, words = self._plan(
+            covariate, read_when(at, over, of, average), scale, outcome, effect, dropout, clusters, arm
+        )
         return power_table(plan, words, n, alpha, level)
 
     @available_if(has_intervals)
@@ -1251,6 +1254,7 @@ class TrajectoryModel(Model):
         scale: str | None = None,
         alpha: float = 0.05,
         clusters: int | None = None,
+        arm: Hashable = None,
         level: float | None = None,
         outcome: str | None = None,
     ) -> int | pd.Series:
@@ -1269,7 +1273,7 @@ class TrajectoryModel(Model):
         Returns
         -------
         int or Series
-            The number to randomise to each arm, in whole clusters if those are randomised. With `level`, it is `n`
+            The number to randomise to each arm, in whole clusters if there are any. With `level`, it is `n`
             beside `lower` and `upper`.
 
         Examples
@@ -1279,7 +1283,9 @@ class TrajectoryModel(Model):
         >>> trial.sample_size("treatment", at=4, effect=0.2, dropout=0.3)
         180
         """
-        plan, words = self._plan(covariate, read_when(at, over, of, average), scale, outcome, effect, dropout, clusters)
+        plan, words = self._plan(
+            covariate, read_when(at, over, of, average), scale, outcome, effect, dropout, clusters, arm
+        )
         size = planned_size(plan, power, alpha)
         if level is None:
             return size

@@ -9,7 +9,7 @@ __all__ = ['DODGE', 'SHOWN_MEMBERS', 'draw_counts', 'plot_means', 'plot_centiles
 # %% ../../nbs/plots/answers.ipynb #14ab81aa
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import cycle
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -94,10 +94,11 @@ def plot_means(
     require(model, "adjusted_means", BY_CLASS if hasattr(model, "memberships") else "See plot_effect.")
     fit = model._first
     scheduled = fit.results.get("scheduled", False)
+    times = cast(pd.Index, fit.schedule)
     ax = panels(ax)[0]
     name = outcome_name(model, outcome)
     with silenced():
-        table = model.adjusted_means(covariate, fit.schedule if scheduled else None, level)
+        table = model.adjusted_means(covariate, times if scheduled else None, level)
     table = table.loc[name] if fit.schema.several else table
     groups = table.groupby(level=0, sort=False)
     for place, ((label, rows), colour) in enumerate(zip(groups, cycle(PALETTE))):
@@ -106,15 +107,21 @@ def plot_means(
             apart = ScaledTranslation(DODGE * (place - (len(groups) - 1) / 2), 0, ax.figure.dpi_scale_trans)
             errors = abs(rows[["lower", "upper"]].to_numpy().T - rows["estimate"].to_numpy())
             ax.plot(time, rows[["lower", "upper"]], alpha=0)  # sets the limits, which shifted artists do not
-            style = {"color": colour, "ms": 4, "capsize": 2, "label": plain(label), "transform": ax.transData + apart}
+            style: dict[str, Any] = {
+                "color": colour,
+                "ms": 4,
+                "capsize": 2,
+                "label": plain(label),
+                "transform": ax.transData + apart,
+            }
             ax.errorbar(time, rows["estimate"], errors, fmt="o-", **style)
         else:
             ax.plot(time, rows["estimate"], color=colour, label=plain(label))
             ax.fill_between(time, rows["lower"], rows["upper"], color=colour, alpha=0.18, lw=0)
-    if scheduled and fit.seen and len(fit.schedule) <= MOST_SHOWN and len(groups) <= len(PALETTE):
+    if scheduled and fit.seen and len(times) <= MOST_SHOWN and len(groups) <= len(PALETTE):
         j = model._covariate(covariate)
-        counts = seen_counts(fit, j, fit.schema.outcomes.index(name), fit.schema.clock.unit(pd.Series(fit.schedule)))
-        draw_counts(ax, drawable(fit.schedule), counts)
+        counts = seen_counts(fit, j, fit.schema.outcomes.index(name), fit.schema.clock.unit(pd.Series(times)))
+        draw_counts(ax, drawable(times), counts)
     ax.legend(edgecolor="none", title=plain(titled(covariate)))
     title = f"Adjusted {table.columns.name}, {level:.0%} {'intervals' if scheduled else 'bands'}"
     return name_axes(ax, time_name(model), outcome_label(model, name), title)

@@ -7,7 +7,7 @@ __all__ = ['subgroup_rows', 'plot_forest', 'plot_power']
 
 # %% ../../nbs/plots/trial.ipynb #d20a0074
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,22 +18,25 @@ from ..core.docstrings import documented
 from ..models.trajectory import TrajectoryModel
 from .style import BLUE, GREY, name_axes, panels, plain, titled
 from .trajectories import require
-from ..report.answers import read_scales, read_when
+from ..report.answers import compared_level, read_scales, read_when
 from ..report.protocol import interaction_p
 from ..report.text import short_time
 from ..tables.checks import as_names
 from ..tables.columns import Time
 
 # %% ../../nbs/plots/trial.ipynb #69f532fe
-def subgroup_rows(model: TrajectoryModel, covariate: str, by: str, **question: Any) -> tuple[pd.DataFrame, float]:
-    "The one contrast in each level of `by`, and the p-value for any difference between them."
-    rows = model.contrast(covariate, by=by, **question).droplevel(-1)
+def subgroup_rows(
+    model: TrajectoryModel, covariate: str, by: str, place: int, **question: Any
+) -> tuple[pd.DataFrame, float]:
+    "The contrast at this place in each level of `by`, and the p-value for any difference between them."
+    rows = model.contrast(covariate, by=by, **question)
+    rows = rows.xs(rows.index[place][-1], level=-1)
     fit = model._first
     j = model._covariate(covariate)
     k = model._covariate(by)
     scale = read_scales(fit.schema, model._inner.family, question["scale"])[0]
     when = read_when(question["at"], question["over"], question["of"], question["average"])
-    return rows, np.nan if model._searched(j, k) else interaction_p(fit, j, k, when, scale)
+    return rows, np.nan if model._searched(j, k) else interaction_p(fit, j, k, place, when, scale)
 
 # %% ../../nbs/plots/trial.ipynb #e7b86ca8
 @documented
@@ -47,6 +50,7 @@ def plot_forest(
     average: bool = False,
     scale: str | None = None,
     level: float = 0.95,
+    arm: Hashable = None,
     ax: Axes | Sequence[Axes] | None = None,
 ) -> Axes:
     """Draw one contrast in the whole cohort and in subgroups, with a p-value for each interaction.
@@ -54,7 +58,7 @@ def plot_forest(
     Parameters
     ----------
     model : a fitted mixed, modal or joint model
-        Of one outcome. The covariate is a number, or has two levels.
+        Of one outcome.
     by : str or list of str
         Covariates that interact with it, as in ``covariates=[("arm", "sex"), ("arm", "region")]``.
 
@@ -73,12 +77,14 @@ def plot_forest(
     require(model, "contrast")
     question: dict[str, Any] = {"at": at, "over": over, "of": of, "average": average, "scale": scale, "level": level}
     whole = model.contrast(covariate, **question)
-    if len(whole) != 1 or model._first.schema.several:
-        raise ValueError("A forest plot shows one contrast: one outcome, two levels, and one time or average=True.")
+    if whole.index.nlevels > 1:
+        raise ValueError("A forest plot shows one contrast: of one outcome, at one time or with average=True.")
+    place = compared_level(pd.Index([None, *whole.index], name=covariate), arm) - 1
+    whole = whole.iloc[[place]]
     labels = ["All subjects"]
     rows = [whole.iloc[0]]
     for name in as_names(by):
-        own, p = subgroup_rows(model, covariate, name, **question)
+        own, p = subgroup_rows(model, covariate, name, place, **question)
         labels += [f"{titled(name)} (interaction p = {p:.2g})" if np.isfinite(p) else str(titled(name))]
         labels += [short_time(label) for label in own.index]
         rows += [whole.iloc[0] * np.nan, *(row for _, row in own.iterrows())]

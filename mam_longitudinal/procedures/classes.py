@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['KMEANS_RUNS', 'PROFILE_TIMES', 'ADDED_SD', 'SHORT_RUN', 'LONG_RUN', 'CLOSE_BIC', 'FEWEST_MEMBERS', 'ALWAYS_TRIED',
            'MOST_CLASSES', 'SKEW_STEP', 'SKEW_POINTS', 'SEARCHED_SUBJECTS', 'PRIOR_SUBJECTS', 'MOST_RANK', 'FINAL_GAIN',
-           'FEWEST_TESTED', 'PILE_Z', 'GROSS_VALUE', 'partitions', 'shares_of', 'n_parameters', 'bic',
-           'with_other_noise', 'with_best_noise', 'likeliest_copies', 'with_prior_refitted', 'may_differ_in_spread',
-           'has_twins', 'with_best_spread', 'split_largest', 'plain_cohort', 'class_path', 'has_tiny_class',
-           'best_mixture', 'try_numbers', 'skewed_rival', 'Search', 'search_classes', 'finished', 'likeliest_members',
-           'relative_entropy', 'piled_end', 'stopped_at', 'second_scale', 'better_scale', 'gross_values']
+           'FEWEST_TESTED', 'GROSS_VALUE', 'partitions', 'shares_of', 'n_parameters', 'bic', 'with_other_noise',
+           'with_best_noise', 'likeliest_copies', 'with_prior_refitted', 'may_differ_in_spread', 'has_twins',
+           'with_best_spread', 'split_largest', 'plain_cohort', 'class_path', 'has_tiny_class', 'best_mixture',
+           'try_numbers', 'skewed_rival', 'Search', 'search_classes', 'finished', 'likeliest_members',
+           'relative_entropy', 'stopped_at', 'second_scale', 'better_scale', 'gross_values']
 
 # %% ../../nbs/procedures/classes.ipynb #a93c4133
 from collections.abc import Iterator, Sequence
@@ -317,18 +317,6 @@ def relative_entropy(probabilities: np.ndarray) -> float:
     return float(1 - entr(probabilities).sum(axis=1).mean() / np.log(count)) if count > 1 else np.nan
 
 # %% ../../nbs/procedures/classes.ipynb #26373e87
-PILE_Z = 2.5  # SDs by which the last value must be commoner than the next. So it takes nine subjects or more
-
-
-def piled_end(values: np.ndarray, subject: np.ndarray, side: int) -> float | None:
-    "The lowest value if `side` is -1, or the highest if it is 1, if records pile up there."
-    ends = np.unique(values)[::-side][:2]
-    if len(ends) < 2:
-        return None
-    last, before = (len(np.unique(subject[values == end])) for end in ends)
-    return float(ends[0]) if last - before > PILE_Z * np.sqrt(last + before) else None
-
-
 def stopped_at(family: Family, lower: float | None, upper: float | None) -> Family:
     "The same law, whose predictions stop at limits that were found and not declared."
     old = family.transform
@@ -341,7 +329,7 @@ def second_scale(asked: Sequence[str | None], families: Sequence[Family]) -> tup
     "The `family` of each outcome for a second search, and whether the better scale may be kept."
     pairs = list(zip(asked, families, strict=True))
     chosen = [own in ("auto", None) and family.transform.power != 1 for own, family in pairs]
-    chosen = [own and np.isinf(family.piles).all() for own, family in zip(chosen, families, strict=True)]
+    chosen = [own and bool(np.isinf(family.piles).all()) for own, family in zip(chosen, families, strict=True)]
     if any(chosen):
         return ["gaussian" if undone else own for own, undone in zip(asked, chosen, strict=True)], True
     fixed = [own in ("gaussian", "log") or (own is None and family.unchanged) for own, family in pairs]

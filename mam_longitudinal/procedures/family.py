@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['QUICK_TOL', 'QUICK_CYCLES', 'QUICK_SIZE', 'CHOICE_SUBJECTS', 'LARGEST_COUNT', 'FEW_GRADES', 'RECORDS_A_GRADE',
-           'LEAST_SKEW', 'PILED', 'PILE_RATIO', 'GROSS', 'standardised', 'parametric_fit', 'working_visits',
-           'log_probabilities', 'family_score', 'discrete_candidates', 'pile', 'choose_law', 'within_bounds',
-           'gross_errors', 'count_gross_errors']
+           'LEAST_SKEW', 'PILED', 'PILE_Z', 'ROUND_CEILINGS', 'NEAR_CEILING', 'GROSS', 'standardised', 'parametric_fit',
+           'working_visits', 'log_probabilities', 'family_score', 'discrete_candidates', 'piled_end', 'round_ceiling',
+           'shown_bounds', 'choose_law', 'within_bounds', 'gross_errors', 'count_gross_errors']
 
 # %% ../../nbs/procedures/family.ipynb #6cf5f03c
 from collections.abc import Callable, Mapping, Sequence
@@ -31,7 +31,6 @@ from ..engine.records import Records, cavities, initial_working, propagate
 from ..longitudinal.basis import make_basis
 from .prior import single_outcome
 from .tuning import TUNING_SUBJECTS, basis_sizes, tuning_sample
-from .variances import FEWEST_TIES
 
 # %% ../../nbs/procedures/family.ipynb #8bcf02e3
 def standardised(raw: Visits, families: Sequence[Family], centre: np.ndarray, scale: np.ndarray) -> Visits:
@@ -128,23 +127,48 @@ def discrete_candidates(y: np.ndarray) -> list[Family]:
 LEAST_SKEW = 0.5  # of an outcome with negative values, from which transforms are compared
 
 
-PILED = 0.05  # the least share of the records at a floor or a ceiling
-PILE_RATIO = 3  # and they must be this many times those of any of the next values, which rounding alone does not give
+PILED = 0.05  # the least share of the records at a floor or a ceiling, for the law to have one
+PILE_Z = 2.5  # SDs by which the last value must be commoner than the next. So it takes nine subjects or more
 
 
-def pile(counts: np.ndarray) -> bool:
-    "Whether the first of these distinct values holds a pile."
-    return bool(counts[0] >= max(PILED * counts.sum(), FEWEST_TIES, PILE_RATIO * counts[1:4].max()))
+def piled_end(values: np.ndarray, subject: np.ndarray, side: int) -> float | None:
+    "The lowest value if `side` is -1, or the highest if it is 1, if records pile up there."
+    ends = np.unique(values)[::-side][:2]
+    if len(ends) < 2:
+        return None
+    last, before = (len(np.unique(subject[values == end])) for end in ends)
+    return float(ends[0]) if last - before > PILE_Z * np.sqrt(last + before) else None
 
 
-def choose_law(score: Score, y: np.ndarray, exact: bool = True) -> tuple[Family, str]:
+ROUND_CEILINGS = (1.0, 100.0)  # of a proportion and of a percentage
+NEAR_CEILING = 10  # subjects within half an SD of one. Had it been no bound, some of them would be past it
+
+
+def round_ceiling(y: np.ndarray, subject: np.ndarray) -> float:
+    "One that the values crowd against and never pass, or else infinity."
+    top = next((top for top in ROUND_CEILINGS if y.max() <= top), np.inf)
+    near = top - y < np.std(y) / 2
+    return top if y.min() >= 0 and len(np.unique(subject[near])) >= NEAR_CEILING else np.inf
+
+
+def shown_bounds(raw: Visits) -> tuple[float, float]:
+    "A floor and a ceiling, which are infinite if the records show none."
+    piles = {side: piled_end(raw.y, raw.subject, side) for side in (-1, 1)}
+    floor, ceiling = (
+        side * np.inf if end is None or np.mean(raw.y == end) < PILED else end for side, end in piles.items()
+    )
+    return floor, min(ceiling, round_ceiling(raw.y, raw.subject))
+
+
+def choose_law(score: Score, raw: Visits, exact: bool = True) -> tuple[Family, str]:
     "The family and the reason for it. Unless `exact`, as with limits or a fixed value, only a transform is chosen."
-    values, counts = np.unique(y, return_counts=True)
+    y = raw.y
+    values = np.unique(y)
     if len(values) == 2 and exact:
         return Ordinal(labels=tuple(values.tolist())).started(y), Binary.evident
     others = discrete_candidates(y) if exact else []
-    if exact and len(values) > 2 and (pile(counts) or pile(counts[::-1])):
-        ends = float(values[0] if pile(counts) else -np.inf), float(values[-1] if pile(counts[::-1]) else np.inf)
+    ends = shown_bounds(raw)
+    if exact and np.isfinite(ends).any():
 
         def censored(family: Family) -> Family:
             return family if family.latent else family.piled(*ends)
@@ -156,13 +180,12 @@ def choose_law(score: Score, y: np.ndarray, exact: bool = True) -> tuple[Family,
     return choose_family("auto", score, y, others)
 
 # %% ../../nbs/procedures/family.ipynb #4fc02858
-def within_bounds(y: np.ndarray) -> Family:
+def within_bounds(raw: Visits) -> Family:
     "The Gaussian family, with predictions that are held to the outcome's possible values."
-    values, counts = np.unique(y, return_counts=True)
-    graded = len(values) == 2 or any(family.cuts for family in discrete_candidates(y))
-    floor, ceiling = (graded or (len(values) > 2 and pile(own)) for own in (counts, counts[::-1]))
-    low = values[0] if floor else make_transform(y, 1).low
-    return Family(transform=Transform(low=float(low), high=float(values[-1] if ceiling else np.inf)))
+    y = raw.y
+    graded = len(np.unique(y)) == 2 or any(family.cuts for family in discrete_candidates(y))
+    floor, ceiling = (y.min(), y.max()) if graded else shown_bounds(raw)
+    return Family(transform=Transform(low=float(max(floor, make_transform(y, 1).low)), high=float(ceiling)))
 
 # %% ../../nbs/procedures/family.ipynb #c91120b7
 GROSS = 8.0  # robust SDs. Gaussian noise gives no error this large

@@ -195,8 +195,10 @@ def first_cohort_noise(cohort: Cohort, x: np.ndarray, owner: np.ndarray, cluster
     residual = y - np.median(y)
     lines = LINE_SD * x[:, owner > 0]
     floor = tie_floor(cohort.visits)
+    exact = cohort.visits.exact | ~cohort.visits.exact.any()  # where most are at a limit, the rest show the spread
     for _ in range(3):
-        sound = expit(Contaminated(WARY_SHARE, floor).odds(residual, robust_sd(residual, floor=0.3) ** 2))
+        sd = max(robust_sd(residual[rows], floor=0.3) for rows in (slice(None), exact))
+        sound = expit(Contaminated(WARY_SHARE, floor).odds(residual, sd**2))
         weight = np.where(cohort.visits.column("extra") > 0, 1, np.maximum(sound**2, NO_WEIGHT))
         cohort = cohort.changed(weight=weight)
         mean = fit_mean(cohort, start)

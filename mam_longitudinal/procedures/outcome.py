@@ -71,8 +71,8 @@ def settle_family(
         others = discrete_candidates(raw.y) if options.likelihood and raw.record is None else []
         return choose_family(asked, score, raw.y, others)
     if options.automatic and options.likelihood and raw.exact.mean() > 0.5 and ABOVE not in sides:
-        return choose_law(score, raw.y, raw.record is None and fixed_time(raw)[0] == np.inf)
-    return first if options.likelihood else within_bounds(raw.y), ""
+        return choose_law(score, raw, raw.record is None and fixed_time(raw)[0] == np.inf)
+    return first if options.likelihood else within_bounds(raw), ""
 
 # %% ../../nbs/procedures/outcome.ipynb #756c6f27
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ __all__ = ['When', 'NAMED_AVERAGE', 'unit_times', 'read_period', 'period_text', 
            'scale_name', 'with_events', 'outcome_position', 'labelled_outcome', 'category_position', 'curves_within',
            'between_strata', 'warn_untested', 'warn_unknown', 'answer_table', 'assumed_outcomes', 'assumption_text',
            'require_reference', 'mean_columns', 'contrast_columns', 'population_means', 'effects', 'warned',
-           'population_table', 'contrast_table', 'level_index', 'cell_index', 'means_table', 'shares_table',
-           'tests_table', 'tipping_table', 'contrast_names', 'effect_table', 'flagged']
+           'population_table', 'contrast_table', 'level_index', 'compared_level', 'require_visits_of', 'cell_index',
+           'means_table', 'shares_table', 'tests_table', 'tipping_table', 'contrast_names', 'effect_table', 'flagged']
 
 # %% ../../nbs/report/answers.ipynb #9c8b1c49
 from collections.abc import Mapping, Sequence
@@ -47,6 +47,8 @@ def unit_times(schema: Schema, times: Any, forecast: bool = False) -> tuple[np.n
     if times is None:
         return (unit := np.linspace(0, 1, 101)), schema.clock.restore(unit).rename(schema.time)
     index = pd.Index(times if types.is_list_like(times) else [times], name=schema.time)
+    if schema.clock.kind.startswith("date") and index.inferred_type == "string":
+        index = pd.to_datetime(index, format="ISO8601").tz_localize(schema.clock.zone)
     return schema.clock.unit(index.to_series(), forecast), index
 
 
@@ -310,6 +312,8 @@ def contrast_table(
         raise ValueError(f"Column {column.name!r} has one level, so there is nothing to compare.")
     curves, strata = curves_within(fit, j, k)
     question, labels, words = read_question(schema, when, curves.period)
+    if when[0] is not None:
+        require_visits_of(fit, unit_times(schema, when[0], forecast=True)[0])
     rows, means = pd.Index(column.levels[1:] if column.levels else ["per unit"], name=column.name), 2
     if pairs and column.levels:
         (places, weights), means = all_pairs(column.n_levels), column.n_levels
@@ -335,6 +339,28 @@ def level_index(column: Column, curves: LevelCurves) -> pd.Index:
             "neither. See effect or contrast."
         )
     return pd.Index(column.levels or curves.settings, name=column.name)
+
+
+def compared_level(levels: pd.Index, arm: Any) -> int:
+    "The position of the level that is set against the first."
+    if arm is not None and arm not in levels[1:]:
+        raise ValueError(f"arm must be a level of {levels.name!r} after the first: {first_few(levels[1:], 12)}.")
+    return 1 if arm is None else levels.get_loc(arm)
+
+
+def require_visits_of(fit: TrajectoryFit, time: np.ndarray) -> None:
+    "A named covariance's model is of its visits, and of no other time."
+    if "failures" not in fit.results:
+        return
+    knots = [*fit.model.basis.knots, *fit.schema.clock.unit(pd.Series(fit.schedule))]
+    others = time[~np.isclose(time[:, None], knots).any(axis=1)]
+    if len(others):
+        asked, visits = (
+            first_few(map(short_time, own), 12) for own in (fit.schema.clock.restore(others), fit.schedule)
+        )
+        raise ValueError(
+            f"An MMRM has a mean only at each visit, and {fit.schema.time} {asked} is not one of {visits}."
+        )
 
 
 def cell_index(fit: TrajectoryFit, j: int, k: int | None) -> tuple[LevelCurves, pd.Index]:

@@ -12,17 +12,33 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..inference.power import MOST_SUBJECTS, Plan
-from ..procedures.planning import plan_trial
 
 from ..fitted.cohort import TrajectoryFit
 from ..inference.contrasts import ratio_link
-from .answers import When, period_text, read_question, scale_name
+from ..inference.power import MOST_SUBJECTS, Plan
+from ..procedures.planning import plan_trial
+from mam_longitudinal.report.answers import (
+    When,
+    compared_level,
+    level_index,
+    period_text,
+    read_question,
+    require_visits_of,
+    scale_name,
+)
 from ..tables.checks import as_names, check_level, check_number, silenced
 
 # %% ../../nbs/report/power.ipynb #27f7f0eb
 def read_plan(
-    fit: TrajectoryFit, j: int, k: int, when: When, scale: str, effect: float, dropout: float, clusters: int | None
+    fit: TrajectoryFit,
+    j: int,
+    k: int,
+    when: When,
+    scale: str,
+    effect: float,
+    dropout: float,
+    clusters: int | None,
+    arm: Any,
 ) -> tuple[Plan, str]:
     "With the words that say what was planned."
     fit = fit.compared_on([scale])
@@ -33,15 +49,16 @@ def read_plan(
         raise ValueError(
             f"Power is for arms, so {column.name!r} must be in covariates, with a few levels and one for each subject."
         )
+    levels = level_index(column, table)
+    place = compared_level(levels, arm)
     check_number("dropout", dropout, 0, 0.99)
     check_number("clusters", clusters, 2, whole=True, auto=True)
     check_number("effect", effect, -np.inf)
+    name = scale_name(replace(schema, families=(schema.scales.families[k],)), [scale])
     null = 0 if scale == "difference" else 1
     if effect == null or (null and effect <= 0):
         kind = "a number other than 0" if scale == "difference" else "a positive number other than 1"
-        raise ValueError(
-            f"effect is the {scale_name(schema, [scale] * len(schema.outcomes))} to detect: {kind}, not {effect!r}."
-        )
+        raise ValueError(f"effect is the {name} to detect: {kind}, not {effect!r}.")
 
     with silenced():
         question, labels, words = read_question(schema, when, table.period, forecast=True)
@@ -53,25 +70,26 @@ def read_plan(
             f"The pilot ran {period_text(schema, (0.0, 1.0))}, and says nothing of the variance at other times. "
             "Ask about a time in that range."
         )
-    answer = outcome.contrasts(table, question, scale)
+    require_visits_of(fit, question.time if when[0] is not None else question.time[:0])
+    pair = np.eye(len(table.settings))[[place]] - np.eye(len(table.settings))[0]
+    answer = outcome.contrasts(replace(table, against=pair), question, scale)
     if np.isnan(answer.df()[0]).any() or not answer.variance()[0].all():
         raise ValueError(
             f"The pilot gives no variance for {column.name!r}{words}: an arm was not seen then, or the outcome did not "
             "vary. Ask about another time."
         )
     plan = plan_trial(
-        fit.grid, outcome, j, question, scale, float(ratio_link(scale).forward(np.array(effect))), dropout
+        fit.grid, outcome, j, place, question, scale, float(ratio_link(scale).forward(np.array(effect))), dropout
     )
     if plan is None:
         raise ValueError(
             f"effect={effect!r} would take the mean of {schema.outcomes[k]!r} outside its possible values."
         )
     if clusters is not None and plan.cluster_size is None:
-        raise ValueError(
-            f"clusters is for a pilot with cluster=, in which each cluster is in one level of {column.name!r}."
-        )
-    name = scale_name(replace(schema, families=(outcome.family,)), [scale])
-    return replace(plan, clusters=clusters), f"{schema.outcomes[k]}: {name} of {effect:g}{words}"
+        raise ValueError("clusters is for a pilot that was fitted with cluster=. Leave it out.")
+    return replace(
+        plan, clusters=clusters
+    ), f"{schema.outcomes[k]}, {levels[place]} against {levels[0]}: {name} of {effect:g}{words}"
 
 # %% ../../nbs/report/power.ipynb #62a870c9
 def planned_size(plan: Plan, power: float, alpha: float) -> int:
@@ -85,19 +103,15 @@ def planned_size(plan: Plan, power: float, alpha: float) -> int:
         raise ValueError(f"That power needs over {MOST_SUBJECTS:,} subjects an arm. Is effect in the outcome's units?")
     most = plan.power(np.array(MOST_SUBJECTS), alpha)
     raise ValueError(
-        f"With {plan.clusters} clusters an arm the power is at most {most:.2f}, however large they are. Add clusters, or "
-        "leave clusters out to keep the pilot's size and find their number."
+        f"With {plan.clusters} clusters an arm the power is at most {most:.2f}, however large they are. Add clusters, "
+        "or leave clusters out to keep the pilot's size and find their number."
     )
 
 
 def power_table(plan: Plan, words: str, n: Any, alpha: float, level: float | None) -> pd.Series | pd.DataFrame:
     check_number("alpha", alpha, 1e-12, 0.5)
-    sizes = as_names(n)
-    if n is None:
-        sizes = np.unique(
-            np.linspace(0.05, 1, 39) * min(plan.size(0.99, alpha), 4 * plan.size(0.5, alpha), 1e6) // 1 + 1
-        )
-        sizes = sizes.astype(int).tolist()
+    most = min(plan.size(0.99, alpha), 4 * plan.size(0.5, alpha), 1e6)
+    sizes = np.unique(np.linspace(0.05 * most, most, 39).astype(int) + 2).tolist() if n is None else as_names(n)
     for size in sizes:
         check_number("n", size, 2, MOST_SUBJECTS, whole=True)
     index = pd.Index(sizes, dtype=int, name="n")

@@ -31,9 +31,11 @@ from mam_longitudinal.report.answers import (
     curves_within,
     level_index,
     read_question,
+    require_visits_of,
     scale_name,
     unit_times,
 )
+from .text import short_time
 from ..tables.checks import first_few, numbers
 from ..tables.schema import Schema
 
@@ -52,7 +54,7 @@ def read_weights(weights: Any, cells: pd.Index, schema: Schema) -> tuple[pd.Inde
     cell = cells.get_indexer(labels)
     if (cell < 0).any():
         raise ValueError(f"{form}, and {first_few(labels[cell < 0].unique())} is not among {first_few(cells, 12)}.")
-    time, place = np.unique(unit_times(schema, table.index.get_level_values(-1))[0], return_inverse=True)
+    time, place = np.unique(unit_times(schema, table.index.get_level_values(-1), forecast=True)[0], return_inverse=True)
     result = np.zeros((len(cells), len(time), values.shape[1]))
     np.add.at(result, (cell, place), values)
     return table.columns, time, result.transpose(2, 0, 1)
@@ -64,15 +66,17 @@ def linear_table(
     fit = fit.compared_on(scales)
     curves, cells = cell_index(fit, j, k)
     names, time, array = read_weights(weights, cells, fit.schema)
+    require_visits_of(fit, time)
     pairs = zip(assumed_outcomes(fit, j, k, missing), scales, strict=True)
     parts = [outcome.linear(curves, time, array, s).interval(level, ratio_link(s)) for outcome, s in pairs]
     words = f"{scale_name(fit.schema, scales)}, weighted{assumption_text(fit.schema.covariates[j], missing)}"
     return answer_table(fit.schema, parts, names, None).rename_axis(columns=words)
 
 # %% ../../nbs/report/protocol.ipynb #c3fd3f5d
-def interaction_p(fit: TrajectoryFit, j: int, k: int, when: When, scale: str) -> float:
+def interaction_p(fit: TrajectoryFit, j: int, k: int, place: int, when: When, scale: str) -> float:
     fit = fit.compared_on([scale])
     curves, strata = curves_within(fit, j, k)
+    curves = replace(curves, against=curves.against[place :: len(curves.against) // len(strata)])
     question = read_question(fit.schema, when, curves.period)[0]
     differences = fit.outcomes()[0].contrasts(between_strata(curves, len(strata)), question, scale).reshaped(-1)
     if np.isnan(differences.df()).any():
@@ -153,7 +157,7 @@ def visit_table(
     counts = seen_counts(fit, j, k, time) if fit.seen else np.full((len(levels), len(time)), np.nan)
     columns: dict[str, Any] = {}
     for level, own, rows in zip(
-        levels, counts, np.split(means[["estimate", "se"]].to_numpy(), len(levels)), strict=True
+        map(short_time, levels), counts, np.split(means[["estimate", "se"]].to_numpy(), len(levels)), strict=True
     ):
         columns[f"n {level}"] = pd.array(own, "Int64")
         columns[f"mean {level}"] = rows[:, 0]

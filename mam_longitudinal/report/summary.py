@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['MOST_SHOWN', 'by_outcome', 'tuning_table', 'tuning_results', 'curve_results', 'grade_results', 'spread_results',
            'reported_schema', 'model_results', 'observation_notes', 'design_notes', 'inference_notes', 'odds_notes',
-           'shown_times', 'mean_table', 'wald_text', 'adjuster_findings', 'covariate_findings', 'trajectory_summary']
+           'shown_times', 'mean_table', 'wald_text', 'free_time', 'adjuster_findings', 'covariate_findings',
+           'trajectory_summary']
 
 # %% ../../nbs/report/summary.ipynb #23968416
 import math
@@ -241,6 +242,9 @@ def mean_table(model: Any, times: pd.Index) -> pd.DataFrame:
         columns = {name: found[name].to_numpy() for name in ("mean", "lower", "upper")}
     covariance = model.covariance(times)
     table = pd.DataFrame(columns, covariance.index)
+    if "covariance_type" in model._fit.results:  # its split into curves and noise is arbitrary
+        taper = model._fit.model.taper(model._times(times)[0])[:, 0]
+        return table.assign(SD=taper * np.sqrt(np.diag(covariance) + model.noise_sd_**2))
     return table.assign(**{"SD between subjects": np.sqrt(np.maximum(np.diag(covariance), 0))})
 
 
@@ -249,12 +253,20 @@ def wald_text(test: np.ndarray) -> str:
     return f"F({df1:.0f}, {df2:.1f}) = {statistic:.3g}, p = {p:.2g}"
 
 
+def free_time(fit: TrajectoryFit) -> Any:
+    "The last scheduled time that is not fixed, if any is: there an adjuster has its coefficient."
+    if fit.model.fixed_times is None or fit.schedule is None:
+        return None
+    free = fit.model.taper(fit.schema.clock.unit(pd.Series(fit.schedule))).min(axis=1)
+    return fit.schedule[::-1][np.argmax(free[::-1])]
+
+
 def adjuster_findings(model: Any) -> list[str | pd.DataFrame]:
     "Each adjuster's coefficient, as its contrast: per unit, or against its first level."
     schema, tables = model._fit.schema, {}
     columns = [schema.covariates[j] for j in schema.in_role("adjust")]
     for column in (column for column in columns if column.n_levels != 1 and column.n_levels <= MOST_SHOWN):
-        table = model.contrast(column.name)
+        table = model.contrast(column.name, at=free_time(model._fit))
         against = {level: f"{level} against {column.levels[0]}" for level in column.levels or ()}
         tables[column.name] = table.rename(index=against, level=-1 if schema.several else None)
     notes = [f"For the levels of {c.name}, see contrast({c.name!r})." for c in columns if c.n_levels > MOST_SHOWN]
@@ -308,7 +320,7 @@ def trajectory_summary(model: Any) -> Summary:
         *filter(None, [sharing_sentence(fit), absent_sentence(fit), filled_sentence(fit)]),
         *design_notes(fit),
         *inference_notes(fit),
-        held if shares else "Subjects do not differ beyond noise.",
+        *([] if "covariance_type" in fit.results else [held if shares else "Subjects do not differ beyond noise."]),
         f"The population's {scale_name(schema)}{some}:",
         mean_table(model, times),
         *covariate_findings(model, times),

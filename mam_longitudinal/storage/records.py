@@ -12,7 +12,6 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from ..inference.kenward_roger import KenwardRoger
 
 from ..core.families import FAMILIES, Family
 from ..core.observation import Contaminated
@@ -38,6 +37,7 @@ from ..inference.contrasts import StoredAnswers
 from ..inference.estimate import Influence
 from ..inference.estimating import Inference, WorkingCovariance
 from ..inference.grid import LevelCurves
+from ..inference.kenward_roger import KenwardRoger
 from ..inference.sandwich import Tabled
 from ..longitudinal.basis import Basis
 from ..procedures.modal import NetworkDesign
@@ -229,7 +229,7 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         covariates:x            A column each; a level is its position
         weight                  The power on its likelihood
         precision               Divides its noise variance
-        record                  Its kind (0 exact, -1 below, 1 above, 2 count, 3 up grades), limit or count, and log offset
+        record                  Its kind (0 exact, -1 below, 1 above, 2 count, 3 up grades), limit or count, log offset
         site_variance:extra     Added to its noise variance
         noise_scale:scale       Multiplies its noise variance
         cluster_curve:shared    Its cluster's curve, if that was taken off

@@ -358,7 +358,10 @@ def outcome_values(column: pd.Series, family: Family) -> np.ndarray:
         refuse_rows(column, third, fault, f"{kind}: correct those rows, or leave them empty.")
         return codes
     y = numbers(column, "Correct those values or leave them empty. For labels, set family='binary' or 'ordinal'.")
-    refuse_rows(column, family.invalid(y), *family.requirement)
+    fault, fix = family.requirement
+    if family.unnamed:
+        fix = f"The fitted data chose the family {family.name!r}. Correct those rows, or refit with family='gaussian'."
+    refuse_rows(column, family.invalid(y), fault, fix)
     return y
 
 # %% ../../nbs/tables/columns.ipynb #f1660132
