@@ -69,6 +69,14 @@ def test_an_outcome_that_is_measured_once_is_predicted_from_the_others(model):
     assert rmse(from_y_alone, table["curve"]) < 0.45 * table["curve"].std()
 
 
+@both_models
+def test_a_constant_outcome_is_predicted_and_gives_nothing(model):
+    table = related_series(25).assign(z=3.0)
+    fit = model("id", "time", ["y", "z"], n_basis=4).fit(table)
+    assert_allclose(fit.predict(table)[:, 1], 3)
+    assert fit.sharing_["gain"].abs().max() < 0.02
+
+
 def test_a_given_penalty_solves_the_papers_stacked_problem():
     """The slow way: soft-impute on the two standardised matrices side by side, with a constant for a basis."""
     table = related_series(30)

@@ -53,10 +53,9 @@ def own_parameters(cohort: Cohort, alone: MixedModel) -> Parameters:
     "That model's covariance and noise, in the basis of a cohort that holds its outcome."
     times, project = projector(cohort.basis, cohort.visits.time)
     factor = variance_factors(alone)
+    noise = np.maximum(alone.parameters.noise * factor, NOISE_FLOOR)
     loadings = project @ alone.basis(times) @ alone.parameters.loadings * np.sqrt(factor)
-    own = replace(
-        alone.parameters, mean=level_model(cohort).mean, loadings=loadings, noise=alone.parameters.noise * factor
-    )
+    own = replace(alone.parameters, mean=level_model(cohort).mean, loadings=loadings, noise=noise)
     return resized(cohort, fit_mean(cohort, own).parameters, RESIZING_STEPS) if alone.find(NuclearNorm) else own
 
 
