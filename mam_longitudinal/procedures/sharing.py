@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FEWEST_VISITS', 'FIRST_SIZES', 'RESIZING_STEPS', 'SHARING_STRENGTHS', 'SHARING_PATIENCE', 'SHARING_STEPS',
            'FREE_STEPS', 'outcome_alone', 'own_parameters', 'first_parameters', 'outcome_parts', 'leading_components',
-           'shared_rank', 'Sharing', 'share_scores']
+           'shared_rank', 'uncorrelated', 'Sharing', 'share_scores']
 
 # %% ../../nbs/procedures/sharing.ipynb #2987c55e
 from bisect import bisect_left
@@ -13,7 +13,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import block_diag
 
+from ..core.linalg import symmetric_root
 from ..engine.batches import Cohort, Design, Visits, signatures
 from ..engine.completion import NuclearNorm
 from ..engine.coupling import Parts, as_parts, correlation_path, like_with_like, resized
@@ -104,6 +106,12 @@ def shared_rank(folds: Folds, fits: Sequence[Parameters]) -> tuple[int, list[Tri
     rank = bisect_left(range(fits[0].rank), True, lo=min(1, fits[0].rank), key=is_enough)
     return rank, sorted(tried, key=lambda step: step.value)
 
+# %% ../../nbs/procedures/sharing.ipynb #4be9b961
+def uncorrelated(parameters: Parameters) -> Parameters:
+    "With each outcome's own covariance, and none between outcomes."
+    blocks = np.split(parameters.loadings, len(parameters.noise))
+    return replace(parameters, loadings=block_diag(*(symmetric_root(own @ own.T, parameters.rank) for own in blocks)))
+
 # %% ../../nbs/procedures/sharing.ipynb #8e469407
 @dataclass(frozen=True)
 class Sharing:
@@ -139,5 +147,6 @@ def share_scores(
     fits = [leading_components(fit, rank) for fit in best.fit]
     *_, whole = correlation_path(sample, parts, target, [s for s in strengths if s >= best.value], steps)
     parameters = leading_components(whole, rank)
-    gains = (apart - folds.errors(fits)) / (apart + NOISE_FLOOR)
+    unaided = folds.errors([uncorrelated(fit) for fit in fits])
+    gains = (unaided - folds.errors(fits)) / (unaided + NOISE_FLOOR)
     return Sharing(parameters, best.value, gains, alone, tried + ranks, folds, fits)
