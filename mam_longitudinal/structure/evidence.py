@@ -145,6 +145,7 @@ class Problem:
     precision: Precision
     fixed: np.ndarray
     found: dict[Group, Cells] = field(default_factory=dict)  # by `cells`, for any problem with the same x
+    log_likelihood: Callable[[np.ndarray], float] | None = None  # of fitted values, if this stands in for one
 
     @cached_property
     def weighted_z(self) -> np.ndarray:

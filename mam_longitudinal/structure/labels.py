@@ -84,8 +84,8 @@ class Grouping:
     t: np.ndarray
     partner: Partner | None = None
 
-    def head(self, rows: int) -> "Grouping":
-        return replace(self, codes=self.codes[:rows], t=self.t[:rows])
+    def take(self, rows: np.ndarray) -> "Grouping":
+        return replace(self, codes=self.codes[rows], t=self.t[rows])
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ __all__ = ['ENTRY', 'JOIN', 'JOIN_TIME', 'PER_SCALE', 'PER_TILT', 'CURVE_SCALES'
            'MOST_ENTRIES', 'MOST_LAYERS', 'LEAST_GAIN', 'WORTHWHILE', 'REFINING_BONUS', 'term_cost', 'Rules',
            'prior_cost', 'Move', 'Proposal', 'propose', 'singles', 'entries', 'widened', 'merges', 'unions', 'cut',
            'drops', 'reductions', 'Noise', 'TableNoise', 'State', 'first_state', 'with_noise', 'reweight', 'permitted',
-           'noted', 'accept', 'least_gain', 'reachable', 'advance']
+           'noted', 'accept', 'least_gain', 'reachable', 'beyond_parabola', 'by_likelihood', 'advance']
 
 # %% ../../nbs/structure/moves.ipynb #a242dca8
 import math
@@ -278,6 +278,7 @@ class State:
     path: tuple[tuple[str, Structure, float], ...] = ()
     rivals: dict[Structure, float] = field(default_factory=dict)  # each tried since the last move, and its shortfall
     screened: dict[Group, float] = field(default_factory=dict)  # each lead's strength when it was last tried
+    pooled: Group = ()  # variables whose weak effects are shrunk together, and are not findings
 
     @property
     def terms(self) -> list[Group]:
@@ -297,7 +298,7 @@ class State:
 
     @property
     def selection(self) -> Selection:
-        return Selection(self.groups, list(self.path), self.rivals)
+        return Selection(self.groups, list(self.path), self.rivals, self.pooled)
 
 # %% ../../nbs/structure/moves.ipynb #7b41da3f
 def first_state(
@@ -341,12 +342,12 @@ def permitted(state: State, move: Move) -> bool:
     return set(move.remove) <= set(state.fit.terms) and not circling and not layered and state.rules.allow(result)
 
 # %% ../../nbs/structure/moves.ipynb #e92fe002
-def noted(state: State, proposals: Iterable[Proposal]) -> State:
-    "Record how each structure that was tried compares with this one."
+def noted(state: State, proposals: Iterable[Proposal], final: bool = False) -> State:
+    "Record how each structure that was tried compares with this one. A `final` score replaces any earlier one."
     rivals = dict(state.rivals)
     for proposal in proposals:
         groups = state.rules.groups(proposal.move.result(state.fit.terms))
-        rivals[groups] = max(rivals.get(groups, -np.inf), proposal.score - state.score)
+        rivals[groups] = max(-np.inf if final else rivals.get(groups, -np.inf), proposal.score - state.score)
     return replace(state, rivals=rivals)
 
 # %% ../../nbs/structure/moves.ipynb #854d4e7b
@@ -381,6 +382,19 @@ def reachable(proposal: Proposal, margin: float) -> float:
         return proposal.score + margin
     return proposal.score + min(2 * margin, 2 * proposal.candidate.gain + REFINING_BONUS)
 
+# %% ../../nbs/structure/moves.ipynb #7444e531
+def beyond_parabola(fit: Ridge) -> float:
+    if fit.problem.log_likelihood is None:
+        return 0.0
+    return fit.problem.log_likelihood(fit.fitted) + float(fit.residual @ (fit.problem.z - fit.fitted)) / 2
+
+
+def by_likelihood(state: State, proposal: Proposal) -> Proposal:
+    if state.fit.problem.log_likelihood is None or proposal.move.name not in ("split", "drop"):
+        return proposal
+    missed = beyond_parabola(state.fit) - beyond_parabola(proposal.fit())
+    return replace(proposal, score=proposal.score - max(missed, 0))
+
 # %% ../../nbs/structure/moves.ipynb #d7e52c21
 def advance(state: State, moves: Iterable[Move], margin: float = 0.0, tries: int = 1000, most: int = 1000) -> State:
     "Take up to `most` of the best moves in turn, while they still help. At most `tries` are refined and tested."
@@ -403,6 +417,9 @@ def advance(state: State, moves: Iterable[Move], margin: float = 0.0, tries: int
             if margin:
                 proposal = proposal.refined()
                 state = noted(state, [proposal])
+            if proposal.score > state.score + least:
+                proposal = by_likelihood(state, proposal)
+                state = noted(state, [proposal], final=True)
             if proposal.score > state.score + least:
                 state = accept(state, proposal)
             tries -= 1

@@ -4,11 +4,11 @@
 
 # %% auto #0
 __all__ = ['ROBUST_DF', 'SCALE_OUTLIERS', 'WIDEST_LINK', 'scale_scores', 'choose_scale', 'outcome_mode', 'probability', 'rate',
-           'binary_likelihood', 'count_likelihood', 'working_outcome', 'overdispersion', 'DiscreteNoise',
-           'highest_rate', 'CountNoise', 'scoring', 'fit_discrete']
+           'binary_likelihood', 'count_likelihood', 'working_outcome', 'case_control', 'given_sampled',
+           'overdispersion', 'DiscreteNoise', 'highest_rate', 'CountNoise', 'scoring', 'fit_discrete']
 
 # %% ../../nbs/structure/outcomes.ipynb #52bcda30
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from typing import ClassVar, Self
@@ -111,12 +111,39 @@ def working_outcome(likelihood: Tilted) -> tuple[np.ndarray, np.ndarray]:
     longest = LARGEST_RESIDUAL / np.sqrt(precision)
     return np.clip(likelihood.slope / precision, -longest, longest), precision
 
+# %% ../../nbs/structure/outcomes.ipynb #bccaa3ac
+def case_control(zero: np.ndarray, size: int, either: bool) -> tuple[np.ndarray, float]:
+    "The rows of a sample, and s. The rare kind is the events or, if `either`, whichever has fewer rows."
+    rare = zero if either and zero.mean() < 0.5 else ~zero
+    wanted = min(int(rare.sum()), size // 2)
+    if len(zero) <= size or rare[:size].sum() >= wanted:
+        return np.arange(min(size, len(zero))), 1.0
+    taken = np.where(rare, np.cumsum(rare) <= wanted, np.cumsum(~rare) <= size - wanted)
+    places = np.where(rare, np.cumsum(rare) / wanted, np.cumsum(~rare) / (size - wanted))
+    rows = np.flatnonzero(taken)[np.argsort(places[taken], kind="stable")]  # with the two kinds evenly mixed
+    return rows, float(taken[zero].mean() / taken[~zero].mean())
+
+
+def given_sampled(law: Callable[[np.ndarray], Tilted], y: np.ndarray, s: float) -> Tilted:
+    "`law` gives the likelihood of any records at these rows."
+    own = law(y)
+    if s == 1:
+        return own
+    zero = law(np.zeros(len(y)))
+    chance = np.exp(np.minimum(zero.log_probability, 0))
+    sampled = 1 - (1 - s) * chance
+    b = (1 - s) * chance / sampled
+    curvature = own.curvature - b * (zero.slope**2 - zero.curvature) - (b * zero.slope) ** 2
+    log_probability = own.log_probability + np.log(s) * (y == 0) - np.log(sampled)
+    return Tilted(log_probability, own.slope + b * zero.slope, np.maximum(curvature, 1e-9))
+
 # %% ../../nbs/structure/outcomes.ipynb #b41a3094
-def overdispersion(table: Table, eta: np.ndarray) -> float:
+def overdispersion(table: Table, eta: np.ndarray, s: float = 1.0) -> float:
     "The search runs from practically Poisson counts to rates that vary a thousandfold."
 
     def loss(log_variance: float) -> float:
-        return -float(table.count @ count_likelihood(table.y, eta, np.exp(log_variance)).log_probability)
+        law = partial(count_likelihood, eta=eta, variance=np.exp(log_variance))
+        return -float(table.count @ given_sampled(law, table.y, s).log_probability)
 
     return float(np.exp(minimize_scalar(loss, bounds=np.log([1e-4, 12.0]), options={"xatol": 0.1}).x))
 
@@ -131,15 +158,26 @@ class DiscreteNoise:
     groupings: Sequence[Grouping] = ()
     labels: Mapping[int, LabelFit] = field(default_factory=dict)
     variance: float = 0.0  # V
+    sampling: float = 1.0  # s
 
     link: ClassVar[Link] = Binary().link
+    symmetric: ClassVar[bool] = True  # whether the zeros may be the rare kind
 
     def eta(self, f: np.ndarray) -> np.ndarray:
         return self.offset + f + left_out_effects(self.labels, len(f))
 
+    def law(self, y: np.ndarray, eta: np.ndarray) -> Tilted:
+        return binary_likelihood(y, eta)
+
+    def likelihood_at(self, f: np.ndarray) -> Tilted:
+        return given_sampled(partial(self.law, eta=self.eta(f)), self.table.y, self.sampling)
+
+    def log_likelihood(self, f: np.ndarray) -> float:
+        return float(self.table.count @ self.likelihood_at(f).log_probability)
+
     @cached_property
     def likelihood(self) -> Tilted:
-        return binary_likelihood(self.table.y, self.eta(self.fitted))
+        return self.likelihood_at(self.fitted)
 
     @cached_property
     def working(self) -> tuple[np.ndarray, np.ndarray]:
@@ -150,7 +188,8 @@ class DiscreteNoise:
     def problem(self) -> Problem:
         step, precision = self.working
         fixed = np.full((len(step), 1), INTERCEPT)
-        return Problem(self.table.x, self.table.owner, self.fitted + step, Diagonal(precision), fixed)
+        z = self.fitted + step
+        return Problem(self.table.x, self.table.owner, z, Diagonal(precision), fixed, {}, self.log_likelihood)
 
     def moved(self, fitted: np.ndarray) -> Self:
         "At a new f, with the labels refitted."
@@ -165,9 +204,10 @@ class DiscreteNoise:
         return self.moved(fit.fitted)
 
     def head(self, rows: int) -> Self:
-        "The start of a search of the first rows."
-        groupings = [grouping.head(rows) for grouping in self.groupings]
-        return type(self)(self.table.head(rows), self.offset[:rows], 0 * self.fitted[:rows], groupings)
+        "The start of a search of so many rows."
+        taken, s = case_control(self.table.y == 0, rows, self.symmetric)
+        groupings = [grouping.take(taken) for grouping in self.groupings]
+        return type(self)(self.table.take(taken), self.offset[taken], np.zeros(len(taken)), groupings, sampling=s)
 
     def readmitted(self, fit: Ridge, rows: np.ndarray) -> Self:
         "Unchanged, since no row was weighted down."
@@ -189,19 +229,19 @@ def highest_rate(table: Table, log_exposure: np.ndarray) -> float:
 @dataclass(frozen=True)
 class CountNoise(DiscreteNoise):
     link: ClassVar[Link] = Count().link
+    symmetric: ClassVar[bool] = False
 
-    @cached_property
-    def likelihood(self) -> Tilted:
-        return count_likelihood(self.table.y, self.eta(self.fitted), self.variance)
+    def law(self, y: np.ndarray, eta: np.ndarray) -> Tilted:
+        return count_likelihood(y, eta, self.variance)
 
     def updated(self, fit: Ridge, huber: bool) -> Self:
         noise = self.moved(fit.fitted)
         left_out, _ = leave_rows_out(fit, self.working[1] / np.maximum(self.table.count, 1))
-        return replace(noise, variance=overdispersion(self.table, noise.eta(left_out)))
+        return replace(noise, variance=overdispersion(self.table, noise.eta(left_out), self.sampling))
 
     def head(self, rows: int) -> Self:
         start = super().head(rows)
-        return replace(start, variance=overdispersion(start.table, start.eta(start.fitted)))
+        return replace(start, variance=overdispersion(start.table, start.eta(start.fitted), start.sampling))
 
     def total_shift(self, log_exposure: np.ndarray) -> float:
         means = rate(self.eta(self.fitted))

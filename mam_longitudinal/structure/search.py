@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['MARGIN', 'TRIES', 'PROMISING', 'STRONGER', 'CHEAP', 'SCORED_ANYWAY', 'AT_ONCE', 'CURVE_PASSES', 'SEARCH_UNITS',
-           'LARGE_MODEL', 'MOST_ROUNDS', 'FIRST_ROWS', 'MOST_ROWS', 'MOST_UNITS', 'POOLED_ENTRY', 'MOST_POOLED',
-           'leads', 'cheap', 'chosen', 'curve_leads', 'add_curves', 'settle_curves', 'add_pairs', 'add_larger',
-           'inside', 'add_box', 'add_step', 'add_spike', 'add_boxes', 'grow', 'polish', 'shrink', 'search',
-           'search_more_rows', 'search_table', 'follow_mode', 'gentle_curve', 'pooled_gain', 'with_weak_effects',
-           'with_forced', 'enlarged', 'completed', 'final_networks', 'finish', 'fit_by_evidence']
+           'LARGE_MODEL', 'MOST_ROUNDS', 'FIRST_ROWS', 'MOST_ROWS', 'MOST_UNITS', 'WALK_SCALES', 'CYCLE_ODDS',
+           'POOLED_ENTRY', 'MOST_POOLED', 'leads', 'cheap', 'chosen', 'curve_leads', 'add_curves', 'settle_curves',
+           'add_pairs', 'add_larger', 'inside', 'add_box', 'add_step', 'add_spike', 'add_boxes', 'grow', 'polish',
+           'shrink', 'search', 'search_more_rows', 'search_table', 'follow_mode', 'against_drift',
+           'without_false_cycles', 'gentle_curve', 'pooled_gain', 'poolable', 'with_weak_effects', 'with_forced',
+           'enlarged', 'completed', 'final_networks', 'finish', 'fit_by_evidence']
 
 # %% ../../nbs/structure/search.ipynb #a6ed9cd2
 from collections.abc import Sequence
@@ -40,11 +41,14 @@ from mam_longitudinal.structure.moves import (
     Rules,
     State,
     TableNoise,
+    accept,
     advance,
+    by_likelihood,
     drops,
     entries,
     first_state,
     merges,
+    propose,
     reductions,
     reweight,
     singles,
@@ -300,8 +304,35 @@ def follow_mode(state: State) -> State:
     grown = add_curves(state)
     return shrink(reweight(grown)) if len(grown.path) > len(state.path) else grown
 
+# %% ../../nbs/structure/search.ipynb #70d5d243
+WALK_SCALES = (0.05, 0.5, 5.0)  # of the rough kernel: a random walk, and two that return to their mean
+CYCLE_ODDS = 3.0  # nats beyond a cycle's cost, since its shape was tuned to these rows and the walk's was not
+
+
+def against_drift(state: State, cycle: int) -> State:
+    "`cycle` is one of a date's. A surface over the two is a cycle that does not repeat, and is tested with it."
+    date = state.rules.column[cycle]
+    own = [term for term in state.fit.terms if term.variables in ((cycle,), (date, cycle))]
+    if not own or cycle in state.rules.forced or date not in state.rules.variables:
+        return state
+    plain = state.dictionary.placed(state.dictionary.fresh((date,), 1.0), SEARCH_UNITS)
+    walks = tuple(replace(plain, metric=scale * plain.metric, shape="rough") for scale in WALK_SCALES)
+    curves = singles(state.dictionary, cycle)
+    both = propose(state.fit, Move("add", inside(state, (date, cycle)), (curves, walks)), state.rules)
+    drift = propose(state.fit, Move("drop", (*inside(state, (date,)), *own), (walks,)), state.rules)
+    drift = by_likelihood(state, drift)
+    if drift.score + CYCLE_ODDS > max(state.score, both.score):
+        return reweight(accept(state, drift), 2)
+    return reweight(accept(state, both), 2) if both.score > state.score else state
+
+
+def without_false_cycles(state: State) -> State:
+    for cycle in state.rules.cycles:
+        state = state if state.rules.columns([cycle]) == (cycle,) else against_drift(state, cycle)
+    return state
+
 # %% ../../nbs/structure/search.ipynb #c89532b3
-POOLED_ENTRY = 3.0  # nats that the pooled curves must gain. With less, columns of noise would be reported as found
+POOLED_ENTRY = 3.0  # nats that the pooled curves must gain. With less, columns of noise would add error
 MOST_POOLED = 200  # the most unused variables that are pooled, as the time grows with the cube of their number
 
 
@@ -322,10 +353,15 @@ def pooled_gain(fit: Ridge, terms: Sequence[Term]) -> tuple[float, float]:
     return gain, variance
 
 
+def poolable(rules: Rules, terms: Sequence[Group]) -> list[int]:
+    "The unused variables, less any that is forced. A date's cycle is fitted only on its own evidence."
+    used = {*rules.forced, *(j for term in terms for j in term)}
+    return [j for j in rules.variables if j not in used and rules.columns([j]) == (j,) and rules.allow([*terms, (j,)])]
+
+
 def with_weak_effects(state: State) -> State:
     fit = state.fit
-    used = {j for term in state.terms for j in term}
-    unused = [j for j in state.rules.variables if j not in used and state.rules.allow([*state.terms, (j,)])]
+    unused = poolable(state.rules, state.terms)
     if not 3 <= len(unused) <= MOST_POOLED:
         return state
     terms = [gentle_curve(state, j) for j in unused]
@@ -336,8 +372,8 @@ def with_weak_effects(state: State) -> State:
     gain, variance = pooled_gain(fit, terms)
     if gain < POOLED_ENTRY:
         return state
-    after = replace(state, fit=fit_ridge(fit.problem, [*fit.terms, *(term.scaled(variance) for term in terms)]))
-    return replace(after, path=(*state.path, ("pool", after.groups, gain)))
+    after = fit_ridge(fit.problem, [*fit.terms, *(term.scaled(variance) for term in terms)])
+    return replace(state, fit=after, path=(*state.path, ("pool", state.groups, gain)), pooled=tuple(unused))
 
 # %% ../../nbs/structure/search.ipynb #410b670e
 def with_forced(state: State) -> State:
@@ -367,7 +403,7 @@ def enlarged(state: State) -> State:
 
 
 def completed(state: State) -> State:
-    return with_forced(with_weak_effects(enlarged(state)))
+    return with_forced(with_weak_effects(enlarged(without_false_cycles(state))))
 
 # %% ../../nbs/structure/search.ipynb #6ffce458
 def final_networks(state: State, table: Table) -> Additive:
