@@ -4,6 +4,8 @@ __version__ = "0.1.0"
 
 from .core.progress import set_progress
 from .models.classes import LatentClassModel
+from .models.classifier import ModalAdditiveClassifier
+from .models.features import TrajectoryFeatures
 from .models.validation import compare
 from .models.joint import JointModel
 from .models.loading import load
@@ -21,11 +23,13 @@ __all__ = [
     "JointModel",
     "LatentClassModel",
     "LowRankMixedModel",
+    "ModalAdditiveClassifier",
     "ModalAdditiveRegressor",
     "ModalTrajectoryModel",
     "SoftLongitudinalImpute",
     "SoftLongitudinalRegression",
     "SplineMixedModel",
+    "TrajectoryFeatures",
     "TuningWarning",
     "VisitSplit",
     "compare",

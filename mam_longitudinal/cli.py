@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MODELS', 'REQUIRED', 'Subjects', 'FILE_FLAGS', 'demo', 'listed', 'read_references', 'visit_options', 'read_landmark',
            'read_outcomes', 'key_columns', 'with_others', 'usual_model', 'analysis_folder', 'report', 'curves',
-           'events', 'classes', 'groups', 'predict', 'file_flags', 'command_parser', 'run_job', 'main']
+           'events', 'classes', 'table_outcome', 'groups', 'predict', 'file_flags', 'command_parser', 'run_job', 'main']
 
 # %% ../nbs/cli.ipynb #4afbcf65
 import argparse
@@ -46,16 +46,19 @@ from mam_longitudinal.jobs import (
     write_groups,
 )
 from .models.classes import LatentClassModel
+from .models.classifier import ModalAdditiveClassifier
 from .models.joint import JointModel
 from .models.loading import load
 from .models.mixed import LowRankMixedModel, SoftLongitudinalImpute, SplineMixedModel
 from .models.modal_trajectory import ModalTrajectoryModel
 from .models.regression import SoftLongitudinalRegression
 from .models.regressor import ModalAdditiveRegressor
+from .models.table import TableModel
 from .plots.style import variable_labels
 from .tables.checks import check_choice, refuse_empty, require_columns, warn
 from mam_longitudinal.tables.file_columns import (
     event_column,
+    is_missing,
     label_column,
     level_name,
     number_column,
@@ -64,6 +67,7 @@ from mam_longitudinal.tables.file_columns import (
     predictor_column,
     refuse_error_cells,
     time_column,
+    without_errors,
 )
 from .tables.files import Dialect, FileTable, read_file
 from .tables.mistakes import totals
@@ -355,23 +359,39 @@ def classes(
     report(results, folder)
 
 # %% ../nbs/cli.ipynb #5c98284f
+def table_outcome(
+    table: FileTable, style: Dialect, name: str, family: str, categorical: bool, chosen: bool
+) -> tuple[pd.Series, bool]:
+    "The column, and whether it is for the classifier: three words or more are, unless a family is named."
+    cells = table.measured(name)
+    labels = table.labels.get(name)
+    cleaned = without_errors(cells, style)
+    text = label_column(cleaned.mask(is_missing(cleaned, style, labels)), style, labels).astype(object)
+    distinct = text.dropna().drop_duplicates()
+    words = all(str(label)[:1].isalpha() for label in distinct)
+    if categorical or (words and len(distinct) > 2 and not family):
+        return text, True
+    usual = "auto" if len(distinct) == 2 else "gaussian"
+    return outcome_column(cells, style, family or usual, labels, chosen), False
+
+
 def groups(
     file: Annotated[Path, "A CSV, Excel, Parquet, SAS, Stata or SPSS file, with one row per case"],
     outcome: Annotated[str, "Column to predict", REQUIRED],
     columns: Annotated[str, "Predictors, with commas between; by default all other columns"] = "",
     ignore: Annotated[str, "Columns that are not predictors, such as ids"] = "",
-    categorical: Annotated[str, "Predictors whose values are labels, even if they look like numbers"] = "",
+    categorical: Annotated[str, "Predictors, or the outcome, whose values are labels that look like numbers"] = "",
     out: Annotated[Path, "Folder for the results"] = Path("results"),
     seed: Annotated[int, "Seed for the hidden units"] = 0,
     loss: Annotated[str, "modal, for the most likely outcome, or squared, for the mean"] = "modal",
-    family: Annotated[str, "gaussian, log, power, count, binary, or auto to choose"] = "gaussian",
+    family: Annotated[str, "gaussian, log, power, count, binary, or auto. By default the data choose the law"] = "",
     date_format: Annotated[str, "Such as %d/%m/%Y; not needed for dates written year first"] = "",
     exposure: Annotated[str, "For counts: the column of times at risk"] = "",
     event_label: Annotated[str, "Which of a yes-or-no outcome's two labels is the event"] = "",
     subjects: Subjects = False,
     **dialect: Any,
 ) -> None:
-    "Predict the most likely outcome, and find which columns act together."
+    "Predict the most likely outcome or label, and find which columns act together."
     style = Dialect(**dialect)
     table = read_file(
         file, style, [outcome, *listed(columns), *listed(ignore), *listed(categorical), *listed(exposure)]
@@ -385,7 +405,10 @@ def groups(
     names = [name for name in listed(columns) or typed.columns if name not in ("", outcome, *listed(ignore))]
     names += [exposure] if exposure and exposure not in names else []
     require_columns(typed.columns, names)
-    y = outcome_column(table.measured(outcome), style, family, labels(outcome), bool(event_label))
+    plain = not (family or exposure or event_label) and loss == "modal"
+    y, classify = table_outcome(table, style, outcome, family, outcome in listed(categorical), bool(event_label))
+    if classify and not plain:
+        raise ValueError(f"Column {outcome!r} holds labels. Leave out --family, --loss, --exposure and --event-label.")
     if y.hasnans:
         warn(f"Left out {y.isna().sum()} of {len(y)} rows, in which {outcome!r} is missing.")
     rows = typed[y.notna()]
@@ -403,7 +426,10 @@ def groups(
     folder = analysis_folder(out, file)
     results = Results([outcome], style, subjects)
     with variable_labels(table.titles):
-        fitted = ModalAdditiveRegressor(loss=loss, family=family, random_state=seed, **given).fit(X, y)
+        model = (
+            ModalAdditiveClassifier() if classify else ModalAdditiveRegressor(loss=loss, family=family or None, **given)
+        )
+        fitted = model.set_params(random_state=seed).fit(X, y)
         write_groups(fitted, X, y, shown_cells(table, style), results, table_score(fitted, X, y))
     report(results, folder)
 
@@ -434,9 +460,9 @@ def predict(
         landmark = read_landmark(at, within, date_format)[0]
         rows = risk_rows(fitted, typed_history(fitted, table, style, date_format), landmark, within)
         name = "predicted_risks.csv" if folder.holds_analysis() else "risks.csv"
-    elif isinstance(fitted, ModalAdditiveRegressor):
+    elif isinstance(fitted, TableModel):
         if history:
-            raise ValueError(f"{model} holds a ModalAdditiveRegressor. Leave --history out.")
+            raise ValueError(f"{model} holds a {type(fitted).__name__}. Leave --history out.")
         rows = side_by_side(shown_cells(table, style), predicted_cases(fitted, table, style, date_format))
     else:
         fitted = fitted.marker_ if isinstance(fitted, JointModel) else fitted

@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['figure_bytes', 'Results', 'shown_cells', 'side_by_side', 'row_labels', 'contrast_rows', 'mean_rows', 'write_effects',
-           'visits_score', 'discrete_score', 'table_score', 'write_curves', 'write_forecasts', 'risk_rows',
-           'write_events', 'write_classes', 'write_class_columns', 'write_groups', 'visit_fit', 'fitted_outcomes',
-           'fitted_columns', 'known_labels', 'known_times', 'predicted_cases', 'typed_visits', 'typed_history',
-           'predicted_visits', 'predicted_from']
+           'visits_score', 'discrete_score', 'label_score', 'table_score', 'write_curves', 'write_forecasts',
+           'risk_rows', 'write_events', 'write_classes', 'write_class_columns', 'case_columns', 'write_groups',
+           'visit_fit', 'fitted_outcomes', 'fitted_columns', 'known_labels', 'known_times', 'predicted_cases',
+           'typed_visits', 'typed_history', 'predicted_visits', 'predicted_from']
 
 # %% ../nbs/jobs.ipynb #1cfcd0e2
 import io
@@ -27,9 +27,11 @@ from sklearn.metrics import mean_poisson_deviance, mean_squared_error
 from .core.families import Family
 from .fitted.cohort import TrajectoryFit
 from .models.classes import LatentClassModel
+from .models.classifier import ModalAdditiveClassifier
 from .models.joint import JointModel
 from .models.modal_trajectory import ModalTrajectoryModel
 from .models.regressor import ModalAdditiveRegressor
+from .models.table import TableModel
 from .models.trajectory import TrajectoryModel
 from .plots.answers import draw_calibration, plot_classes, plot_grades, plot_means
 from .plots.structure import plot_density, plot_group
@@ -167,16 +169,32 @@ def discrete_score(family: Family, y: pd.Series, held: np.ndarray, predicted: np
     return f"Held out, {held.sum():,} rows have a {name} of {ours:.4g}, against {constant:.4g} for a constant."
 
 
-def table_score(model: ModalAdditiveRegressor, X: pd.DataFrame, y: pd.Series) -> str:
+def label_score(model: ModalAdditiveClassifier, X: pd.DataFrame, y: pd.Series, held: np.ndarray) -> str:
+    "The first row of each label is never held out, so that every label is fitted."
+    held = held & y.duplicated().to_numpy()
+    if not held.any():
+        return "There are too few rows to hold any out."
+    with silenced():
+        chances = clone(model).fit(X[~held], y[~held]).predict_proba(X[held])
+    shares = y[~held].value_counts(normalize=True)
+    own = pd.Index(model.classes_).get_indexer(pd.Index(y[held]))
+    loss = -np.log(chances[np.arange(len(own)), own]).mean()
+    said = f"Held out, {held.sum():,} rows have a log-loss of {loss:.4g}, against {-np.log(y[held].map(shares)).mean():.4g}"
+    return textwrap.fill(f"{said} for a constant. {np.mean(chances.argmax(axis=1) == own):.0%} get their label.", 100)
+
+
+def table_score(model: TableModel, X: pd.DataFrame, y: pd.Series) -> str:
     "From a second fit, since the search has seen every row of the first."
     held = generator(model.random_state).permutation(len(X)) % 5 == 0
     if held.sum() < 5:
         return "There are too few rows to hold any out."
+    if isinstance(model, ModalAdditiveClassifier):
+        return label_score(model, X, y, held)
     with silenced():
         other = clone(model).fit(X[~held], y[~held])
         predicted = other.predict(X[held])
         band = other.predict_interval(X[held])
-    if other._fit.family.latent:
+    if other._fit.family.latent and not other._fit.family.cuts:
         return discrete_score(other._fit.family, y, held, predicted)
     error = abs(predicted - y[held]).mean()
     baseline = abs(y[held] - y[~held].median()).mean()
@@ -285,28 +303,41 @@ def write_class_columns(
         results.table("comparisons.csv", table)
 
 # %% ../nbs/jobs.ipynb #528031c3
+def case_columns(model: Any, X: pd.DataFrame) -> list:
+    "The prediction, and then its band or each label's probability."
+    predicted = pd.Series(model.predict(X), X.index, name="predicted")
+    if isinstance(model, ModalAdditiveClassifier):
+        return [predicted, pd.DataFrame(model.predict_proba(X), X.index, model.classes_).add_prefix("chance of ")]
+    return [predicted, model.predict_interval(X)]
+
+
 def write_groups(
-    model: ModalAdditiveRegressor,
+    model: TableModel,
     X: pd.DataFrame,
     y: pd.Series,
     typed: pd.DataFrame,
     results: Results,
     score: str = "",
 ) -> None:
-    "A fitted regressor's tables and figures. `typed` has the same rows as `X`."
-    outlier = X.index.isin(model.outliers_.index)
-    fitted = pd.DataFrame({"predicted": model.predict(X), "weight": model.weights_, "outlier": outlier}, X.index)
-    parts = [fitted, model.predict_interval(X), model.contributions(X).add_prefix("effect of ")]
+    "A fitted table model's tables and figures. `typed` has the same rows as `X`."
+    parts = case_columns(model, X)
+    effects = model.contributions(X)
+    if isinstance(model, ModalAdditiveRegressor):
+        outlier = X.index.isin(model.outliers_.index)
+        parts.insert(1, pd.DataFrame({"weight": model.weights_, "outlier": outlier}, X.index))
+        results.figure("residuals.png", plot_density(model))
+    if effects.columns.nlevels > 1:
+        effects.columns = [f"{group} on {label}" for label, group in effects.columns]
+    parts.append(effects.add_prefix("effect of "))
     event = event_text(model._fit.family)
-    if event:
+    if event and isinstance(model, ModalAdditiveRegressor):
         parts.append(pd.DataFrame({"scale": f"probabilities{event}"}, X.index))
     results.table("fitted.csv", side_by_side(typed, [part.reindex(typed.index) for part in parts]))
     results.table("groups.csv", model.importance_.reset_index())
     results.table("terms.csv", model.term_importance_.reset_index())
-    for k in np.sort(np.argsort(-model.importance_["sd"].to_numpy())[:20]):
+    for k in np.sort(np.argsort(-model.importance_["sd"].to_numpy()[: len(model.groups_)])[:20]):
         results.figure(f"group_{k + 1}.png", plot_group(model, model.groups_[k], X, y))
     results.figure("terms.png", plot_terms(model, X))
-    results.figure("residuals.png", plot_density(model))
     results.model(model, score)
 
 # %% ../nbs/jobs.ipynb #ce94ccee
@@ -316,13 +347,13 @@ def visit_fit(model: TrajectoryModel | LatentClassModel) -> TrajectoryFit:
 
 
 def fitted_outcomes(model: Any) -> list:
-    if isinstance(model, ModalAdditiveRegressor):
+    if isinstance(model, TableModel):
         return [model.outcome_name_]
     return list(visit_fit(getattr(model, "marker_", model)).schema.outcomes)
 
 
 def fitted_columns(model: Any) -> list[str]:
-    if isinstance(model, ModalAdditiveRegressor):
+    if isinstance(model, TableModel):
         return [str(column.name) for column in model._fit.columns]
     if isinstance(model, JointModel):
         return fitted_columns(model.marker_)
@@ -359,9 +390,9 @@ def known_times(table: FileTable, name: str, kind: str, zone: str | None, dialec
     return dates.dt.tz_localize("UTC" if offset else zone).dt.tz_convert(zone)
 
 # %% ../nbs/jobs.ipynb #25d1839e
-def predicted_cases(model: ModalAdditiveRegressor, table: FileTable, dialect: Dialect, date_format: str) -> list:
-    "A column in no group may be absent, or unreadable."
-    needed = [*(name for group in model.groups_ for name in group), *as_names(model.exposure)]
+def predicted_cases(model: TableModel, table: FileTable, dialect: Dialect, date_format: str) -> list:
+    "A column that has no effect may be absent, or unreadable."
+    needed = [*model._fit.needed, *as_names(model._given()["exposure"])]
     require_columns(table.cells.columns, map(str, needed))
     X = pd.DataFrame(np.nan, table.cells.index, pd.Index([column.name for column in model._fit.columns]))
     for column, variable in zip(model._fit.columns, model._fit.variables, strict=False):
@@ -372,7 +403,7 @@ def predicted_cases(model: ModalAdditiveRegressor, table: FileTable, dialect: Di
                     X[column.name] = known_labels(table, name, column.levels, dialect)
                 else:
                     X[column.name] = known_times(table, name, variable.kind, variable.zone, dialect, date_format)
-    return [pd.Series(model.predict(X), X.index, name="predicted"), model.predict_interval(X)]
+    return case_columns(model, X)
 
 
 def typed_visits(

@@ -83,6 +83,17 @@ extrapolate : bool, default True
     Whether to forecast beyond the fitted times. False holds each curve at its ends.
 random_state : int, Generator or None, default 0
     Seeds the folds, samples and other random draws of the fit.
+groups : list of lists of str, optional
+    Fix the structure. Columns that are left out have no effect.
+force : str or list of str, optional
+    Columns that get an effect whatever the search finds.
+cyclic : dict, optional
+    Such as ``{"hour": 24}`` for a number; or ``{"date": "year"}``, "week" or "day" for a date.
+weight_kind : {"counts", "relative"}, optional
+    What sample weights are. By default whole numbers are counts in a cross-tabulation, and weights on separate cases
+    are relative. A table that could be either is refused.
+label : optional
+    For a classifier of three labels or more, which label to draw.
 max_group_size : int, optional
     The most columns in one group. In a trajectory model, time counts as one.
 max_term_size : int, optional
@@ -184,7 +195,7 @@ cuts_, proportional_odds_ : Series
     For grades: the thresholds, in SDs of the noise; and each covariate's p-value in a test of proportional odds."""
 ATTRIBUTES["(of a search for structure)"] = """
 groups_ : list of tuples
-    Columns that act together. A column in none has no effect. In a trajectory model the first group holds time.
+    Columns that act together. No effect was found for a column in none. In a trajectory model the first group holds time.
 terms_ : list of tuples
     Main effects and interactions, which may overlap. Each column of an interaction also has a term of its own.
 intercept_ : float

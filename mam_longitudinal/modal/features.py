@@ -46,7 +46,7 @@ class Selection:
     groups: Structure
     path: list[tuple[str, Structure, float]]
     rivals: dict[Structure, float]
-    pooled: Group = ()  # variables that are in the groups only for their share of a joint weak effect
+    pooled: Structure = ()  # terms that passed only a joint test, and are not findings
 
 # %% ../../nbs/modal/features.ipynb #98c6b718
 ACTIVATIONS: dict[str, Function] = {

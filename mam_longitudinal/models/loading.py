@@ -12,6 +12,8 @@ import zipfile
 import zlib
 from typing import Any
 
+from .classifier import ModalAdditiveClassifier
+
 from ..core.docstrings import documented
 from .classes import LatentClassModel
 from .joint import JointModel
@@ -24,7 +26,7 @@ from ..storage.records import NewerFile
 
 # %% ../../nbs/models/loading.ipynb #1f964464
 ESTIMATORS: list[Any] = [SplineMixedModel, LowRankMixedModel, SoftLongitudinalImpute, SoftLongitudinalRegression]
-ESTIMATORS += [ModalTrajectoryModel, ModalAdditiveRegressor, JointModel, LatentClassModel]
+ESTIMATORS += [ModalTrajectoryModel, ModalAdditiveRegressor, ModalAdditiveClassifier, JointModel, LatentClassModel]
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, TypeError, ValueError, AttributeError)
 
 # %% ../../nbs/models/loading.ipynb #a1a1b1f7

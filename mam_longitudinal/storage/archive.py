@@ -52,7 +52,7 @@ def read_archive(file: Any) -> tuple[str, dict[str, Any], Any]:
     arguments = {name: decode(node, arrays) for name, node in document["arguments"].items()}
     older = RECORDS_3 if version == 3 else {}
     fit = read_2(document["fit"], arrays, arguments) if version < 3 else from_record(document["fit"], arrays, older)
-    if version < 4 and not isinstance(fit, RegressorFit | RegressionFit):
+    if version < 4 and not isinstance(fit, RegressionFit):
         arguments = with_family_3(arguments)
     if version < 3 and not isinstance(fit, RegressorFit):
         arguments["extrapolate"] = False

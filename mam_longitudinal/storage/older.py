@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['RECORDS_3', 'BIN_TIMES', 'CLASSES_1', 'KINDS_1', 'noise_law_3', 'model_3', 'trajectories_3', 'normal_influence',
-           'with_family_3', 'level_shares', 'convert_3', 'piecewise_quintics', 'Population2', 'taken', 'trajectories_2',
-           'read_2', 'record_1', 'renamed_1', 'results_1', 'columns_1', 'trajectories_1', 'fit_1', 'convert_1']
+           'with_family_3', 'level_shares', 'group_terms', 'with_term_results', 'surface_3', 'convert_3',
+           'piecewise_quintics', 'Population2', 'taken', 'trajectories_2', 'read_2', 'record_1', 'renamed_1',
+           'results_1', 'columns_1', 'trajectories_1', 'fit_1', 'convert_1']
 
 # %% ../../nbs/storage/older.ipynb #397baaf1
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -40,8 +41,11 @@ from ..inference.estimating import flat_prior
 from ..inference.grid import LevelCurves
 from ..inference.schedule import straight_lines
 from ..longitudinal.basis import Basis
+from ..modal.features import Additive, Group
 from ..procedures.intervals import free_times, with_working_covariance
 from .records import built, from_record
+from ..structure.fitted import Surface, Weighting
+from ..structure.terms import Part, Terms, feature_terms
 from ..tables.checks import as_names
 
 # %% ../../nbs/storage/older.ipynb #eda4474f
@@ -123,13 +127,51 @@ def level_shares(fit: RegressorFit, j: int) -> np.ndarray:
     return weight / weight.sum()
 
 
+def group_terms(surface: Surface, groups: Sequence[Group]) -> Terms:
+    "Format 1 did not split a group into terms, so each group is one."
+    parts = []
+    for k, group in enumerate(groups):
+        index = np.flatnonzero([term[0] in group for term in feature_terms(surface.networks)])
+        weights = surface.by_group[1 + index, k]
+        parts.append(Part(group, index, 0.0 * index, weights, surface.root[1 + index], float(surface.offsets[k])))
+    return Terms(Additive((), (), ()), tuple(parts))
+
+
+def with_term_results(results: dict[str, Any]) -> dict[str, Any]:
+    "Likewise for the tables of importance. A column has an equal part of its group's contribution."
+    if "importance" not in results or "term_importance" in results:
+        return results
+    groups = results["groups"]
+    terms = results["importance"][["sd", "share"]].rename_axis("term")
+    sd = pd.Series({name: sd / len(group) for group, sd in zip(groups, terms["sd"], strict=True) for name in group})
+    columns = pd.DataFrame({"sd": sd, "share": sd**2 / (sd**2).sum()}).rename_axis("column")
+    return results | {"terms": groups, "term_importance": terms, "column_importance": columns}
+
+
+def surface_3(surface: Surface, fit: RegressorFit) -> Surface:
+    "Only the largest branch's bandwidth was kept. The kernel is taken to be centred on the mode."
+    bandwidth = fit.results["bandwidth"] / fit.scale
+    weighting = Weighting(bandwidth, 0.0, surface.noise**0.5 / bandwidth) if np.isfinite(bandwidth) else None
+    groups = [tuple(map(fit.names.index, group)) for group in fit.results["groups"]]
+    return replace(surface, terms=surface.terms or group_terms(surface, groups), weighting=weighting)
+
+
 def convert_3(fit: Any) -> Any:
+    if isinstance(fit, TrajectoryFit):
+        return replace(fit, results=with_term_results(fit.results))
     if not isinstance(fit, RegressorFit):
         return fit
     n_rows = len(fit.results["weights"])
     added = {"n_rows": n_rows, "n_outliers": len(fit.results["outliers"]), "n_duplicates": 0, "outcome_name": ""}
-    level_rows = tuple(np.round(n_rows * level_shares(fit, j)) for j in range(len(fit.columns)))
-    return replace(fit, results=fit.results | added, level_rows=level_rows)
+    lacking = {"pooled": [], "n_gaps": pd.Series(dtype=int, name="rows"), "not_needed": pd.Series(dtype=object)}
+    first, *further = (surface_3(surface, fit) for surface in fit.branches.surfaces)
+    return replace(
+        fit,
+        surface=first,
+        others=fit.others and replace(fit.others, surfaces=tuple(further)),
+        results=lacking | with_term_results(fit.results) | added,
+        level_rows=tuple(np.round(n_rows * level_shares(fit, j)) for j in range(len(fit.columns))),
+    )
 
 # %% ../../nbs/storage/older.ipynb #21731485
 BIN_TIMES = np.linspace(0, 1, 41)

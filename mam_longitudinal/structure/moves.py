@@ -278,7 +278,7 @@ class State:
     path: tuple[tuple[str, Structure, float], ...] = ()
     rivals: dict[Structure, float] = field(default_factory=dict)  # each tried since the last move, and its shortfall
     screened: dict[Group, float] = field(default_factory=dict)  # each lead's strength when it was last tried
-    pooled: Group = ()  # variables whose weak effects are shrunk together, and are not findings
+    pooled: Structure = ()  # terms that passed only a joint test, and are not findings
 
     @property
     def terms(self) -> list[Group]:

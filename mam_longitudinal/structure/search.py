@@ -373,7 +373,8 @@ def with_weak_effects(state: State) -> State:
     if gain < POOLED_ENTRY:
         return state
     after = fit_ridge(fit.problem, [*fit.terms, *(term.scaled(variance) for term in terms)])
-    return replace(state, fit=after, path=(*state.path, ("pool", state.groups, gain)), pooled=tuple(unused))
+    pooled = tuple((j,) for j in unused)
+    return replace(state, fit=after, path=(*state.path, ("pool", state.groups, gain)), pooled=pooled)
 
 # %% ../../nbs/structure/search.ipynb #410b670e
 def with_forced(state: State) -> State:

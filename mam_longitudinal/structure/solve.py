@@ -6,7 +6,8 @@
 __all__ = ['APART', 'BRANCH_GAIN', 'MIXTURE_ROWS', 'FEWEST_IN_BRANCH', 'BACKGROUND', 'EVEN', 'Mixture', 'ridge_step',
            'quick_mixture', 'distinct', 'single_score', 'find_branches', 'Branches', 'peak_sd', 'mixture_quantiles',
            'mixture_density', 'Task', 'Solved', 'TableSolution', 'solve_networks', 'with_labels', 'assembled',
-           'solve_surface', 'solve_discrete', 'fitted_mixture', 'solve_branches', 'solve_continuous']
+           'kernel_weighting', 'solve_surface', 'solve_discrete', 'fitted_mixture', 'solve_branches',
+           'solve_continuous']
 
 # %% ../../nbs/structure/solve.ipynb #9afbb61b
 from collections.abc import Mapping, Sequence
@@ -34,6 +35,7 @@ from mam_longitudinal.modal.stepwise import (
 from mam_longitudinal.structure.fitted import (
     SAMPLE_ROWS,
     Surface,
+    Weighting,
     group_places,
     make_surface,
     surface_quantiles,
@@ -296,6 +298,11 @@ def assembled(result: TableFit, labels: Mapping[int, LabelFit], table: Table, ta
     return Solved(with_trends(surface, task.dates, groups), result, residual)
 
 
+def kernel_weighting(result: TableFit) -> Weighting:
+    sigma = result.fit.bandwidth
+    return Weighting(result.bandwidth, float(np.median(result.shift / sigma)), robust_sd(result.fit.residual / sigma))
+
+
 def solve_surface(table: Table, task: Task, groupings: Sequence[Grouping] = ()) -> Solved:
     "Steps 1 to 4."
     offsets = np.zeros(len(table.y))
@@ -307,7 +314,9 @@ def solve_surface(table: Table, task: Task, groupings: Sequence[Grouping] = ()) 
         groupings = allowed_slopes(groupings, [units.variables for units in result.networks.units], task.rules)
         result, labels = with_labels(result, table, offsets, groupings, task)
     rest = replace(table, y=table.y - left_out_effects(labels, len(offsets)))
-    return replace(assembled(result, labels, rest, task), penalty=penalty)
+    solved = assembled(result, labels, rest, task)
+    weighting = None if task.squared else kernel_weighting(solved.result)
+    return replace(solved, surface=replace(solved.surface, weighting=weighting), penalty=penalty)
 
 
 def solve_discrete(

@@ -77,7 +77,7 @@ def calendar_days(days: np.ndarray) -> np.ndarray:
 
 
 def cycle_values(variable: Variable, days: np.ndarray) -> np.ndarray:
-    "Day zero, the first of 1970, was a Thursday. Files of format 2 have a 'year' of 365.2425 days."
+    "Day zero, the first of 1970, was a Thursday. Any other cycle is the days themselves, modulo its period."
     if variable.kind == "calendar":
         return calendar_days(days)
     return np.floor(days + 3) % 7 if variable.kind == "weekday" else days
