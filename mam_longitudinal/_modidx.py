@@ -3715,6 +3715,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                        'mam_longitudinal/structure/softmax.py'),
                                                     'mam_longitudinal.structure.softmax.search_labels': ( 'structure/softmax.html#search_labels',
                                                                                                           'mam_longitudinal/structure/softmax.py'),
+                                                    'mam_longitudinal.structure.softmax.shared_layer': ( 'structure/softmax.html#shared_layer',
+                                                                                                         'mam_longitudinal/structure/softmax.py'),
                                                     'mam_longitudinal.structure.softmax.shared_networks': ( 'structure/softmax.html#shared_networks',
                                                                                                             'mam_longitudinal/structure/softmax.py'),
                                                     'mam_longitudinal.structure.softmax.solve_labels': ( 'structure/softmax.html#solve_labels',

@@ -179,7 +179,8 @@ def label_score(model: ModalAdditiveClassifier, X: pd.DataFrame, y: pd.Series, h
     shares = y[~held].value_counts(normalize=True)
     own = pd.Index(model.classes_).get_indexer(pd.Index(y[held]))
     loss = -np.log(chances[np.arange(len(own)), own]).mean()
-    said = f"Held out, {held.sum():,} rows have a log-loss of {loss:.4g}, against {-np.log(y[held].map(shares)).mean():.4g}"
+    baseline = -np.log(y[held].map(shares)).mean()
+    said = f"Held out, {held.sum():,} rows have a log-loss of {loss:.4g}, against {baseline:.4g}"
     return textwrap.fill(f"{said} for a constant. {np.mean(chances.argmax(axis=1) == own):.0%} get their label.", 100)
 
 

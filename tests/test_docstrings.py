@@ -21,6 +21,7 @@ from mam_longitudinal.longitudinal.soft_svd import soft_svd
 from mam_longitudinal.modal.half_quadratic import Blocks, half_quadratic
 from mam_longitudinal.modal.risk import modal_risk
 from mam_longitudinal.modal.stepwise import backward_stepwise
+from mam_longitudinal.models.table import TableModel
 from mam_longitudinal.models.trajectory import TrajectoryModel
 
 CELLS = json.loads((ROOT / "nbs/guide/reference.ipynb").read_text(encoding="utf-8"))["cells"]
@@ -28,7 +29,7 @@ PAGE = {}  # the functions by which the reference builds its entries
 exec("\n".join("".join(cell["source"]) for cell in CELLS if cell["source"][0].startswith("#| hide")), PAGE)
 
 PUBLIC = {name: getattr(module, name) for module in (ml, plots, datasets) for name in module.__all__}
-CLASSES = [TrajectoryModel, *filter(inspect.isclass, PUBLIC.values())]
+CLASSES = [TrajectoryModel, TableModel, *filter(inspect.isclass, PUBLIC.values())]
 PUBLIC |= {f"{kind.__name__}.{name}": own for kind in CLASSES for name, own in PAGE["own_methods"](kind).items()}
 PIECES = modal_risk, half_quadratic, Blocks, backward_stepwise, make_grid, to_matrix, project, soft_svd, soft_impute
 PUBLIC |= {piece.__name__: piece for piece in PIECES}

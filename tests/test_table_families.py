@@ -143,8 +143,8 @@ def test_one_mistyped_count_is_pointed_out_and_bends_nothing():
 
 def test_survey_weights_are_not_counts():
     X, y, _ = table("binary", 800)
-    with pytest.warns(DataWarning, match="read as relative"):
-        model = ModalAdditiveRegressor(family="binary").fit(X, y, np.random.default_rng(0).integers(500, 3000, 800))
+    model = ModalAdditiveRegressor(family="binary").fit(X, y, np.random.default_rng(0).integers(500, 3000, 800))
+    assert model.weight_kind_ == "relative"
     assert model.terms_ == [("a",), ("b",)]
 
 
@@ -167,6 +167,9 @@ def test_a_new_level_gets_the_mean_count_and_an_effect_with_a_band(levels):
 
 
 @pytest.mark.parametrize("family", ["binary", "count"])
-def test_the_default_family_names_the_right_one(family):
-    with pytest.warns(DataWarning, match=f"family='{family}'"):
-        ModalAdditiveRegressor().fit(*table(family, 200)[:2])
+def test_the_default_family_is_the_right_one(family):
+    X, y, _ = table(family, 200)
+    named = ModalAdditiveRegressor(family=family).fit(X, y)
+    assert_allclose(ModalAdditiveRegressor().fit(X, y).predict(X), named.predict(X))
+    with pytest.raises(ValueError, match="set family='gaussian'"):
+        ModalAdditiveRegressor(search="stepwise").fit(X, y)

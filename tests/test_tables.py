@@ -83,8 +83,7 @@ def test_a_rare_level_with_a_large_effect_is_not_written_off():
 def test_binary_columns_and_no_noise():
     X = np.random.default_rng(0).integers(2, size=(400, 3))
     y = (X[:, 0] ^ X[:, 1]).astype(float)
-    with pytest.warns(DataWarning, match="family='binary'"):
-        model = fit(X, y)
+    model = fit(X, y)
     assert model.groups_ == [(0, 1)]
     assert_allclose(model.predict(X), y, atol=0.01)
 

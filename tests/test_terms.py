@@ -222,9 +222,11 @@ def test_bad_arguments_are_named(options, message):
         ModalAdditiveRegressor(**options).fit(*messy()[1:])
 
 
-def test_an_older_file_asks_for_a_refit():
-    with pytest.raises(ValueError, match="Refit"):
-        load(ROOT / "tests/saved/v1/regressor.mam").effect("time")
+def test_each_group_of_a_first_format_file_is_a_term():
+    model = load(ROOT / "tests/saved/v1/regressor.mam")
+    effect = model.effect(model.groups_[0])
+    assert model.terms_ == model.groups_ and model.family == "gaussian"
+    assert (effect["lower"] < effect["upper"]).all() and effect["effect"].std() > 0
 
 
 @pytest.mark.parametrize("branches", [False, True])

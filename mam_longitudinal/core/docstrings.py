@@ -195,7 +195,8 @@ cuts_, proportional_odds_ : Series
     For grades: the thresholds, in SDs of the noise; and each covariate's p-value in a test of proportional odds."""
 ATTRIBUTES["(of a search for structure)"] = """
 groups_ : list of tuples
-    Columns that act together. No effect was found for a column in none. In a trajectory model the first group holds time.
+    Columns that act together. No effect was found for a column in none. In a trajectory model the first group
+    holds time.
 terms_ : list of tuples
     Main effects and interactions, which may overlap. Each column of an interaction also has a term of its own.
 intercept_ : float

@@ -6,7 +6,6 @@
 __all__ = ['FEW_CATEGORIES', 'SHARED_BY', 'PERSON_ROWS', 'ROW_RESULTS', 'hidden_levels', 'RegressorFit', 'with_averages']
 
 # %% ../../nbs/fitted/table.ipynb #06820a5a
-from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -100,7 +99,7 @@ class RegressorFit:
         "By their columns, and with each of those alone. The other terms are weak effects."
         terms = {labels.variables for surface in self.surfaces for labels in surface.labels}
         for surface in self.surfaces:
-            terms |= set(Counter(units.variables for units in surface.networks.units) - Counter(surface.pooled))
+            terms |= {units.variables for units in surface.networks.units} - set(surface.pooled)
         return {self.columns_of(part) for term in terms for part in (term, *((j,) for j in term))}
 
     @property

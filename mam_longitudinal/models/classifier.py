@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .table import TableModel, fit_table
 from sklearn.base import ClassifierMixin
 
 from ..core.docstrings import documented
 from ..core.families import Binary
 from ..fitted.table import ROW_RESULTS, RegressorFit
 from .regressor import ModalAdditiveRegressor
+from .table import TableModel, fit_table
 from ..report.table_values import outcome_of
 from ..tables.checks import first_few
 from ..tables.rows import read_classes

@@ -12,10 +12,9 @@ import zipfile
 import zlib
 from typing import Any
 
-from .classifier import ModalAdditiveClassifier
-
 from ..core.docstrings import documented
 from .classes import LatentClassModel
+from .classifier import ModalAdditiveClassifier
 from .joint import JointModel
 from .mixed import LowRankMixedModel, SoftLongitudinalImpute, SplineMixedModel
 from .modal_trajectory import ModalTrajectoryModel

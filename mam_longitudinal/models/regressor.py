@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .table import TableModel, fit_table
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -20,6 +19,7 @@ from ..core.families import Family
 from ..fitted.cohort import lacks_subjects
 from ..fitted.table import ROW_RESULTS, RegressorFit
 from ..modal.risk import KERNELS, modal_score
+from .table import TableModel, fit_table
 from ..report.subjects import read_shares
 from mam_longitudinal.report.table_values import (
     family_note,
@@ -193,7 +193,7 @@ class ModalAdditiveRegressor(RegressorMixin, TableModel):
         """Predict the most likely outcome, on the highest branch; or the probability, or the expected count or grade.
 
         A number beyond the fitted range counts as its nearer end, and `predict_interval` widens with the distance. A
-        date's trend goes on, damped. A rate is above the top of the recorded range only as far as the fit is sure of it.
+        date's trend goes on, damped. A rate is above the top of the recorded range only as far as the fit is sure.
 
         Returns
         -------
@@ -291,7 +291,7 @@ class ModalAdditiveRegressor(RegressorMixin, TableModel):
         Returns
         -------
         DataFrame
-            For each row, its `recorded` and `expected` values, its `weight` from 0 to 1, and whether it is an `outlier`.
+            Each row's `recorded` and `expected` values, its `weight` from 0 to 1, and whether it is an `outlier`.
 
         Examples
         --------

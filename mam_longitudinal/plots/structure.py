@@ -137,7 +137,7 @@ def near_data(table: pd.DataFrame, grid: dict) -> np.ndarray:
 
 # %% ../../nbs/plots/structure.ipynb #a85e4422
 def slices_of(table: pd.DataFrame, group: tuple) -> list[tuple[dict, np.ndarray]]:
-    "Settings of a group's later columns, and the rows near each. The third is sliced, in six at most, and any others are held."
+    "Settings of a group's later columns, and the rows near each. The third has up to six slices. Others are held."
     if len(group) == 2:
         return [({}, np.ones(len(table), bool))]
     third = table[group[2]]

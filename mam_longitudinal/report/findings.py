@@ -184,7 +184,7 @@ WEAK = "weak effects"
 
 
 def found_and_weak(fit: RegressorFit, x: np.ndarray) -> tuple[dict[Group, np.ndarray], dict[str, np.ndarray]]:
-    "Each found term's contribution, and the sum of any others. With several labels, the rows are given for each in turn."
+    "Each found term's contribution, and the sum of any others. Several labels have the rows each in turn."
     each = [row_terms(own, x) for own in fit.by_label]
     keys = sorted({term for own in each for term in own}, key=lambda term: (len(term), term))
     terms = {term: np.concatenate([own.get(term, np.zeros(len(x))) for own in each]) for term in keys}

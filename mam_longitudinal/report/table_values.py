@@ -17,8 +17,6 @@ from typing import ClassVar, cast
 
 import numpy as np
 import pandas as pd
-from ..procedures.table_law import mode_is_far, possible_range
-from ..structure.softmax import solve_labels
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
@@ -30,6 +28,7 @@ from ..modal.features import Group, Table
 from ..modal.inputs import Gapped
 from ..modal.risk import Kernel, relative_weight
 from ..procedures.family import discrete_candidates
+from ..procedures.table_law import mode_is_far, possible_range
 from .text import short_number
 from mam_longitudinal.structure.fitted import (
     SAMPLE_ROWS,
@@ -57,6 +56,7 @@ from mam_longitudinal.structure.outcomes import (
     rate,
 )
 from ..structure.search import FIRST_ROWS, MOST_ROWS
+from ..structure.softmax import solve_labels
 from mam_longitudinal.structure.solve import (
     EVEN,
     Branches,

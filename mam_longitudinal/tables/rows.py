@@ -14,13 +14,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..procedures.table_law import evident_law
 from numpy.typing import ArrayLike
 from pandas.api import types
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from ..core.families import Binary, Count, Family
 from ..core.robust import robust_sd
+from ..procedures.table_law import evident_law
 from .checks import as_frame, first_few, numbers, refuse_rows
 from .columns import binary_labels, outcome_values
 
