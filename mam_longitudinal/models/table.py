@@ -125,6 +125,7 @@ def checked_size(table: pd.DataFrame, given: Mapping[str, Any]) -> None:
     if not 1 <= count <= most:
         raise ValueError(f"X has {count} columns, and search={given['search']!r} takes 1 to {most}. Choose them first.")
     refuse_empty(table, table.columns)
+    require_columns(table.columns, [] if given["exposure"] is None else [given["exposure"]])
     if not table.columns.is_unique:
         raise ValueError(
             f"X has two columns named {table.columns[table.columns.duplicated()][0]!r}. Rename or drop one."
@@ -135,7 +136,6 @@ def checked_columns(table: pd.DataFrame, given: Mapping[str, Any]) -> tuple[tupl
     groups = map(as_names, as_names(given["together"]) + as_names(given["groups"]))
     joined = [name for group in groups if len(group) > 1 for name in group]
     searching = given["search"] == "evidence"
-    require_columns(table.columns, [] if given["exposure"] is None else [given["exposure"]])
     indicators = joined if searching else table.columns
     columns, variables = learn_variables(table, given["cyclic"], indicators, searching, given["exposure"])
     coded = sum(columns[v.column].n_levels if v.kind == "category" else 1 for v in variables)

@@ -137,14 +137,14 @@ def near_data(table: pd.DataFrame, grid: dict) -> np.ndarray:
 
 # %% ../../nbs/plots/structure.ipynb #a85e4422
 def slices_of(table: pd.DataFrame, group: tuple) -> list[tuple[dict, np.ndarray]]:
-    "Settings of a group's later columns, and the rows near each. The third has up to six slices. Others are held."
+    "Settings of a group's later columns, and the rows near each. The third is sliced, and any others are held."
     if len(group) == 2:
         return [({}, np.ones(len(table), bool))]
     third = table[group[2]]
     is_label = {c: sweep(table[c], 2).dtype == object for c in group[2:]}
     held = {c: table[c].mode().iloc[0] if is_label[c] else table[c].quantile(0.5, "nearest") for c in group[3:]}
     part = third if is_label[group[2]] else np.minimum(third.rank(pct=True) * 3, 2.9).astype(int)
-    masks = [(part == value).to_numpy() for value in sorted(part.value_counts().loc[lambda n: n > 0].index[:6])]
+    masks = [(part == value).to_numpy() for value in sorted(part.value_counts().loc[lambda n: n > 0].index)]
     return [({group[2]: third[mask].sort_values().iloc[mask.sum() // 2], **held}, mask) for mask in masks]
 
 # %% ../../nbs/plots/structure.ipynb #460ebb63

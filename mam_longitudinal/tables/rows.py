@@ -74,6 +74,8 @@ def shown_family(outcome: pd.Series, weight: np.ndarray, given: Mapping[str, Any
     text = holds_text(outcome)
     as_labels = asked is None and (text or given["event_label"] is not None or outcome.isin([0, 1]).all())
     labels = binary_labels(outcome, "auto" if as_labels else asked or "gaussian", given["event_label"])
+    if given["exposure"] is not None and asked is None and Count().invalid(numbers(outcome)).any():
+        raise ValueError(f"exposure is for counts, and {outcome.name!r} is not one. Give counts, or leave it out.")
     if asked == "count" or given["exposure"] is not None:
         return Count(), Count.evident * free
     if labels:
