@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['NORMAL', 'LADDER', 'CLEARLY_HEAVY', 'LAW_STEPS', 'NoiseLaw', 'Predictive', 'Calibration', 'variance_factors',
-           'noise_laws', 'fit_noise_law', 'variance_factor', 'Rows', 'unseen_level_variance', 'Predictor',
-           'record_densities', 'quantile_residuals']
+           'noise_laws', 'fit_noise_law', 'variance_factor', 'Rows', 'unseen_level_variance', 'own_log_likelihoods',
+           'Predictor', 'record_densities', 'quantile_residuals']
 
 # %% ../../nbs/engine/predictive.ipynb #0384cce9
 from collections.abc import Sequence
@@ -19,9 +19,12 @@ from scipy.stats import norm
 
 from ..core.families import Binary, Family, Scales, by_kind
 from ..core.observation import LeftOut
+from .baseline import fixed_part
 from .batches import Visits
+from .clusters import cluster_normalisers, cluster_sums, clusters_of
 from .covariance import NOISE_FLOOR
 from .curves import noise_variance, predict_curves
+from .forecast import knees, softened
 from .heavy_tails import MULTIPLIERS, HeavyTails, tail_corrections
 from .model import Block, MixedModel, Stage
 from .posterior import leave_one_out
@@ -53,10 +56,14 @@ class Predictive:
     scale: float
     lower: np.ndarray | float = -np.inf  # the limits of a record
     upper: np.ndarray | float = np.inf
+    knee: np.ndarray | float = np.inf  # beyond which a forecast grows only linearly
 
     def given(self, curve: np.ndarray, variance: np.ndarray) -> np.ndarray:
         "The family's expectation, for a hidden value with these standardised moments."
-        return self.family.expected(self.centre + self.scale * curve, self.scale**2 * variance)
+        return softened(self.family.expected(self.centre + self.scale * curve, self.scale**2 * variance), self.knee)
+
+    def bounded(self, record: np.ndarray) -> np.ndarray:
+        return np.clip(self.family.rounded(softened(record, self.knee)), self.lower, self.upper)
 
     def expected(self) -> np.ndarray:
         return np.sum(self.weights * self.given(self.mean, self.variance + self.noise), axis=0)
@@ -71,7 +78,7 @@ class Predictive:
         "Of a new record."
         chances, means, variances = self.terms()
         value = self.family.mixed_quantile(share, chances, self.centre + self.scale * means, self.scale**2 * variances)
-        return np.clip(value, self.lower, self.upper)
+        return self.bounded(value)
 
     def curve_quantile(self, share: float) -> np.ndarray:
         curve = Family().mixed_quantile(share, self.weights, self.mean, self.variance)
@@ -111,7 +118,7 @@ class Predictive:
         noise = np.take_along_axis(self.noise, classes, axis=0)
         multiplier = rng.choice(self.law.multipliers, curve.shape, p=self.law.shares)
         hidden = curve + rng.normal(size=curve.shape) * np.sqrt(multiplier * noise)
-        return np.clip(self.family.recorded(self.centre + self.scale * hidden, rng), self.lower, self.upper)
+        return self.bounded(self.family.recorded(self.centre + self.scale * hidden, rng))
 
     def pooled(self, shares: np.ndarray) -> "Predictive":
         "The law of a row drawn from each run of rows, with these probabilities."
@@ -120,9 +127,9 @@ class Predictive:
             return np.vstack([own.reshape(-1, len(shares)).T for own in values])
 
         weights = stacked(self.weights) * np.tile(shares, len(self.weights))[:, None]
-        return replace(
-            self, weights=weights, mean=stacked(self.mean), variance=stacked(self.variance), noise=stacked(self.noise)
-        )
+        mean, variance, noise = map(stacked, (self.mean, self.variance, self.noise))
+        knee = self.knee[:: len(shares)] if isinstance(self.knee, np.ndarray) else self.knee
+        return replace(self, weights=weights, mean=mean, variance=variance, noise=noise, knee=knee)
 
 # %% ../../nbs/engine/predictive.ipynb #6a9c41ce
 @dataclass(frozen=True)
@@ -204,6 +211,18 @@ def unseen_level_variance(model: MixedModel, visits: Visits, rows: Rows) -> np.n
         variance[new] += np.var(values, axis=0) * (count + 1) / (count - 1)
     return variance
 
+# %% ../../nbs/engine/predictive.ipynb #797c5ab8
+def own_log_likelihoods(model: MixedModel, visits: Visits) -> np.ndarray:
+    "Each subject's, with the curve of any new cluster integrated out."
+    values = model.log_likelihoods(model.cohort(visits))
+    clusters = clusters_of(model)
+    new = np.flatnonzero(visits.first_rows[:, clusters.column] < 0) if clusters else np.zeros(0, int)
+    if clusters and len(new):
+        alone = model.bare(replace(visits.of(new), shared=None))
+        sums = cluster_sums(alone, model.parameters, alone.visits.subject, clusters.size)
+        values[new] += cluster_normalisers(sums, clusters.root)
+    return values
+
 # %% ../../nbs/engine/predictive.ipynb #009398f4
 @dataclass(frozen=True)
 class Predictor:
@@ -220,25 +239,37 @@ class Predictor:
         likelihoods = np.zeros((self.visits[0].n_subjects + 1, len(self.models)))
         if len(self.models) > 1 and len(self.visits[0]):
             pairs = zip(self.models, self.visits, strict=True)
-            likelihoods[:-1] = np.transpose([model.log_likelihoods(model.cohort(visits)) for model, visits in pairs])
+            likelihoods[:-1] = np.transpose([own_log_likelihoods(model, visits) for model, visits in pairs])
         return softmax(likelihoods + np.log(self.shares), axis=1)
+
+    def largest(self, k: int) -> np.ndarray:
+        "Each subject's largest sound value of outcome k, and last that of one with no visits."
+        visits = self.visits[0]
+        own = (visits.outcome == k) & (visits.weight > 0.5)
+        values = np.zeros(visits.n_subjects + 1)
+        np.maximum.at(values, visits.subject[own], visits.y[own])
+        return values
 
     def laws(self, weights: np.ndarray, moments: np.ndarray, rows: Rows) -> list[Predictive]:
         "One for each outcome. `moments` holds m, v and s², each (classes, rows, outcomes)."
         found = []
+        ends = getattr(self.models[0].parameters, "ends", ())
         for k, law in enumerate(noise_laws(self.models[0], self.scales)):
             offset, lower, upper = (own[:, k] if np.ndim(own) else own for own in (rows.offset, rows.lower, rows.upper))
             scaling = self.scales.centre[k] + offset, self.scales.scale[k]
             mean, variance, noise = moments[..., k]
-            found.append(
-                Predictive(weights, mean, variance, noise, law, self.scales.families[k], *scaling, lower, upper)
+            family = self.scales.families[k]
+            knee = (
+                knees(ends, k, family, *scaling, rows.time, self.largest(k)[rows.subject.clip(-1)]) if ends else np.inf
             )
+            found.append(Predictive(weights, mean, variance, noise, law, family, *scaling, lower, upper, knee))
         return found
 
     def moments(self, rows: Rows, uncertainty: bool = True) -> np.ndarray:
         found = []
         for model, visits in zip(self.models, self.visits, strict=True):
             mean, variance = predict_curves(model, visits, rows.subject, rows.time, rows.x, uncertainty)
+            mean = mean + fixed_part(model, self.scales, rows.time, rows.x)
             factor = variance_factors(model)
             variance = variance * factor + (unseen_level_variance(model, visits, rows) if uncertainty else 0)
             found.append([mean, variance, noise_variance(model, rows.time, rows.x, mean) * factor / rows.precision])
@@ -248,7 +279,7 @@ class Predictor:
         return self.laws(self.memberships[rows.subject.clip(-1)].T, self.moments(rows), rows)
 
     def central(self, rows: Rows) -> list[Predictive]:
-        "For expectations. A forecast's own error is left out, or it would raise every rate and send probabilities to ½."
+        "For expectations. A forecast's own error is left out, or it would raise rates and send probabilities to ½."
         moments = self.moments(rows, uncertainty=bool(self.scales.discrete))
         inside = rows.time.clip(0, 1)
         if self.scales.discrete and (inside != rows.time).any():

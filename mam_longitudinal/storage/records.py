@@ -12,11 +12,13 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
+from ..inference.kenward_roger import KenwardRoger
 
 from ..core.families import FAMILIES, Family
 from ..core.observation import Contaminated
 from ..core.transforms import Transform
 from ..engine.bad_records import BadRecords
+from ..engine.baseline import FixedRecords
 from ..engine.batches import Visits
 from ..engine.clusters import Clusters, ProfiledMean
 from ..engine.completion import NuclearNorm
@@ -59,6 +61,7 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         inference               An `inference`; without it bands use `mean_covariance`, and contrasts need a refit
         schedule                Up to 25 times, for the default questions
         answers:stored          An `answers`, if the subjects were not saved
+        ranked_answers:stored_ranks  Likewise, with each grade counted as its ridit
         ends:stored_ends        An `end` for the first time and one for the last, if the model forecasts"""),
     "end": (End, """
         time                    0 or 1
@@ -67,13 +70,16 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         coefficients:own        Of each outcome's rule for subjects
         mean_sd                 Of the error that subjects share, for each outcome
         own_sd                  Of each subject's own error
-        tested                  The longest horizon in the back-test"""),
+        tested                  The longest horizon in the back-test
+        tops                    Each outcome is continued linearly from three times this value; by default never"""),
     "inference": (Inference, """
-        method                  sandwich, scores, satterthwaite or normal
+        method                  sandwich, scores, satterthwaite, kenward-roger or normal
         penalty                 On the mean's coefficients, p by p
         nodes                   On a schedule, the times at which the correction is free
         categories              The covariates by whose levels Welch's step lowers the degrees of freedom
-        working                 A `working_covariance`, for counts and yes-or-no outcomes
+        working                 A `working_covariance`, for outcomes that are averaged in their own units
+        covariance              Its name, if it was fitted on a schedule by Newton's method
+        filled                  The outcomes whose unseen values are filled in by the model
         restricted              For Satterthwaite's method: whether the fit was by REML, as it is by default"""),
     "working_covariance": (WorkingCovariance, """
         model:parameters        A `mixed_model` of the scaled residuals
@@ -96,16 +102,22 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         modelled                The value before the correction, for counts and yes-or-no outcomes
         cross                   For each column of `people`, its covariance with the mean's coefficients
         skipped                 Outcomes by coefficients: the scheduled times that an average passes over
-        exceedances             Levels by outcomes by coefficients by cuts: the share above each, for grades"""),
+        exceedances             Levels by outcomes by coefficients by cuts: the share above each, for grades
+        start                   Levels by outcomes: the mean at a fixed time, as in `value`; by default zero
+        start_people            Its `people`"""),
     "influence": (Influence, """
         sampling                The covariance of the mean's coefficients, for tests
         covariance              For intervals
         modelled                Under the model
         flat_prior              The precision of each coefficient's prior, if that is nearly flat, or else zero
-        df                      A `degrees_of_freedom`; by default they are infinite
+        df                      A `degrees_of_freedom` or a `kenward_roger`; by default they are infinite
+        test_df                 Likewise for tests, if they allow for skewness
         empirical               Whether the covariance is a sandwich
         floored                 Whether no answer gets less variance than the model gives it
         independent             The covariance if counts or yes-or-no records were independent"""),
+    "kenward_roger": (KenwardRoger, """
+        covariance              Of the mean's coefficients, before the adjustment
+        slopes                  Its derivative in each parameter of the visits' covariance, per SE"""),
     "degrees_of_freedom": (Tabled, """
         directions              Some contrasts times their covariance, scaled to unit variance
         df                      Their degrees of freedom"""),
@@ -124,7 +136,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
     "latent_classes": (ClassFit, """
         classes                 A `trajectories` for each, the largest first
         influence               An `influence`, of their shares
-        results                 Named results, among them the shares"""),
+        results                 Named results, among them the shares
+        tallies                 By class and outcome, at some times: the time, subjects, and records off each end"""),
     "event_columns": (EventColumns, """
         time                    The name of the column of times at which follow-up ended
         event                   The name of the column of causes
@@ -186,7 +199,9 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         transform               A `transform`
         labels                  For no, and for yes; or the grades, from the lowest
         cuts                    Between each grade and the next, on the reported scale
-        unnamed                 Whether the data chose it with no family named, so that the answers are means"""),
+        unnamed                 Whether the data chose it with no family named, so that the answers are means
+        piles                   A floor and a ceiling at which the data showed it to be censored, or infinities
+        ridits                  Each grade's, for odds ratios; without them its own number serves"""),
     "transform": (Transform, """
         power                   Zero for the logarithm
         shift                   Added first
@@ -225,9 +240,14 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         basis                   A `basis`
         design                  A `varying_coefficients` or a `network_design`
         parameters              A `mixed_model`
-        blocks                  Some of the next eight records, a `dispersion` and a `hazard`
+        blocks                  Some of the next nine records, a `dispersion` and a `hazard`
         mean_covariance         Of the mean's coefficients, p by p
         fixed_times             For each outcome, its fixed time or infinity, and the gap to the next"""),
+    "fixed_records": (FixedRecords, """
+        covariates:columns      For each outcome, the position of the one that gives its record at the fixed time, or -1
+        intercepts              Of that line
+        slopes                  Of that line
+        transforms              For each outcome, the `transform` of the record that lies on it"""),
     "unstructured": (Unstructured, """
         prior                   A `covariance_prior`"""),
     "nuclear_norm": (NuclearNorm, """
@@ -243,7 +263,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
     "inexact_records": (Records, """
         edges                   For each outcome, its standardised cuts between two infinities, if it has any"""),
     "bad_records": (BadRecords, """
-        law                     A `contamination`"""),
+        law                     A `contamination`
+        waves                   A row for each that has its own share: its first and last time, and that share"""),
     "calibration": (Calibration, """
         factor                  Multiplies each outcome's predictive variance
         laws                    A `noise_law` for each outcome; by default normal"""),
@@ -260,7 +281,7 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
     "basis": (Basis, """
         family:kind             bspline, fourier or polynomial
         knots                   With the ends repeated, for B-splines
-        rotation                Multiplies the raw functions, K by K"""),
+        rotation                Multiplies the raw functions, with K columns"""),
     "mixed_model": (Parameters, """
         mean                    The mean's p coefficients
         loadings                mK by q
@@ -272,7 +293,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         noise                   Their noise variances
         visits                  How many each has"""),
     "contamination": (Contaminated, """
-        share                   Of records that are bad"""),
+        share                   Of records that are bad
+        floor                   The least variance that a sound record's residual is taken to have"""),
     "varying_coefficients": (VaryingDesign, """
         covariate:source        The covariate behind each coded column
         level                   The level that it indicates, or -1 for a number, or -2 for a gap
@@ -318,7 +340,7 @@ def record_class(record: str, values: dict[str, Any]) -> Any:
         return RECORDS[record][0]
     if (name := values.get("name", Family.name)) not in FAMILIES:
         raise NewerFile(f"has the family {name!r}, which this release does not know")
-    return type(FAMILIES[name]().as_unnamed()) if values.get("unnamed") else FAMILIES[name]
+    return type(FAMILIES[name](**values).as_unnamed()) if values.get("unnamed") else FAMILIES[name]
 
 
 def built(record: str, /, **given: Any) -> Any:
