@@ -2579,6 +2579,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                  'mam_longitudinal/plots/terms.py'),
                                               'mam_longitudinal.plots.terms.label_fits': ( 'plots/terms.html#label_fits',
                                                                                            'mam_longitudinal/plots/terms.py'),
+                                              'mam_longitudinal.plots.terms.level_axis': ( 'plots/terms.html#level_axis',
+                                                                                           'mam_longitudinal/plots/terms.py'),
                                               'mam_longitudinal.plots.terms.level_count': ( 'plots/terms.html#level_count',
                                                                                             'mam_longitudinal/plots/terms.py'),
                                               'mam_longitudinal.plots.terms.name_levels': ( 'plots/terms.html#name_levels',

@@ -7,7 +7,7 @@ __all__ = ['FEW_CATEGORIES', 'SHARED_BY', 'PERSON_ROWS', 'ROW_RESULTS', 'hidden_
 
 # %% ../../nbs/fitted/table.ipynb #06820a5a
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ..core.families import Binary, Family
 from ..modal.features import Group
 from ..structure.fitted import Surface, smooth_quantiles
 from ..structure.solve import Branches
+from ..structure.terms import Terms
 from ..tables.columns import Column
 from ..tables.predictors import Variable
 
@@ -99,7 +100,8 @@ class RegressorFit:
         "By their columns, and with each of those alone. The other terms are weak effects."
         terms = {labels.variables for surface in self.surfaces for labels in surface.labels}
         for surface in self.surfaces:
-            terms |= {units.variables for units in surface.networks.units} - set(surface.pooled)
+            own = surface.networks.units if surface.pooled else cast(Terms, surface.terms).parts
+            terms |= {term.variables for term in own} - set(surface.pooled)
         return {self.columns_of(part) for term in terms for part in (term, *((j,) for j in term))}
 
     @property

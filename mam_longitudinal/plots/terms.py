@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['FEW_VALUES', 'MOST_CURVES', 'CROWDED', 'short', 'name_levels', 'variable_name', 'seen_positions', 'ratio_axis',
-           'effect_name', 'shown_effects', 'few_whole', 'colour_of', 'add_legend', 'draw_effect', 'draw_by_level',
-           'state_term', 'draw_interaction', 'draw_slopes', 'label_fits', 'Drawn', 'drawn_parts', 'draw_term',
-           'draw_joint', 'level_count', 'wide_panels', 'plot_terms', 'plot_importance', 'plot_modes', 'row_label',
-           'running_totals', 'in_outcome_units', 'fitting_size', 'plot_waterfall']
+           'effect_name', 'shown_effects', 'few_whole', 'colour_of', 'add_legend', 'draw_effect', 'level_axis',
+           'draw_by_level', 'state_term', 'draw_interaction', 'draw_slopes', 'label_fits', 'Drawn', 'drawn_parts',
+           'draw_term', 'draw_joint', 'level_count', 'wide_panels', 'plot_terms', 'plot_importance', 'plot_modes',
+           'row_label', 'running_totals', 'in_outcome_units', 'fitting_size', 'plot_waterfall']
 
 # %% ../../nbs/plots/terms.ipynb #2e14b788
 import textwrap
@@ -160,6 +160,15 @@ def draw_effect(
         add_legend(ax)
 
 
+def level_axis(fit: RegressorFit, j: int, x: np.ndarray) -> tuple[np.ndarray, pd.Index] | None:
+    "A category's levels, or a number's whole values, if each can have a curve."
+    codes, shown = variable_axis(fit, j, 2)
+    if shown.dtype == object:
+        return (codes, shown) if len(shown) <= MOST_CURVES else None
+    whole = few_whole(x[:, j]) if fit.variables[j].kind == "number" and not fit.variables[j].period else None
+    return None if whole is None or len(whole) > MOST_CURVES else (whole, pd.Index(whole.astype(int)))
+
+
 def draw_by_level(fit: RegressorFit, surface: Surface, part: Part, by: int, x: np.ndarray, ax: Axes) -> None:
     "A curve for each level of `by`, as far as its rows reach. The two main effects are added, so that it can be read."
     (j,) = set(part.variables) - {by}
@@ -171,14 +180,14 @@ def draw_by_level(fit: RegressorFit, surface: Surface, part: Part, by: int, x: n
         grid = grid[: len(whole)]
         grid[:, j] = whole
         shown = pd.Index(whole)
-    for k, (code, name) in enumerate(zip(*variable_axis(fit, by, 2), strict=True)):
-        seen = x[np.isclose(x[:, by], code, equal_nan=True), j]
+    for k, (code, name) in enumerate(zip(*cast(tuple, level_axis(fit, by, x)), strict=True)):
+        seen = x[np.isclose(x[:, by], code, rtol=0, equal_nan=True), j]
         seen = seen % fit.variables[j].period if fit.variables[j].period else seen
         grid[:, by] = code
         values = sum(part_band(fit, surface, own, grid, 0.5)["effect"] for own in parts)
         reached = (grid[:, j] >= np.nanmin(np.r_[seen, np.inf])) & (grid[:, j] <= np.nanmax(np.r_[seen, -np.inf]))
         values = np.where(np.isin(grid[:, j], seen) if levels else reached, values, np.nan)
-        style = {"marker": "o", "ms": 4, "lw": 0.6} if levels or whole is not None else {}
+        style: dict = {"marker": "o", "ms": 4, "lw": 0.0 if levels else 0.6} if levels or whole is not None else {}
         along = np.arange(len(shown)) if levels else drawable(shown)
         ax.plot(
             along, np.exp(values) if outcome_of(fit).ratio else values, color=colour_of(k), label=short(name), **style
@@ -307,7 +316,9 @@ def draw_term(terms: Sequence[Drawn], x: np.ndarray, level: float, ax: Axes) -> 
     if outcome_of(fit).ratio:
         ratio_axis(ax.yaxis, np.log(ax.dataLim.intervaly))
     if terms[1:]:
-        add_legend(ax)
+        low, high = np.log(ax.get_ylim())
+        ax.set_ylim(top=np.exp(high + (high - low) * (len(terms) + 1) / 18))  # room for the legend
+        ax.legend(loc="upper left", ncols=2, frameon=False, fontsize="x-small", handlelength=1, borderaxespad=0)
     name = outcome_of(fit).ratio if terms[1:] else effect_name(fit)
     name_axes(ax, variable_name(fit, j), name, f"branch {terms[0].branch}" if fit.others else "")
 
@@ -319,10 +330,10 @@ def draw_joint(term: Drawn, x: np.ndarray, ax: Axes) -> None:
         return draw_slopes(fit, term.surface, term.part, ax)
     if term.part.variables[2:]:
         return state_term(fit, term.part, term.sd, ax)
-    axes = {j: variable_axis(fit, j, 2)[1] for j in term.part.variables}
-    few = [j for j, shown in axes.items() if shown.dtype == object and len(shown) <= MOST_CURVES]
+    axes = {j: level_axis(fit, j, x) for j in term.part.variables}
+    few = [(axis[1].dtype != object, len(axis[0]), j) for j, axis in axes.items() if axis is not None]
     if few:
-        return draw_by_level(fit, term.surface, term.part, min(few, key=lambda j: len(axes[j])), x, ax)
+        return draw_by_level(fit, term.surface, term.part, min(few)[-1], x, ax)
     draw_interaction(fit, term.surface, term.part, x, ax)
     ax.set_title(plain(event_text(fit.family).strip()), fontsize="medium", loc="left")
 
@@ -498,6 +509,7 @@ def running_totals(model: Any, row: pd.DataFrame, by: str, most: int, k: int) ->
     index = parts.index[: len(table)].get_level_values(-1) if intercepts[1:].size else parts.index
     members = {term_label(columns): columns for columns in (*model.groups_, *model.terms_)}
     steps = table[table.any(axis=1)].sort_values(k, key=abs, ascending=False)
+    most += len(steps) == most + 1
     names = [
         row_label([name] if by == "column" else members.get(name, [name]), row) for name in index[steps.index[:most]]
     ]

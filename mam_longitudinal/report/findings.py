@@ -23,6 +23,7 @@ from ..modal.features import Group, Selection, Structure, Table, connected
 from ..modal.risk import KERNELS, SQUARED, relative_weight
 from .table_values import outcome_of, row_terms
 from .text import in_words, paragraph
+from ..structure.fitted import evaluate
 from ..structure.moves import Rules
 from ..structure.search import MOST_ROUNDS, MOST_ROWS
 from ..structure.solve import TableSolution, Task
@@ -233,6 +234,8 @@ def column_results(
 
 def contribution_table(fit: RegressorFit, x: np.ndarray, by: str) -> pd.DataFrame:
     "A column for each group, term or column and, if there are several labels, for each of those."
+    if by == "group" and len(fit.surfaces) == 1 and not fit.surface.pooled:
+        return pd.DataFrame(fit.scale * evaluate(fit.surface, x)[0], columns=fit.results["importance"].index)
     terms, weak = found_and_weak(fit, x)
     rows = len(x) * len(fit.by_label)
     if by == "group":
@@ -403,7 +406,8 @@ def describe_table(fit: RegressorFit, given: Mapping[str, Any]) -> str:
         sentences.append("The law of the outcome was chosen from the data.")
     if fit.others:
         sentences.append(f"The outcome has {results['n_branches']} modes, each with functions of its own.")
-    sentences.append(f"Prediction intervals come from {intervals}.")
+    if "classes" not in results:
+        sentences.append(f"Prediction intervals come from {intervals}.")
     sentences.append("Bands for effects take the groups as given, and no p-value is offered.")
     gaps = results["n_gaps"].index
     if len(gaps):
