@@ -106,7 +106,7 @@ def one_label(table: Table, k: int, functions: np.ndarray, groupings: Sequence[G
 
 # %% ../../nbs/structure/softmax.ipynb #c84035ed
 MOST_WEIGHTS = 3000  # labels times features. At this size a step takes a second or two
-MOST_FEATURES = 300  # however few the labels. More took twice the time on real tables, and predicted no better
+MOST_FEATURES = 300  # however few the labels. With no limit, one real table took twice as long to gain 1%
 TYPICAL_PRECISION = 0.1  # p(1 - p) of a row, by which faint axes are told before there is a fit
 TUNED_STEPS = 8  # of Newton's, after which the variances are tuned. More change no prediction
 SETTLED = 1e-2  # the root mean square change in the functions at which the fit stops
