@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['NEUTRAL', 'Design', 'Columns', 'KEPT_BYTES', 'Visits', 'stacked_visits', 'as_visits', 'simulated_visits',
-           'stacked_basis', 'basis_only', 'taper', 'MoreRows', 'Batch', 'padded_rows', 'Cohort', 'flat']
+           'signatures', 'stacked_basis', 'basis_only', 'taper', 'MoreRows', 'Batch', 'padded_rows', 'Cohort', 'flat']
 
 # %% ../../nbs/engine/batches.ipynb #d871a7dc
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,6 +14,7 @@ from itertools import starmap
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
 from ..core.families import EXACT
 from ..longitudinal.basis import Basis
@@ -126,6 +127,14 @@ def as_visits(subject: np.ndarray, time: np.ndarray, y: np.ndarray) -> Visits:
 def simulated_visits(table: Any) -> Visits:
     "A table from `make_cohort`, which is already sorted and on the unit interval."
     return as_visits(table["id"].to_numpy() - 1, table["time"].to_numpy(), table["y"].to_numpy())
+
+# %% ../../nbs/engine/batches.ipynb #833f811b
+def signatures(subject: np.ndarray, time: np.ndarray, outcome: np.ndarray, y: np.ndarray) -> np.ndarray:
+    "One for each subject. Only the ranks of outcomes are used, so a transform does not change it."
+    ranks = np.empty(len(y))
+    for k in np.unique(outcome):
+        ranks[outcome == k] = 4 * rankdata(y[outcome == k]) / np.sum(outcome == k) - 2
+    return np.bincount(subject, np.arctan(ranks + np.pi * time + outcome + 0.1) * np.exp(time)).round(9)
 
 # %% ../../nbs/engine/batches.ipynb #68c2c193
 def stacked_basis(basis: Basis, time: np.ndarray, outcome: np.ndarray, n_outcomes: int) -> np.ndarray:

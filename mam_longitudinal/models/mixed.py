@@ -19,7 +19,8 @@ from ..fitted.cohort import TrajectoryFit
 from .fitting import checked_design
 from .trajectory import TrajectoryModel
 from ..procedures.completion import CompletionSettings, fit_completion
-from ..report.summary import curve_results, tuning_table
+from ..procedures.mixed import MOST_STACKED
+from ..report.summary import curve_results, tuning_results
 from mam_longitudinal.tables.checks import (
     as_names,
     check_choice,
@@ -175,7 +176,7 @@ def mmrm(
     >>> yearly = visits.query("year <= 4").drop_duplicates(["id", "year"])
     >>> trial = mmrm("id", "year", "albumin", covariates="treatment", df="kenward-roger").fit(yearly)
     >>> trial.contrast("treatment", at=4)[["estimate", "se"]].round(2).to_numpy().tolist()
-    [[0.0, 0.0]]
+    [[0.08, 0.08]]
     """
     plain: dict[str, Any] = {"basis": "visits", "smoothing": 0, "shrinkage": 0, "method": method, "family": family}
     design: dict[str, Any] = {"covariates": covariates, "adjust": adjust, "reference": reference}
@@ -186,8 +187,9 @@ def mmrm(
 class LowRankMixedModel(TrajectoryModel):
     """A mixed model of one or more outcomes, in which subjects differ by a few principal components (FPCA).
 
-    The components are shared by all outcomes, so each outcome helps to predict the others. With a list of outcomes,
-    arrays gain a last axis and tables a level for the outcome.
+    Each outcome keeps its own smoothness and noise, and their scores are correlated as far as that helps to predict
+    one from the others. If `rank` is given, that many components serve all the outcomes instead. With a list of
+    outcomes, arrays gain a last axis and tables a level for the outcome.
 
     Parameters
     ----------
@@ -198,6 +200,7 @@ class LowRankMixedModel(TrajectoryModel):
     ----------
     (of every trajectory model)
     (of a model with a likelihood)
+    (of several outcomes)
 
     Examples
     --------
@@ -248,8 +251,10 @@ class LowRankMixedModel(TrajectoryModel):
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
-        if (size := len(as_names(self.outcome)) * (self.n_basis or 8)) > 240:
-            raise ValueError(f"The outcomes have {size} basis functions in all, and the limit is 240. Lower n_basis.")
+        if (size := len(as_names(self.outcome)) * (self.n_basis or 8)) > MOST_STACKED:
+            raise ValueError(
+                f"The outcomes have {size} basis functions in all, and the limit is {MOST_STACKED}. Lower n_basis."
+            )
 
 # %% ../../nbs/models/mixed.ipynb #46f222a8
 @documented
@@ -263,13 +268,15 @@ class SoftLongitudinalImpute(TrajectoryModel):
     ----------
     outcome : str or list of str
         The column or columns to model.
-    family : str, list or dict, default "gaussian"
-        "log" or "power" to fit on that scale, or "auto" to choose.
+    family : str, list or dict, optional
+        "log" or "power" to fit on that scale, or "auto" to choose. By default the outcome keeps its scale, and
+        predictions stay within its possible values, such as above zero. "gaussian" sets no bounds.
     basis : {"bspline", "fourier", "polynomial"}, default "bspline"
         The functions of time.
     penalty : float, optional
         On the nuclear norm: the paper's λ/√N, for a standardised outcome and basis functions of mean square one. By
-        default it is cross-validated.
+        default it is cross-validated, for each outcome alone. If it is given, several outcomes are completed side by
+        side, as in the paper.
     n_grid : int, optional
         Round the visits to a grid of this many times, as the paper does. By default exact times are used.
     thresholding : {"soft", "hard"}, default "soft"
@@ -285,7 +292,8 @@ class SoftLongitudinalImpute(TrajectoryModel):
     ----------
     (of every trajectory model)
     penalty_ : float
-        The penalty used.
+        The penalty used. If outcomes have their own, it is the median of those in `sharing_`.
+    (of several outcomes)
 
     Examples
     --------
@@ -306,7 +314,7 @@ class SoftLongitudinalImpute(TrajectoryModel):
         *,
         covariates: str | Sequence | None = None,
         reference: Mapping | None = None,
-        family: str | Sequence[str] | Mapping = "gaussian",
+        family: str | Sequence[str] | Mapping | None = None,
         weight: str | None = None,
         basis: str = "bspline",
         n_basis: int | None = None,
@@ -335,16 +343,12 @@ class SoftLongitudinalImpute(TrajectoryModel):
     def _solve(self, schema: Schema, visits: Visits, rng: np.random.Generator) -> TrajectoryFit:
         settings = CompletionSettings(*(getattr(self, f.name) for f in fields(CompletionSettings)))
         design = checked_design(schema, visits, self.n_basis)
-        model, fit, penalty, tried, edges = fit_completion(visits, design, settings, rng)
-        warn_at_edges(edges)
+        fit = fit_completion(visits, design, settings, rng)
+        warn_at_edges(fit.tuning.edges)
         warn_unless_converged(fit.converged, self.max_iter)
-        results = {
-            "tuning": tuning_table(tried),
-            "penalty": penalty,
-            "n_iter": len(fit.objective),
-            "converged": fit.converged,
-        }
-        return TrajectoryFit(schema, model, results | curve_results(schema, model))
+        results = tuning_results(schema, fit.tuning, fit.penalties)
+        results |= {"n_iter": fit.steps, "converged": fit.converged}
+        return TrajectoryFit(schema, fit.model, results | curve_results(schema, fit.model))
 
     def _tuning_text(self) -> str:
         return f"rank {self.rank_}, {self.thresholding} thresholding, penalty {self.penalty_:.3g}"
