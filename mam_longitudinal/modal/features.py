@@ -46,6 +46,7 @@ class Selection:
     groups: Structure
     path: list[tuple[str, Structure, float]]
     rivals: dict[Structure, float]
+    pooled: Structure = ()  # terms that passed only a joint test, and are not findings
 
 # %% ../../nbs/modal/features.ipynb #98c6b718
 ACTIVATIONS: dict[str, Function] = {

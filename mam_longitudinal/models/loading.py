@@ -14,6 +14,7 @@ from typing import Any
 
 from ..core.docstrings import documented
 from .classes import LatentClassModel
+from .classifier import ModalAdditiveClassifier
 from .joint import JointModel
 from .mixed import LowRankMixedModel, SoftLongitudinalImpute, SplineMixedModel
 from .modal_trajectory import ModalTrajectoryModel
@@ -24,7 +25,7 @@ from ..storage.records import NewerFile
 
 # %% ../../nbs/models/loading.ipynb #1f964464
 ESTIMATORS: list[Any] = [SplineMixedModel, LowRankMixedModel, SoftLongitudinalImpute, SoftLongitudinalRegression]
-ESTIMATORS += [ModalTrajectoryModel, ModalAdditiveRegressor, JointModel, LatentClassModel]
+ESTIMATORS += [ModalTrajectoryModel, ModalAdditiveRegressor, ModalAdditiveClassifier, JointModel, LatentClassModel]
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, TypeError, ValueError, AttributeError)
 
 # %% ../../nbs/models/loading.ipynb #a1a1b1f7
