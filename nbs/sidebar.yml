@@ -18,6 +18,7 @@ website:
               - tutorials/several_outcomes.ipynb
               - tutorials/bad_records.ipynb
               - tutorials/messy_table.ipynb
+              - tutorials/labels.ipynb
               - tutorials/two_modes.ipynb
           - guide/choosing.ipynb
           - guide/recipes.ipynb
@@ -63,6 +64,7 @@ website:
               - engine/records.ipynb
               - engine/heavy_tails.ipynb
               - engine/bad_records.ipynb
+              - engine/follow_up.ipynb
               - engine/hazard.ipynb
               - engine/classes.ipynb
               - engine/completion.ipynb
@@ -90,6 +92,7 @@ website:
               - procedures/modal.ipynb
               - procedures/joint.ipynb
               - procedures/classes.ipynb
+              - procedures/table_law.ipynb
           - section: Inference
             contents:
               - inference/estimate.ipynb
@@ -115,6 +118,7 @@ website:
               - structure/search.ipynb
               - structure/solve.ipynb
               - structure/outcomes.ipynb
+              - structure/softmax.ipynb
               - structure/labels.ipynb
               - structure/terms.ipynb
               - structure/fitted.ipynb
@@ -155,7 +159,10 @@ website:
               - models/joint.ipynb
               - models/classes.ipynb
               - models/regression.ipynb
+              - models/table.ipynb
               - models/regressor.ipynb
+              - models/classifier.ipynb
+              - models/features.ipynb
               - models/stability.ipynb
               - models/validation.ipynb
               - models/loading.ipynb

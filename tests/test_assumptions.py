@@ -132,7 +132,7 @@ def test_first_visits_at_different_times_cannot_also_be_an_adjuster():
 def test_a_baseline_wholly_under_the_limit_does_not_blunt_the_test():
     visits = table((Z + np.array([-9, 1, 1, 1])).clip(-1))
     whole, later = (fit(own, lower_limit=-1) for own in (visits, visits.query("week > 0")))
-    assert_allclose(whole.test("drug"), later.test("drug"), rtol=0.1)
+    assert_allclose(*(own.test("drug")[["F", "df1"]] for own in (whole, later)), rtol=0.05)
     assert np.isnan(whole.contrast("drug", at=0)["estimate"]).all()
     assert whole.centiles(times=[1]).min(axis=None) == -1
 
