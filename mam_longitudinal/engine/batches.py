@@ -27,6 +27,7 @@ NEUTRAL: dict[str, float | np.ndarray] = {
     "amplitude": 1.0,
     "shared": 0.0,
     "follow": -1,
+    "events": np.array(None),
     "frequency": 1.0,
 }
 
@@ -49,6 +50,7 @@ class Visits:
     shared: np.ndarray | None = None  # the curve of the subject's cluster, which batches take off `y`
     follow: np.ndarray | None = None  # in a joint model, the subject's place in the table of events
     frequency: np.ndarray | None = None  # how many subjects this one counts as, the same on each of its visits
+    events: np.ndarray | None = None  # objects: that table of events, if it is not the fitted subjects'
 
     def __len__(self) -> int:
         return len(self.y)
@@ -153,6 +155,7 @@ class MoreRows:
     basis: np.ndarray
     design: np.ndarray
     variance: np.ndarray
+    cluster: np.ndarray  # the columns of a cluster's curve, if there are clusters
 
 
 @dataclass(frozen=True)
@@ -170,16 +173,17 @@ class Batch:
     scale: np.ndarray
     extra: np.ndarray
     frequency: np.ndarray  # (N, 1)
+    more: MoreRows | None = None  # the last rows, if some are not visits
 
-    def extended(self, more: MoreRows) -> "Batch":
-        "The further rows are not `real`, and have none of a visit's noise."
+    def extended(self, more: MoreRows, shared: np.ndarray | float = 0.0) -> "Batch":
+        "The further rows are not `real`, and have none of a visit's noise. `shared` is their cluster's curve."
         zeros = np.zeros_like(more.y)
         rows = Batch(
             rows=np.repeat(self.rows[:, :1], zeros.shape[1], axis=1),
             real=zeros.astype(bool),
             time=zeros,
             outcome=zeros.astype(int),
-            y=more.y,
+            y=more.y - shared,
             weight=zeros + 1,
             basis=more.basis,
             design=more.design,
@@ -187,7 +191,8 @@ class Batch:
             extra=more.variance,
             frequency=zeros[:, :0],
         )
-        return Batch(*(np.concatenate([getattr(self, name), own], axis=1) for name, own in vars(rows).items()))
+        arrays = {name: np.hstack([getattr(self, name), own]) for name, own in vars(rows).items() if own is not None}
+        return Batch(**arrays, more=more)
 
 # %% ../../nbs/engine/batches.ipynb #d754191d
 def padded_rows(subject: np.ndarray, most: int = 512) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -222,6 +227,8 @@ class Cohort:
     fixed_times: np.ndarray | None = None
     uncertainty: Callable[[Batch], np.ndarray] | None = None  # columns F, if the mean is uncertain by FF'
     appended: Sequence[MoreRows] = ()  # to each batch
+    cluster_law: tuple[np.ndarray, np.ndarray] | None = None  # by subject, the mean and covariance behind `shared`
+    others: Sequence["Cohort"] = ()  # subjects who have only appended rows, and count in the sums that are maximised
 
     def rows_at(self, rows: np.ndarray, time: np.ndarray, outcome: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         "The basis and the design at any times, for the covariates of these visits."
@@ -263,7 +270,12 @@ class Cohort:
             extra=v.column("extra", rows),
             frequency=v.column("frequency", rows[:, :1]),
         )
-        return batch.extended(self.appended[place]) if self.appended else batch
+        if not self.appended:
+            return batch
+        more = self.appended[place]
+        if v.shared is None or self.cluster_law is None:
+            return batch.extended(more)
+        return batch.extended(more, np.einsum("igc,ic->ig", more.cluster, self.cluster_law[0][v.subject[rows[:, 0]]]))
 
     @cached_property
     def _batches(self) -> list[Batch] | None:

@@ -42,10 +42,11 @@ def cluster_rows(
 
 
 def batch_rows(cohort: Cohort, batch: Batch, size: int) -> np.ndarray:
-    return (
-        cluster_rows(batch.time, batch.outcome, cohort.n_outcomes, size, cohort.fixed_times, cohort.basis)
-        * batch.real[..., None]
-    )
+    rows = cluster_rows(batch.time, batch.outcome, cohort.n_outcomes, size, cohort.fixed_times, cohort.basis)
+    rows = rows * batch.real[..., None]
+    if size and batch.more is not None:
+        rows[:, -batch.more.y.shape[1] :] = batch.more.cluster
+    return rows
 
 # %% ../../nbs/engine/clusters.ipynb #3a95ebf0
 @dataclass(frozen=True)
@@ -59,11 +60,14 @@ class Sums:
     score: np.ndarray
     log_likelihood: float
 
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(*(own + getattr(other, name) for name, own in vars(self).items()))
 
-def cluster_sums(cohort: Cohort, parameters: Parameters, member: np.ndarray, size: int) -> Sums:
-    "`member` numbers each visit's cluster. The visits must not yet have a shared curve."
+
+def cluster_sums(cohort: Cohort, parameters: Parameters, member: np.ndarray, size: int, clusters: int = 0) -> Sums:
+    "`member` numbers each visit's cluster, of at least `clusters`. The visits must not yet have a shared curve."
     width = len(parameters.mean)
-    own = np.zeros((member.max(initial=0) + 1, size, size + width + 1))
+    own = np.zeros((max(member.max(initial=0) + 1, clusters), size, size + width + 1))
     rest = np.zeros((width, width + 1))
     total = 0.0
     for post in posteriors(cohort, parameters):
@@ -143,9 +147,10 @@ def subjects_clusters(cohort: Cohort, parameters: Parameters, clusters: Clusters
 
 def with_shared(cohort: Cohort, parameters: Parameters, clusters: Clusters) -> Cohort:
     v = cohort.visits
-    u = subjects_clusters(cohort, parameters, clusters).mean
+    own = subjects_clusters(cohort, parameters, clusters)
     s = cluster_rows(v.time, v.outcome, cohort.n_outcomes, clusters.size, cohort.fixed_times, cohort.basis)
-    return cohort.changed(shared=np.sum(s * u[v.subject], axis=1))
+    visits = replace(v, shared=np.sum(s * own.mean[v.subject], axis=1))
+    return cohort.with_parts(visits=visits, cluster_law=(own.mean, own.covariance))
 
 # %% ../../nbs/engine/clusters.ipynb #5506b142
 @dataclass(frozen=True)
@@ -247,10 +252,14 @@ class ProfiledMean(Mean):
         criterion = Criterion(self.restricted, mean_penalty(fit.model), self.clusters.column if self.clusters else None)
         root = cluster_root(fit.model)
         sums = cluster_sums(cohort, fit.parameters, criterion.member(cohort.visits), len(root))
+        others = [part.changed(shared=None) for part in cohort.others]
+        for part in others:
+            sums += cluster_sums(part, fit.parameters, criterion.member(part.visits), len(root), len(sums.a))
         found = profiled(sums, start, best_root(sums, start, root, criterion), criterion)
         parameters = replace(fit.parameters, mean=found.mean)
         fit = fit.moved(parameters=parameters, mean_covariance=found.covariance)
         fit = fit.having(replace(self, clusters=self.clusters and found.clusters))
+        cohort = cohort.with_parts(others=[with_uncertainty(part, parameters, found, criterion) for part in others])
         return replace(fit, cohort=with_uncertainty(cohort, parameters, found, criterion)), 0.0
 
     def attached(self, model: MixedModel, cohort: Cohort) -> Cohort:

@@ -51,6 +51,7 @@ def batch_moments(
     batch = post.batch
     count = batch.frequency
     each = count[..., None]
+    subjects = count.clip(0).sum()  # a copy that counts negatively, for delayed entry, changes only the gradients
     w = post.scores[:, :columns]
     second = w[:, :, None] * w[:, None]
     cross = post.residual[..., None] * w[:, None]
@@ -70,9 +71,9 @@ def batch_moments(
     if not known:
         second += post.covariance(columns)
         cross -= post.gain[..., :columns]
-        total += count.sum() * np.eye(len(total)) - flat(each * post.z).T @ flat(post.gain)
+        total += subjects * np.eye(len(total)) - flat(each * post.z).T @ flat(post.gain)
         squares += post.leverage
-    second *= each
+    second *= each.clip(0)
     cross *= each
 
     def by_outcome(values: np.ndarray) -> np.ndarray:
@@ -83,14 +84,15 @@ def batch_moments(
     system = [np.tensordot(np.ascontiguousarray(b.transpose(0, 2, 1)) @ b, second, (0, 0)) for b in blocks]
     gradient = flat(basis).T @ flat(cross)
     return Moments(
-        np.array(system), gradient, total, by_outcome(squares), by_outcome(batch.weight), count.sum(), objective
+        np.array(system), gradient, total, by_outcome(squares), by_outcome(batch.weight), subjects, objective
     )
 
 # %% ../../nbs/engine/covariance.ipynb #1bdcdabd
 def cohort_moments(cohort: Cohort, parameters: Parameters, columns: int, known: bool = False) -> Moments:
     parts = (
-        batch_moments(post, cohort.n_outcomes, columns, known, cohort.uncertainty)
-        for post in posteriors(cohort, parameters)
+        batch_moments(post, cohort.n_outcomes, columns, known, part.uncertainty)
+        for part in (cohort, *cohort.others)
+        for post in posteriors(part, parameters)
     )
     return reduce(Moments.__add__, parts)
 

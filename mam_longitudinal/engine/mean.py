@@ -23,7 +23,7 @@ def normal_equations(cohort: Cohort, parameters: Parameters) -> tuple[np.ndarray
     "X'V⁻¹X and X'V⁻¹y, summed over subjects."
     information = np.zeros((len(parameters.mean),) * 2)
     score = np.zeros(len(parameters.mean))
-    for post in posteriors(cohort, parameters):
+    for post in (post for part in (cohort, *cohort.others) for post in posteriors(part, parameters)):
         design = flat(post.batch.design * post.batch.frequency[..., None])
         information += design.T @ flat(post.precision(post.batch.design))
         score += design.T @ (post.residual * post.root).ravel()

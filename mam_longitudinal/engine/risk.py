@@ -4,32 +4,34 @@
 
 # %% auto #0
 __all__ = ['RISK_DRAWS', 'RISK_STEPS', 'SURVIVOR_STEPS', 'MOST_PEOPLE', 'normal_draws', 'parameter_draws', 'marker_at',
-           'drawn_features', 'incidence', 'subject_risks', 'blank_people', 'survivor_curves', 'censoring_weights',
-           'brier_score', 'area_under_curve']
+           'drawn_features', 'incidence', 'step_hazards', 'subject_risks', 'survivor_curves', 'censoring_weights',
+           'Accuracy', 'weighted_mean', 'brier_score', 'area_under_curve', 'calibration_slope']
 
 # %% ../../nbs/engine/risk.ipynb #9c9e81c2
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
+from .follow_up import INSTANT, FollowUp, Pieces, Timeline, cut_up, exposures, midpoints
 from scipy import stats
-from scipy.special import ndtri
+from scipy.special import logit, ndtri
 from scipy.stats import qmc
-from sklearn.metrics import roc_auc_score
+from sklearn.linear_model import LogisticRegression
 
 from ..core.families import Scales
 from ..core.linalg import symmetric_root
 from .batches import Batch, Cohort, Visits
-from .clusters import square_roots
-from .hazard import FollowUp, Hazard, MarkerRows, marker_rows
+from .clusters import batch_rows, clusters_of, square_roots, subjects_clusters
+from .curves import noise_variance
+from .hazard import Hazard, MarkerRows, blank_visits, marker_rows, mean_features
 from .model import MixedModel
 from .posterior import Posterior, posteriors
 
 # %% ../../nbs/engine/risk.ipynb #475a29ce
 RISK_DRAWS = 256  # quasi-random draws of a subject's scores, in mirrored pairs, over which a risk is averaged
-RISK_STEPS = 12  # from the landmark to the horizon, in each of which the hazards are taken as constant
+RISK_STEPS = 12  # from the landmark to the horizon, in each of which the marker is taken as constant
 
 
 @cache
@@ -49,97 +51,146 @@ def parameter_draws(model: MixedModel, hazard: Hazard, covariance: np.ndarray | 
 
 
 def marker_at(model: MixedModel, cohort: Cohort, batch: Batch, time: np.ndarray) -> MarkerRows:
-    rows = marker_rows(cohort, batch, time, model.block(Hazard).window)
+    hazard = model.block(Hazard)
+    rows = marker_rows(cohort, batch, time, hazard.window, hazard.whole)
     return rows.scaled(model, cohort.visits.x[batch.rows[:, 0]])
 
 
-def drawn_features(model: MixedModel, rows: MarkerRows, post: Posterior, changes: np.ndarray) -> np.ndarray:
-    "(subjects, times, features, draws). A higher mean leaves less for a subject's own scores to explain."
-    draws = square_roots(post.covariance()) @ normal_draws(model.parameters.rank)
-    taken_up = post.gain.transpose(0, 2, 1) @ (post.batch.design * post.root[..., None]) @ changes
-    own = (rows.basis @ model.parameters.loadings) @ (post.scores[..., None] + draws - taken_up)[:, None]
-    return rows.design @ (model.parameters.mean[:, None] + changes) + own
+def drawn_features(
+    model: MixedModel, cohort: Cohort, post: Posterior, time: np.ndarray, changes: np.ndarray
+) -> np.ndarray:
+    "(subjects, times, features, draws). A higher mean leaves less for a cluster's and a subject's curve to explain."
+    parameters = model.parameters
+    rows = marker_at(model, cohort, post.batch, time)
+    clusters = clusters_of(model) if model.block(Hazard).whole else None
+    normals = normal_draws(parameters.rank + (clusters.size if clusters else 0))
+    features = mean_features(cohort, post, rows, parameters)[..., None] + rows.design @ changes
+    moved = post.batch.design @ changes
+    if clusters:
+        own = subjects_clusters(cohort, parameters, clusters)
+        who = cohort.visits.subject[post.batch.rows[:, 0]]
+        errors = square_roots(own.covariance[who]) @ normals[parameters.rank :] - own.sensitivity[who] @ changes
+        features = features + rows.cluster @ errors[:, None]
+        moved = moved + batch_rows(cohort, post.batch, clusters.size) @ errors
+    taken_up = post.gain.transpose(0, 2, 1) @ (moved * post.root[..., None])
+    scores = square_roots(post.covariance()) @ normals[: parameters.rank] - taken_up
+    return features + (rows.basis @ parameters.loadings) @ scores[:, None]
 
 # %% ../../nbs/engine/risk.ipynb #584e11a3
-def incidence(known: np.ndarray, features: np.ndarray, theta: np.ndarray, step: float) -> np.ndarray:
-    "F at the end of each step: (causes, subjects, times, draws)."
-    split = known.shape[2]
-    eta = np.array([known @ own[:split] + np.sum(features * own[split:], axis=2) for own in theta])
-    hazards = step * np.exp(np.minimum(eta, 30))
+def incidence(hazards: np.ndarray) -> np.ndarray:
+    "F at the end of each step, from each step's H. Both are (causes, subjects, steps, draws)."
     total = hazards.sum(axis=0)
     leaving = np.exp(total - total.cumsum(axis=1)) * -np.expm1(-total)
     return np.cumsum(leaving * hazards / (total + 1e-300), axis=2)
 
+
+def step_hazards(timeline: Timeline, pieces: Pieces, features: np.ndarray, psi: np.ndarray) -> np.ndarray:
+    "H. A mass falls wholly in the step that reaches it."
+    pieces = replace(pieces, place=np.ceil(pieces.place - 0.501))
+    split = -features.shape[2]
+    marker = [np.exp(np.minimum(np.sum(features * own[split:], axis=2), 30)) for own in psi]
+    return np.array([exposures(timeline, pieces, own[:split]) for own in psi]) * marker
+
 # %% ../../nbs/engine/risk.ipynb #b115a3f5
 def subject_risks(
-    model: MixedModel, hazard: Hazard, visits: Visits, until: float, covariance: np.ndarray | None = None
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    "For each batch, its subjects and the draws of their F. `hazard.follow` ends at the landmark."
-    follow = cast(FollowUp, hazard.follow)
+    model: MixedModel, visits: Visits, horizons: Sequence[float], covariance: np.ndarray | None = None
+) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
+    "For each batch and horizon: the subjects, its place, and draws of their F. The follow-up ends at the landmark."
+    hazard = model.block(Hazard)
     changes, psi = parameter_draws(model, hazard, covariance)
-    cohort = model.having(hazard).cohort(visits)
-    step = (until - follow.until[0]) / RISK_STEPS
+    cohort = model.cohort(visits)
     for post in posteriors(cohort, model.parameters):
         who = visits.column("follow", post.batch.rows[:, 0])
-        time = np.tile(follow.until[0] + step * (0.5 + np.arange(RISK_STEPS)), (len(who), 1))
-        features = drawn_features(model, marker_at(model, cohort, post.batch, time), post, changes)
-        yield who, incidence(hazard.known_columns(time, follow.x[who]), features, psi, step)
+        past = cast(FollowUp, hazard.follow).of(who)
+        held = replace(past, x=past.x_at(past.until[:, None] + INSTANT)[:, 0], changes=None)
+        for place, horizon in enumerate(horizons):
+            pieces = cut_up(hazard.timeline, held.between(past.until, horizon), midpoints(RISK_STEPS), entering=False)
+            features = drawn_features(model, cohort, post, pieces.nodes, changes)
+            yield who, place, incidence(step_hazards(hazard.timeline, pieces, features, psi))
 
 # %% ../../nbs/engine/risk.ipynb #7c500a67
 SURVIVOR_STEPS = 50  # steps of constant hazard over the whole follow-up, for the mean among survivors
 MOST_PEOPLE = 120  # subjects whose covariates that mean averages over, which bounds its cost
 
 
-def blank_people(visits: Visits) -> Visits:
-    "An even sample of the subjects, each with one visit of no weight."
-    firsts = np.flatnonzero(np.diff(visits.subject, prepend=-1))
-    people = visits.take(firsts[:: 1 + len(firsts) // MOST_PEOPLE])
-    return replace(people, weight=np.zeros(len(people)))
-
-
-def survivor_curves(model: MixedModel, scales: Scales, hazard: Hazard, visits: Visits) -> tuple[np.ndarray, ...]:
+def survivor_curves(model: MixedModel, scales: Scales, visits: Visits) -> tuple[np.ndarray, ...]:
     "Times, the share of these subjects who would survive to each, and the survivors' mean of each outcome."
-    people = blank_people(visits)
+    hazard = model.block(Hazard)
+    people = blank_visits(visits)
+    people = people.take(np.arange(0, len(people), 1 + len(people) // MOST_PEOPLE))
     change, psi = parameter_draws(model, hazard, None)
-    edges = np.linspace(*hazard.limits, SURVIVOR_STEPS + 1)
-    cohort = model.bare(people)
+    edges = np.linspace(*hazard.timeline.limits, SURVIVOR_STEPS + 1)
+    cohort = model.without(Hazard).cohort(people)
     alive = np.zeros(len(edges))
     totals = np.zeros((len(edges), model.n_outcomes))
     for post in posteriors(cohort, model.parameters):
         rows = post.batch.rows[:, 0]
         time = np.tile(edges, (len(rows), 1))
-        features = drawn_features(model, marker_at(model, cohort, post.batch, time), post, change)
-        known = hazard.known_columns(time, cast(FollowUp, hazard.follow).x[people.column("follow", rows)])
-        halfway = [(part[:, 1:] + part[:, :-1]) / 2 for part in (known, features)]
-        gone = incidence(halfway[0], halfway[1], psi, edges[1] - edges[0]).sum(axis=0)
+        features = drawn_features(model, cohort, post, time, change)
+        follow = cast(FollowUp, hazard.follow).of(people.column("follow", rows)).between(edges[0], edges[-1])
+        pieces = cut_up(hazard.timeline, follow, midpoints(SURVIVOR_STEPS))
+        halfway = (features[:, 1:] + features[:, :-1]) / 2
+        gone = incidence(step_hazards(hazard.timeline, pieces, halfway, psi)).sum(axis=0)
         survival = 1 - np.pad(gone, [(0, 0), (1, 0), (0, 0)])
-        hidden = features[:, :, ::2].transpose(0, 1, 3, 2)
-        noise = model.parameters.noise_at(edges[:, None, None], np.arange(model.n_outcomes))
-        hidden, noise = np.broadcast_arrays(scales.centre + scales.scale * hidden, scales.scale**2 * noise)
-        each = [
-            own.population_value(hidden[..., k], noise[..., k], scales.centre[k])
-            for k, own in enumerate(scales.families)
-        ]
-        values = np.stack(each, axis=-1)
+        hidden = features[:, :, ::2].transpose(3, 0, 1, 2).reshape(RISK_DRAWS, time.size, -1)
+        noise = noise_variance(model, time.ravel(), people.x[rows].repeat(len(edges), axis=0), hidden)
+        noise = np.broadcast_to(noise * scales.scale**2, hidden.shape)
         alive += survival.mean(axis=2).sum(axis=0)
-        totals += np.mean(survival[..., None] * values, axis=2).sum(axis=0)
+        for k, family in enumerate(scales.families):
+            centre = scales.centre[k]
+            values = family.population_value(centre + scales.scale[k] * hidden[..., k], noise[..., k], centre)
+            totals[:, k] += np.mean(survival * values.T.reshape(survival.shape), axis=2).sum(axis=0)
     averages = totals.T / (alive + 1e-300)
     means = [family.population_mean(averages[k], scales.centre[k]) for k, family in enumerate(scales.families)]
     return edges, alive / people.n_subjects, np.transpose(means)
 
 # %% ../../nbs/engine/risk.ipynb #a5c3ec97
 def censoring_weights(until: np.ndarray, ended: np.ndarray, horizon: float) -> np.ndarray:
-    "`ended` says whose follow-up ended in an event of any cause."
-    followed = stats.ecdf(stats.CensoredData.right_censored(until, ended)).sf.evaluate
-    known = (until > horizon) | ended
-    return known / np.maximum(followed(np.where(until > horizon, horizon, np.nextafter(until, -np.inf))), 1e-12)
+    "`ended` says whose follow-up ended in an event of any cause. At a tie, the event came before the censoring."
+    followed = stats.ecdf(stats.CensoredData.right_censored(until - ended * INSTANT, ended)).sf.evaluate
+    known = (until > horizon - INSTANT) | ended
+    return known / np.maximum(followed(np.minimum(until, horizon) - INSTANT), 1e-12)
 
 
-def brier_score(risk: np.ndarray, happened: np.ndarray, weight: np.ndarray) -> float:
-    return float(np.average((risk - happened) ** 2, weights=weight))
+class Accuracy(NamedTuple):
+    value: float
+    influence: np.ndarray  # of each subject
 
 
-def area_under_curve(risk: np.ndarray, happened: np.ndarray, weight: np.ndarray) -> float:
+def weighted_mean(values: np.ndarray, weight: np.ndarray) -> Accuracy:
+    mean = weight @ values / weight.sum() if weight.any() else np.nan
+    return Accuracy(float(mean), weight * (values - mean) / (weight.sum() or 1))
+
+
+def brier_score(risk: np.ndarray, happened: np.ndarray, weight: np.ndarray) -> Accuracy:
+    return weighted_mean((risk - happened) ** 2, weight)
+
+
+def area_under_curve(risk: np.ndarray, happened: np.ndarray, weight: np.ndarray) -> Accuracy:
     "The chance that a subject with the event had a higher risk than one without."
-    both = len(np.unique(happened[weight > 0])) == 2
-    return float(roc_auc_score(happened, risk, sample_weight=weight)) if both else np.nan
+    rank = np.unique(risk, return_inverse=True)[1]
+
+    def share_below(weights: np.ndarray) -> np.ndarray:
+        tied = np.bincount(rank, weights) / weights.sum()
+        return (np.cumsum(tied) - tied / 2)[rank]
+
+    cases = weight * happened
+    controls = weight * ~happened
+    if not (cases.any() and controls.any()):
+        return Accuracy(np.nan, 0 * weight)
+    of_cases = weighted_mean(share_below(controls), cases)
+    return Accuracy(of_cases.value, of_cases.influence - weighted_mean(share_below(cases), controls).influence)
+
+
+def calibration_slope(risk: np.ndarray, happened: np.ndarray, weight: np.ndarray) -> Accuracy:
+    "NaN if the risks separate the outcomes, or are all equal."
+    score = logit(risk.clip(1e-9, 1 - 1e-9))
+    cases = score[happened & (weight > 0)]
+    controls = score[~happened & (weight > 0)]
+    if not (len(cases) and len(controls) and cases.min() < controls.max() and controls.min() < cases.max()):
+        return Accuracy(np.nan, 0 * weight)
+    regression = LogisticRegression(C=1e9, tol=1e-8, max_iter=1000).fit(score[:, None], happened, weight)
+    p = regression.predict_proba(score[:, None])[:, 1]
+    x = np.c_[np.ones(len(score)), score]
+    sensitivity = x @ np.linalg.pinv(x.T * (weight * p * (1 - p)) @ x)[1]
+    return Accuracy(float(regression.coef_[0, 0]), weight * (happened - p) * sensitivity)

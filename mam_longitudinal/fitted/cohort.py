@@ -120,7 +120,7 @@ class TrajectoryFit:
         return replace(
             self,
             schema=replace(self.schema, covariates=tuple(columns)),
-            model=model.having(hazard and replace(hazard, follow=None)),
+            model=model.having(hazard and replace(hazard, follow=None, unmeasured=None)),
             seen=None,
             schedule=visit_schedule(self.schema, self.seen),
             stored=self.stored or stored_answers(self.grid, self.outcomes()),
@@ -149,7 +149,8 @@ class JointFit:
     columns: EventColumns
     influence: Influence  # of the mean's coefficients, and then the hazard's
     results: dict[str, Any]
-    subjects: pd.DataFrame | None = None  # their events and covariates, in the order of their numbers
+    ids: pd.Index | None = None  # of the subjects, in the order of their numbers
+    table: pd.DataFrame | None = None  # the rows and columns that were fitted
 
     @property
     def hazard(self) -> Hazard:
@@ -167,14 +168,15 @@ class JointFit:
         return replace(self, marker=self.marker.with_ends())
 
     def without_subjects(self) -> "JointFit":
-        if self.subjects is None:
+        if self.table is None:
             return self
         covariates = []
         for column in self.columns.covariates:
-            counts = column.counts(column.read(self.subjects[column.name]))
+            values = self.table[[self.marker.schema.subject, column.name]].drop_duplicates()
+            counts = column.counts(column.read(values[column.name]))
             covariates.append(column.unnamed(personal_levels(column.name, counts, clusters=False)))
         columns = replace(self.columns, covariates=tuple(covariates))
-        return replace(self, marker=self.marker.without_subjects(), columns=columns, subjects=None)
+        return replace(self, marker=self.marker.without_subjects(), columns=columns, ids=None, table=None)
 
 # %% ../../nbs/fitted/cohort.ipynb #b5927e90
 @dataclass(frozen=True)

@@ -25,11 +25,12 @@ from ..models.trajectory import TrajectoryModel
 from .style import BLUE, GREY, ORANGE, PALETTE, drawable, name_axes, panels, plain, titled
 from .trajectories import draw_forecast, one_outcome, outcome_label, shown_subjects
 from ..report.answers import category_position
-from ..report.events import fitted_table, held_out_risks, landmark_times, risk_curves
+from ..report.events import by_period, checked_risks, fitted_table, followed_period, held_out_risks
 from ..report.subjects import carried_rows
 from ..report.text import short_time
 from ..tables.checks import as_frame, as_names, require_columns, silenced
 from ..tables.columns import Time
+from ..tables.events import row_times
 
 # %% ../../nbs/plots/answers.ipynb #08aacd1f
 def of_outcome(model: TrajectoryModel, outcome: Any) -> Any:
@@ -247,8 +248,10 @@ def plot_patient(
     """
     marker, fit = model._marker(), model._fit
     schema, table = fit.marker.schema, fitted_table(fit) if history is None else as_frame(history)
-    period, own = landmark_times(schema, at, within), table[table[schema.subject] == subject]
-    own = own[schema.clock.unit(own[schema.time], forecast=True) <= period[0]]
+    start, (horizon,) = followed_period(fit, at, within)
+    period = start, horizon
+    whole = table[table[schema.subject] == subject]
+    own = whole[(row_times(schema, whole) <= start) & whole.filter(list(schema.outcomes)).notna().any(axis=1)]
     if own.empty:
         raise ValueError(f"No visit of {schema.subject} {subject!r} is known by then. Check the id, or pass history=.")
     (left, right), (name, j, seen) = panels(ax, 2), one_outcome(marker, outcome, own)
@@ -259,9 +262,8 @@ def plot_patient(
     draw_forecast(marker, carried_rows(schema, own, ahead), own, level, j, left)
     name_axes(left, schema.time, outcome_label(marker, name), f"{schema.subject} {subject}")
 
-    free = {
-        key: 1 - np.r_[0, values[0]] for key, values in risk_curves(fit, marker, own, period, None, level)[1].items()
-    }
+    risks = checked_risks(fit, marker, whole, (start, list(np.linspace(*period, 25)[1:])), None, level)[1]
+    free = {key: 1 - np.r_[0, values[0]] for key, values in risks.items()}
     times = drawable(schema.clock.restore(np.linspace(*period, len(free["risk"]))))
     right.plot(times, free["risk"], color=ORANGE)
     right.fill_between(times, free["upper"], free["lower"], color=ORANGE, alpha=0.18, lw=0)
@@ -272,13 +274,13 @@ def plot_patient(
 # %% ../../nbs/plots/answers.ipynb #c86be2ba
 def draw_calibration(risks: pd.DataFrame, ax: Any = None) -> Axes:
     (ax,) = panels(ax)
-    for (time, own), colour in zip(risks.groupby(level="at", sort=False), cycle(PALETTE)):
+    for (time, own), colour in zip(by_period(risks), cycle(PALETTE)):
         fifth = np.ceil(5 * own["risk"].rank(pct=True, method="first"))
         sums = own.assign(events=own["weight"] * own["happened"]).groupby(fifth).mean()
         ax.plot(sums["risk"], sums["events"] / sums["weight"], "o-", color=colour, ms=4, label=f"at {short_time(time)}")
     ax.axline((0, 0), slope=1, color=GREY, lw=0.8)
     ax.legend(frameon=False)
-    return name_axes(ax, f"risk {risks.columns.name}", "share with the event")
+    return name_axes(ax, f"risk {risks.columns.name or ''}", "share with the event")
 
 
 @documented
@@ -289,8 +291,9 @@ def plot_risk_calibration(
     cause: Hashable = None,
     n_splits: int = 5,
     ax: Axes | Sequence[Axes] | None = None,
+    visits: pd.DataFrame | None = None,
 ) -> Axes:
-    """Draw the share who had the event against their cross-validated risk, in fifths of the risk at each landmark.
+    """Draw the share who had the event against their held-out risk, in fifths of the risk at each landmark.
 
     Parameters
     ----------
@@ -304,6 +307,8 @@ def plot_risk_calibration(
         One of the causes. By default any.
     n_splits : int, default 5
         The folds of subjects.
+    visits : DataFrame, optional
+        A new cohort, with its events. By default the fitted one is cross-validated.
 
     Returns
     -------
@@ -317,7 +322,8 @@ def plot_risk_calibration(
     >>> ax = plot_risk_calibration(model, n_splits=2)
     """
     check_is_fitted(model)
-    return draw_calibration(held_out_risks(model, at, within, cause, n_splits, None), ax)
+    new = None if visits is None else as_frame(visits)
+    return draw_calibration(held_out_risks(model, at, within, cause, n_splits, None, new), ax)
 
 # %% ../../nbs/plots/answers.ipynb #2273f1ad
 SHOWN_MEMBERS = 100  # of each class

@@ -4,16 +4,18 @@
 
 # %% auto #0
 __all__ = ['RECORDS_3', 'BIN_TIMES', 'CLASSES_1', 'KINDS_1', 'noise_law_3', 'model_3', 'trajectories_3', 'normal_influence',
-           'with_family_3', 'level_shares', 'convert_3', 'piecewise_quintics', 'Population2', 'taken', 'trajectories_2',
-           'read_2', 'record_1', 'renamed_1', 'results_1', 'columns_1', 'trajectories_1', 'fit_1', 'convert_1']
+           'with_family_3', 'hazard_3', 'joint_3', 'level_shares', 'convert_3', 'piecewise_quintics', 'Population2',
+           'taken', 'trajectories_2', 'read_2', 'record_1', 'renamed_1', 'results_1', 'columns_1', 'trajectories_1',
+           'fit_1', 'convert_1']
 
 # %% ../../nbs/storage/older.ipynb #397baaf1
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from ..engine.follow_up import Timeline
 from numpy.polynomial.legendre import leggauss
 from scipy.interpolate import interp1d
 
@@ -43,6 +45,7 @@ from ..longitudinal.basis import Basis
 from ..procedures.intervals import free_times, with_working_covariance
 from .records import built, from_record
 from ..tables.checks import as_names
+from ..tables.visits import Subjects
 
 # %% ../../nbs/storage/older.ipynb #eda4474f
 def noise_law_3(errors: np.ndarray, spread: Any = None) -> NoiseLaw:
@@ -101,12 +104,27 @@ def with_family_3(arguments: dict[str, Any]) -> dict[str, Any]:
     return arguments | {"family": family}
 
 
+def hazard_3(basis: Basis, limits: tuple[float, float], **same: Any) -> Hazard:
+    "Its baseline was a trend alone, and it took nothing from a cluster's curve."
+    return built("hazard", timeline=Timeline(basis, limits), whole=False, **same)
+
+
+def joint_3(marker: TrajectoryFit, covariance: np.ndarray, subjects: Any = None, **same: Any) -> Any:
+    "It held a row of events and covariates for each subject."
+    if subjects is not None:
+        visits = cast(Subjects, marker.seen).table.reset_index(drop=True)
+        table = visits.drop(columns=subjects.columns, errors="ignore").join(subjects, on=marker.schema.subject)
+        same |= {"ids": subjects.index, "table": table}
+    return built("joint", marker=marker, influence=normal_influence(covariance), **same)
+
+
 RECORDS_3: dict[str, Callable] = {
     "tails": noise_law_3,
     "curves": model_3,
     "trajectories": trajectories_3,
     "dispersion": lambda **same: built("dispersion", follows=same["slope"] != 0, **same),
-    "joint": lambda covariance, **same: built("joint", influence=normal_influence(covariance), **same),
+    "hazard": hazard_3,
+    "joint": joint_3,
     "latent_classes": lambda share_covariance, **same: built(
         "latent_classes", influence=normal_influence(share_covariance), **same
     ),

@@ -12,6 +12,7 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
+from ..engine.follow_up import FollowUp, Timeline
 
 from ..core.families import FAMILIES, Family
 from ..core.observation import Contaminated
@@ -24,7 +25,7 @@ from ..engine.covariance import Shrinkage, Unstructured
 from ..engine.design import VaryingDesign
 from ..engine.dispersion import Dispersion
 from ..engine.forecast import End
-from ..engine.hazard import FollowUp, Hazard, HazardPrior
+from ..engine.hazard import Hazard, HazardPrior
 from ..engine.heavy_tails import HeavyTails
 from ..engine.mean import Mean, Smoothing
 from ..engine.model import MixedModel
@@ -120,7 +121,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         columns                 An `event_columns`
         influence               An `influence`, of the mean's coefficients and then the hazard's
         results                 Named results
-        subjects                A table of their events and covariates"""),
+        ids                     The subjects', in the order of their numbers
+        table                   The rows and columns that were fitted"""),
     "latent_classes": (ClassFit, """
         classes                 A `trajectories` for each, the largest first
         influence               An `influence`, of their shares
@@ -132,20 +134,34 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         causes                  Their labels
         covariates              A `column` for each
         centre                  Taken off each coded column
-        scale                   Each is then divided by this"""),
+        scale                   Each is then divided by this
+        changing                The names of the covariates that changed within subjects
+        from_rows               Whether the default entry is at the first row, even if it has no value"""),
     "hazard": (Hazard, """
-        basis                   A `basis`, for the baseline between the limits
-        limits                  The first entry and the last exit
-        coefficients            A row for each cause: the baseline's, the covariates' and the markers'
+        timeline                A `timeline`
+        coefficients            A row for each cause: those of the timeline's columns, and then the markers'
         features:n_features     How many of those are the markers': each one's value and slope
         window                  The length of time across which a slope is taken
         follow_up:follow        A `follow_up`
-        prior                   A `hazard_prior`"""),
+        prior                   A `hazard_prior`
+        unmeasured              A `measurements`, of no weight, for the subjects who have no value of the marker
+        origin                  The time from which everyone was at risk; by default each one's own entry
+        delayed                 Whether the likelihood is conditional on survival from the origin to entry
+        bounds                  Each outcome's least and greatest standardised value, rounded outwards
+        whole                   Whether the hazard follows the cluster's curve too, as it does by default"""),
+    "timeline": (Timeline, """
+        basis                   A `basis`, for the baseline's trend between the limits
+        limits                  The first entry and the last exit, rounded outwards unless several subjects share them
+        steps                   The rounded times after which the log baseline steps
+        masses                  The times that many events share
+        at_entry                Whether the moment of entry is a last mass
+        jumps                   In a ratio: each one's cause, coded column, time and share of events after it"""),
     "follow_up": (FollowUp, """
         entry                   Each subject's time of entry
         until                   And of exit
         cause                   Its cause's position from one, or zero
-        covariates:x            Coded and standardised"""),
+        covariates:x            Coded and standardised, as they were at first
+        changes                 A sorted row for each change in them: the subject, the time and the new values"""),
     "process_regression": (RegressionFit, """
         table:schema            A `visit_columns`, for the outcome
         basis                   A `basis`
@@ -254,9 +270,9 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         levels                  Of the penalty, for each of the mean's curves
         roughness               The matrix that each multiplies, K by K"""),
     "hazard_prior": (HazardPrior, """
-        variance                Of each cause's coefficients, for one SD of their columns
-        unit                    Those SDs
-        group:block             Coefficients with the same positive number share an estimated variance"""),
+        variance                Of each cause's coefficients, times their units
+        unit                    A typical change in each column
+        group:kind              Of each prior: 0 normal, 1 shrunk, -1 half an event, -2 held"""),
     "basis": (Basis, """
         family:kind             bspline, fourier or polynomial
         knots                   With the ends repeated, for B-splines
