@@ -22,7 +22,7 @@ from ..core.transforms import Link
 from ..engine.batches import Visits
 from ..engine.classes import memberships
 from ..engine.clusters import batch_rows, cluster_root, clusters_of, square_roots
-from ..engine.hazard import HELD, Hazard, HazardPrior, event_rows_of, everyone, ghosts
+from ..engine.hazard import HELD, Hazard, HazardPrior, event_rows_of, everyone, ghosts, hazard_scores
 from ..engine.mean import Mean, normal_equations
 from ..engine.model import Block, BlockScores, Fit, MixedModel
 from ..engine.posterior import posteriors, solve_gain
@@ -76,6 +76,12 @@ def joint_sandwich(model: MixedModel, visits: Visits, categories: Sequence[int] 
     covariance = inverse(normal_equations(cohort, parameters)[0] + scores.precision[:size, :size])  # C
     slopes = covariance @ of_mean.T @ centred  # M
     rows, residual = score_rows(centred - of_mean @ slopes, scores.precision[size:, size:])
+    if hazard.delayed:
+        own, ghostly = (
+            part.by_subject(found.scores for found in hazard_scores(Fit(model, part), whole=True))
+            for part in (cohort, *cohort.others)
+        )
+        slopes[:, -own.shape[1] :] = covariance @ of_mean.T @ (own - ghostly - np.mean(own - ghostly, axis=0))
     root = cluster_root(model)
     last = np.pad(np.c_[rows, residual], [(0, 0), (len(root) + size, 0)])
     stacks = []
@@ -87,8 +93,8 @@ def joint_sandwich(model: MixedModel, visits: Visits, categories: Sequence[int] 
         columns = np.dstack([shared, batch.design, batch.design @ slopes, batch.y - batch.design @ parameters.mean])
         node = (np.arange(-batch.y.shape[1], 0) + events.y.shape[1]) // len(hazard.coefficients)
         before = (node >= 0) & (node < events.records.n_before)
-        own = whitened(*given_rows(columns * post.root[..., None], post.z, before))
-        stacks.append(np.hstack([own, last[who, None]]))
+        stack = whitened(*given_rows(columns * post.root[..., None], post.z, before))
+        stacks.append(np.hstack([stack, last[who, None]]))
         subjects.append(who)
     start = np.pad(parameters.mean, (0, others.shape[1]))
     units = model_units(model, visits, stacks, subjects, root)

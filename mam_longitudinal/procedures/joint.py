@@ -16,7 +16,6 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
-from ..engine.follow_up import INSTANT, FollowUp, Timeline, cut_up, midpoints
 from scipy.special import logsumexp
 
 from ..core.families import Scales
@@ -24,6 +23,7 @@ from ..core.linalg import inverse
 from ..engine.bad_records import BadRecords
 from ..engine.batches import Cohort, Visits, flat
 from ..engine.covariance import Unstructured
+from ..engine.follow_up import INSTANT, FollowUp, Timeline, cut_up, midpoints
 from ..engine.forecast import PATH
 from mam_longitudinal.engine.hazard import (
     HALF_EVENT,
@@ -36,7 +36,9 @@ from mam_longitudinal.engine.hazard import (
     everyone,
     ghosts,
     hazard_scores,
+    living,
     marker_rows,
+    slope_anchors,
     slope_window,
 )
 from ..engine.heavy_tails import FIRST_SHARES, HeavyTails
@@ -99,10 +101,10 @@ NO_HAZARD = -30.0  # the log hazard where a cause has no events
 VARIANCES = {HALF_EVENT: 2.0, HELD: 1e-14, SHRUNK: FIRST_STEP_SD**2, NORMAL_PRIOR: 1e4}  # the last is as good as flat
 
 
-def feature_units(cohort: Cohort, parameters: Parameters, window: float) -> np.ndarray:
+def feature_units(cohort: Cohort, parameters: Parameters, window: float, anchors: Sequence[float]) -> np.ndarray:
     "The SD between subjects. A slope's is at least its error, and a quarter of its value's."
     batch = next(iter(cohort))
-    z = marker_rows(cohort, batch, np.tile(PATH[::10], (len(batch.y), 1)), window).basis @ parameters.loadings
+    z = marker_rows(cohort, batch, np.tile(PATH[::10], (len(batch.y), 1)), window, anchors).basis @ parameters.loadings
     value, slope = np.sqrt(np.mean(np.sum(z**2, axis=3), axis=(0, 1))).reshape(-1, 2).T + 0.01
     v = cohort.visits
     series = np.unique(v.subject * cohort.n_outcomes + v.outcome, return_inverse=True)[1]
@@ -158,7 +160,7 @@ def jump_evidence(fit: Fit, cause: int, times: np.ndarray) -> np.ndarray:
     gradient = prior.gradient(hazard.coefficients)[own]
     information = np.diag(prior.precision[own])
     sums = np.zeros((len(times), width, 2 + size))
-    for part in (fit.cohort, *(part for part in fit.cohort.others if part.visits.frequency is None)):
+    for part in living(fit.cohort):
         for rows, scores in zip(event_rows_of(part), hazard_scores(replace(fit, cohort=part)), strict=True):
             pieces = rows.records.pieces
             columns = flat(hazard.timeline.columns(pieces))
@@ -249,8 +251,10 @@ def starting_fit(marker: MixedModel, visits: Visits, events: Events) -> Fit:
     if not free.all():
         visits = replace(visits, extra=np.where(free, visits.column("extra"), NO_INFORMATION))
     window = slope_window(visits)
-    hazard = first_hazard(follow, feature_units(marker.bare(visits), marker.parameters, window), events.wanted, window)
-    hazard = replace(hazard, unmeasured=events.unmeasured, bounds=marker_bounds(visits))
+    anchors = slope_anchors(visits)
+    units = feature_units(marker.bare(visits), marker.parameters, window, anchors)
+    hazard = first_hazard(follow, units, events.wanted, window)
+    hazard = replace(hazard, anchors=anchors, unmeasured=events.unmeasured, bounds=marker_bounds(visits))
     if events.common_origin:
         origin = hazard.timeline.limits[0]
         late = np.mean(follow.entry - origin) > LEAST_DELAY * np.mean(follow.until - follow.entry)

@@ -15,7 +15,6 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from ..engine.follow_up import Timeline
 from numpy.polynomial.legendre import leggauss
 from scipy.interpolate import interp1d
 
@@ -27,6 +26,7 @@ from ..engine.completion import NuclearNorm
 from ..engine.covariance import Shrinkage, Unstructured
 from ..engine.design import MARGIN
 from ..engine.dispersion import Dispersion
+from ..engine.follow_up import Timeline
 from ..engine.hazard import Hazard
 from ..engine.heavy_tails import HeavyTails
 from ..engine.mean import Mean
@@ -105,7 +105,7 @@ def with_family_3(arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def hazard_3(basis: Basis, limits: tuple[float, float], **same: Any) -> Hazard:
-    "Its baseline was a trend alone, and it took nothing from a cluster's curve."
+    "Its baseline was a trend alone, its slope had no anchors, and it took nothing from a cluster's curve."
     return built("hazard", timeline=Timeline(basis, limits), whole=False, **same)
 
 

@@ -12,7 +12,6 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from ..engine.follow_up import FollowUp, Timeline
 
 from ..core.families import FAMILIES, Family
 from ..core.observation import Contaminated
@@ -24,6 +23,7 @@ from ..engine.completion import NuclearNorm
 from ..engine.covariance import Shrinkage, Unstructured
 from ..engine.design import VaryingDesign
 from ..engine.dispersion import Dispersion
+from ..engine.follow_up import FollowUp, Timeline
 from ..engine.forecast import End
 from ..engine.hazard import Hazard, HazardPrior
 from ..engine.heavy_tails import HeavyTails
@@ -144,6 +144,7 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         window                  The length of time across which a slope is taken
         follow_up:follow        A `follow_up`
         prior                   A `hazard_prior`
+        anchors                 The times whose values give the slope; by default the window's two ends
         unmeasured              A `measurements`, of no weight, for the subjects who have no value of the marker
         origin                  The time from which everyone was at risk; by default each one's own entry
         delayed                 Whether the likelihood is conditional on survival from the origin to entry
