@@ -31,7 +31,9 @@ def noise_components(visits: Visits, left: LeftOut, shares: np.ndarray) -> tuple
     extra = visits.column("extra")
     own = np.maximum(left.noise - extra, NOISE_FLOOR)
     variances = cavities(visits, left)[1] + (MULTIPLIERS[:, None] - 1) * own
-    return variances, np.log(shares)[:, None] - (np.log(2 * np.pi * variances) + left.residual**2 / variances) / 2
+    return variances, np.log(shares + 1e-300)[:, None] - (
+        np.log(2 * np.pi * variances) + left.residual**2 / variances
+    ) / 2
 
 # %% ../../nbs/engine/heavy_tails.ipynb #45892747
 SMALL_RISE = 1.5  # the factor by which any visit's variance may rise in one sweep
@@ -63,7 +65,7 @@ def tail_step(cohort: Cohort, parameters: Parameters, shares: np.ndarray) -> tup
     variances = np.where(exact, variances, left.variance)
     h = p * MULTIPLIERS[:, None] * (left.noise - v.column("extra")) / variances
     seen, expected = (np.bincount(v.outcome, part.sum(axis=0)) + 1 for part in (h * left.residual**2 / variances, h))
-    counts = p @ exact + FIRST_SHARES
+    counts = (p @ exact + FIRST_SHARES) * (shares > 0)  # a share that starts at zero stays there
     return counts / counts.sum(), np.maximum(parameters.noise * seen / expected, NOISE_FLOOR)
 
 # %% ../../nbs/engine/heavy_tails.ipynb #7e97076f
@@ -87,20 +89,21 @@ class HeavyTails(Block):
     stage = Stage.TAILS
 
     def update(self, fit: Fit) -> tuple[Fit, float]:
-        cohort = tail_sweep(fit.cohort, fit.parameters, self.shares)
+        cohort = tail_sweep(fit.cohort.with_parts(appended=()), fit.parameters, self.shares)
         shares, noise = tail_step(cohort, fit.parameters, self.shares)
         fit = fit.having(HeavyTails(shares)).moved(parameters=replace(fit.parameters, noise=noise))
-        return replace(fit, cohort=cohort), 0.0
+        return replace(fit, cohort=fit.cohort.changed(extra=cohort.visits.extra)), 0.0
 
     def sets_sites(self, visits: Visits) -> bool:
         return True
 
     def observed(self, model: MixedModel, cohort: Cohort) -> Cohort:
-        cohort = cohort.changed(y=clipped(cohort.visits).y)
+        cohort = cohort.with_parts(visits=clipped(cohort.visits), appended=())
         for _ in range(TAIL_SWEEPS):
             cohort = tail_sweep(propagate(cohort, model.parameters, sweeps=1), model.parameters, self.shares)
         return cohort
 
     def log_normaliser(self, model: MixedModel, cohort: Cohort) -> np.ndarray:
-        corrections = tail_corrections(cohort.visits, leave_one_out(cohort, model.parameters), self.shares)
+        left = leave_one_out(cohort.with_parts(appended=()), model.parameters)
+        corrections = tail_corrections(cohort.visits, left, self.shares)
         return np.bincount(cohort.visits.subject, corrections)

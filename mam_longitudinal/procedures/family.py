@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['QUICK_TOL', 'QUICK_CYCLES', 'QUICK_SIZE', 'CHOICE_SUBJECTS', 'LARGEST_COUNT', 'FEW_GRADES', 'RECORDS_A_GRADE',
-           'LEAST_SKEW', 'PILED', 'PILE_RATIO', 'GROSS', 'standardised', 'parametric_fit', 'working_visits',
-           'log_probabilities', 'family_score', 'discrete_candidates', 'pile', 'choose_law', 'gross_errors',
-           'count_gross_errors']
+           'LEAST_SKEW', 'WILD_SHARE', 'PILED', 'PILE_RATIO', 'GROSS', 'standardised', 'parametric_fit',
+           'working_visits', 'log_probabilities', 'family_score', 'discrete_candidates', 'pile', 'choose_law',
+           'gross_errors', 'count_gross_errors']
 
 # %% ../../nbs/procedures/family.ipynb #6cf5f03c
 from collections.abc import Callable, Mapping, Sequence
@@ -125,6 +125,7 @@ def discrete_candidates(y: np.ndarray) -> list[Family]:
 
 # %% ../../nbs/procedures/family.ipynb #abbc6f3e
 LEAST_SKEW = 0.5  # of an outcome with negative values, from which transforms are compared
+WILD_SHARE = 0.01  # of the values at each end are drawn in first, so that a few wild ones do not pass for skew
 
 
 PILED = 0.05  # the least share of the records at a floor or a ceiling
@@ -150,7 +151,8 @@ def choose_law(score: Score, y: np.ndarray, exact: bool = True) -> tuple[Family,
 
         family, reason = choose_family("auto", lambda family: score(censored(family)), y, others)
         return censored(family), reason
-    if values[0] < 0 and not others and not (len(values) > 2 and skew(y) > LEAST_SKEW):
+    tamed = y.clip(*np.quantile(y, [WILD_SHARE, 1 - WILD_SHARE]))
+    if values[0] < 0 and not others and not (len(values) > 2 and np.ptp(tamed) and skew(tamed) > LEAST_SKEW):
         return Family(), ""
     return choose_family("auto", score, y, others)
 

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['FEWEST_TIED', 'MASS_SHARE', 'EVENTS_A_STEP', 'MOST_STEPS', 'EVEN_SHARE', 'VALUE_SD', 'SLOPE_SD', 'FIRST_STEP_SD',
            'NO_HAZARD', 'VARIANCES', 'JUMP_SD', 'CLEAR_JUMP', 'EVENTS_A_PERIOD', 'MOST_JUMPS', 'MOST_SHRINKAGE',
-           'ROUGH_RUN', 'FINE_RUN', 'NO_INFORMATION', 'LEAST_DELAY', 'BOUND_SHARE', 'shared_or_rounded', 'step_times',
-           'choose_timeline', 'feature_units', 'covariate_units', 'first_hazard', 'jump_evidence', 'clearest_jump',
-           'with_jump', 'Events', 'marker_bounds', 'starting_fit', 'fit_joint', 'joint_likelihoods', 'JointSolution',
-           'finish_joint']
+           'ROUGH_RUN', 'FINE_RUN', 'NO_INFORMATION', 'LEAST_DELAY', 'WILD_SHARES', 'BOUND_SHARE', 'shared_or_rounded',
+           'step_times', 'choose_timeline', 'feature_units', 'covariate_units', 'first_hazard', 'jump_evidence',
+           'clearest_jump', 'with_jump', 'Events', 'marker_bounds', 'with_wild_values', 'starting_fit', 'fit_joint',
+           'joint_likelihoods', 'JointSolution', 'finish_joint']
 
 # %% ../../nbs/procedures/joint.ipynb #3e33cbd4
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ from mam_longitudinal.engine.hazard import (
     slope_anchors,
     slope_window,
 )
-from ..engine.heavy_tails import FIRST_SHARES, HeavyTails
+from ..engine.heavy_tails import FIRST_SHARES, MULTIPLIERS, HeavyTails
 from ..engine.mean import mean_penalty, resmoothed
 from ..engine.model import Fit, MixedModel, converge
 from ..engine.posterior import Parameters
@@ -51,7 +51,9 @@ from ..inference.estimate import Influence
 from ..inference.estimating import Inference
 from ..inference.scores import hazard_influence
 from ..longitudinal.basis import Basis
-from .mixed import log_jacobian
+from .mixed import BLEND_SUBJECTS, log_jacobian, shrink_towards, truncate
+from .prior import parametric_covariance
+from .tuning import tuning_sample
 
 # %% ../../nbs/procedures/joint.ipynb #3d4a3b2d
 FEWEST_TIED = 5  # subjects who must share a time for it to be a mass, or to be saved as it is
@@ -95,7 +97,7 @@ def choose_timeline(follow: FollowUp) -> Timeline:
 
 # %% ../../nbs/procedures/joint.ipynb #ab6d3b9e
 VALUE_SD = 2.0  # the prior SD of a log hazard ratio for one SD of a marker, and of the baseline's trend: weak
-SLOPE_SD = 0.7  # the same for a slope's unit. It allows a factor of four, and stops the estimate from running away
+SLOPE_SD = 1.5  # the same for a slope's unit
 FIRST_STEP_SD = 0.3  # where the search for the steps' prior SD starts
 NO_HAZARD = -30.0  # the log hazard where a cause has no events
 VARIANCES = {HALF_EVENT: 2.0, HELD: 1e-14, SHRUNK: FIRST_STEP_SD**2, NORMAL_PRIOR: 1e4}  # the last is as good as flat
@@ -221,6 +223,7 @@ ROUGH_RUN = (1e-3, 10)  # its tolerance in nats, for each visit and in all
 FINE_RUN = (2e-6, 0.2)  # likewise
 NO_INFORMATION = 1e12  # the variance that is added to a visit at a fixed time, whose subject's event still counts
 LEAST_DELAY = 0.02  # the mean time before entry, as a share of that after it, below which ghosts would only cost time
+WILD_SHARES = FIRST_SHARES * (MULTIPLIERS != 10)  # without the mildest tail, so that only wild values are set aside
 BOUND_SHARE = 0.001  # of the fitted values lie beyond each of the marker's bounds, so that no wild one sets them
 
 
@@ -242,11 +245,27 @@ def marker_bounds(visits: Visits) -> np.ndarray:
     return np.c_[np.floor(2 * ends[:, 0]), np.ceil(2 * ends[:, 1])] / 2
 
 
+def with_wild_values(marker: MixedModel, visits: Visits) -> tuple[MixedModel, Visits]:
+    "With a block for them, and with the covariance and its prior fitted again now that they are set aside."
+    model = marker.having(HeavyTails(WILD_SHARES))
+    prior = model.block(Unstructured).prior
+    if prior is not None:
+        sample = tuning_sample(model.observed(visits), BLEND_SUBJECTS, np.random.default_rng(0))
+        target = parametric_covariance(model.cohort(sample))
+        rank = model.parameters.rank
+        model = replace(model, parameters=replace(truncate(target, rank), mean=model.parameters.mean))
+        model = model.having(Unstructured(shrink_towards(target, prior.subjects, rank)))
+    return model, model.observed(visits)
+
+
 def starting_fit(marker: MixedModel, visits: Visits, events: Events) -> Fit:
     "Its model has only the blocks that will move."
     follow = events.follow
     tied = bool(events.wanted.any())
     free = marker.is_free(visits)
+    heavy = any(len(law.shares) > 1 for law in marker.block(Calibration).laws)
+    if tied and heavy and free.all() and not marker.find(BadRecords):
+        marker, visits = with_wild_values(marker, visits)
     visits = replace(visits, follow=visits.subject)
     if not free.all():
         visits = replace(visits, extra=np.where(free, visits.column("extra"), NO_INFORMATION))
@@ -265,9 +284,6 @@ def starting_fit(marker: MixedModel, visits: Visits, events: Events) -> Fit:
     cohort = model.cohort(visits).with_parts(others=[model.cohort(own) for own in others])
     if not tied:
         return Fit(replace(model, blocks=(hazard,)), cohort)
-    heavy = any(len(law.shares) > 1 for law in model.block(Calibration).laws)
-    if heavy and free.all() and not model.find(BadRecords):
-        model = model.having(HeavyTails(FIRST_SHARES))
     return Fit(model.having(model.block(Unstructured).weakened(MOST_SHRINKAGE)), cohort)
 
 
