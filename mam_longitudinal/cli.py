@@ -118,10 +118,13 @@ def visit_options(style: Dialect, **flags: str) -> dict[str, Any]:
     }
 
 # %% ../nbs/cli.ipynb #c8c504da
-def read_landmark(at: str, within: float, date_format: str) -> tuple[Any, float | None]:
+def read_landmark(at: str, within: str, date_format: str) -> tuple[Any, list[float] | None]:
     "None for one that was not given."
     time = time_column(pd.Series([at], name="--at", dtype=object), Dialect(), date_format).iloc[0] if at else None
-    return time, within or None
+    try:
+        return time, [float(length) for length in listed(within)] or None
+    except ValueError:
+        raise ValueError(f"--within takes numbers with commas between, such as 1,2.5, and not {within!r}.") from None
 
 # %% ../nbs/cli.ipynb #beff7b3a
 def read_outcomes(
@@ -168,9 +171,9 @@ def usual_model(outcomes: list[str]) -> str:
     return "low-rank" if len(outcomes) > 1 else "spline"
 
 
-def analysis_folder(out: Path, file: Path) -> Folder:
+def analysis_folder(out: Path, *files: Path) -> Folder:
     "One that cannot take the results is refused before the fit, as far as can be known."
-    folder = Folder(out, [file])
+    folder = Folder(out, list(files))
     folder.replaced(["summary.txt", "methods.txt", "model.mam"])
     return folder
 
@@ -262,18 +265,21 @@ def events(
     event_time: Annotated[str, "Column of times at which follow-up ended", REQUIRED],
     event: Annotated[str, "Column that says how it ended: 1 for the event, 0 for none", REQUIRED],
     censored: Annotated[str, "For any other coding, the values that mean no event; each other is a cause"] = "",
-    covariates: Annotated[str, "Baseline columns that may change the hazard"] = "",
+    covariates: Annotated[str, "Columns that may change the hazard; each holds from its row until the next"] = "",
     marker_covariates: Annotated[str, "Columns that may shift the marker's curves"] = "",
     categorical: Annotated[str, "Covariates whose values are labels, even if they look like numbers"] = "",
     entry: Annotated[str, "Column of times from which subjects were at risk; by default their first visits"] = "",
     family: Annotated[str, "The marker's: gaussian, log, power, count, binary, ordinal, or auto"] = "",
     at: Annotated[str, "The time at which to give risks; by default that of a third of the events"] = "",
-    within: Annotated[float, "How far ahead a risk looks; with dates, in days"] = 0.0,
+    within: Annotated[str, "How far ahead a risk looks, or several with commas between; with dates, in days"] = "",
     date_format: Annotated[str, "Such as %d/%m/%Y; not needed for dates written year first"] = "",
     out: Annotated[Path, "Folder for the results"] = Path("results"),
     seed: Annotated[int, "Seed for the folds used in tuning"] = 0,
     grades: Annotated[str, "An ordinal marker's labels, from the lowest, with commas between"] = "",
     subjects: Subjects = False,
+    cluster: Annotated[str, "Column of sites, whose subjects share a random curve"] = "",
+    association: Annotated[str, "What the hazard takes from the marker"] = "value,slope",
+    validation: Annotated[str, "A new cohort's file, on which to check the risks in place of cross-validation"] = "",
     **dialect: Any,
 ) -> None:
     "Fit a marker with an event: hazard ratios, each subject's risk, and means corrected for who left."
@@ -282,10 +288,10 @@ def events(
     times = [time, event_time, *listed(entry)]
     predictors = listed(covariates) + listed(marker_covariates)
     categories = listed(categorical)
-    table = read_file(file, style, [subject, *times, *outcomes, event, *predictors, *categories])
+    table = read_file(file, style, [subject, *times, *outcomes, event, *predictors, *categories, *listed(cluster)])
     typed = table.cells
     labels = table.labels.get
-    columns = key_columns(table, style, [subject], times, date_format)
+    columns = key_columns(table, style, [subject, *listed(cluster)], times, date_format)
     measured, families = read_outcomes(table, style, outcomes, family, grades)
     columns |= measured
     columns |= {name: predictor_column(typed[name], style, categories, labels=labels(name)) for name in predictors}
@@ -297,15 +303,26 @@ def events(
         outcomes if outcomes[1:] else outcomes[0],
         covariates=listed(marker_covariates),
         family=families,
+        cluster=cluster or None,
         random_state=seed,
     )
     model = JointModel(
-        marker, event_time, event, covariates=listed(covariates), censored=none or None, entry=entry or None
+        marker,
+        event_time,
+        event,
+        covariates=listed(covariates),
+        censored=none or None,
+        entry=entry or None,
+        association=listed(association),
     )
-    folder = analysis_folder(out, file)
+    landmark = read_landmark(at, within, date_format)
+    other = read_file(Path(validation), style, [subject, *times, event]) if validation else None
+    folder = analysis_folder(out, file, *map(Path, filter(None, [validation])))
     results = Results(outcomes, style, subjects)
     with variable_labels(table.titles):
-        write_events(model.fit(with_others(table, columns)), *read_landmark(at, within, date_format), results)
+        model.fit(with_others(table, columns))
+        new = None if other is None else typed_history(model, other, style, date_format)
+        write_events(model, *landmark, new, results)
     report(results, folder)
 
 # %% ../nbs/cli.ipynb #1bbbd857
@@ -415,7 +432,7 @@ def predict(
     date_format: Annotated[str, "Such as %d/%m/%Y; not needed for dates written year first"] = "",
     out: Annotated[Path, "Folder for the results"] = Path("results"),
     at: Annotated[str, "For a model of events: the time at which to give the risks of the file's subjects"] = "",
-    within: Annotated[float, "And how far ahead they look; with dates, in days"] = 0.0,
+    within: Annotated[str, "And how far ahead they look, or several with commas between; with dates, in days"] = "",
     **dialect: Any,
 ) -> None:
     "Add predictions and 95 percent bands from a saved model to the rows of a file."
@@ -431,19 +448,21 @@ def predict(
     if at or within:
         if not (isinstance(fitted, JointModel) and at and within) or history:
             raise ValueError("For risks, give a model from the events job, a file of visits, --at and --within.")
-        landmark = read_landmark(at, within, date_format)[0]
-        rows = risk_rows(fitted, typed_history(fitted, table, style, date_format), landmark, within)
+        rows = risk_rows(
+            fitted, typed_history(fitted, table, style, date_format), *read_landmark(at, within, date_format)
+        )
         name = "predicted_risks.csv" if folder.holds_analysis() else "risks.csv"
     elif isinstance(fitted, ModalAdditiveRegressor):
         if history:
             raise ValueError(f"{model} holds a ModalAdditiveRegressor. Leave --history out.")
         rows = side_by_side(shown_cells(table, style), predicted_cases(fitted, table, style, date_format))
     else:
-        fitted = fitted.marker_ if isinstance(fitted, JointModel) else fitted
+        marker = fitted.marker_ if isinstance(fitted, JointModel) else fitted
+        typed: Any = typed_history if isinstance(fitted, JointModel) else typed_visits
         past = read_file(Path(history), style, [], fitted_columns(fitted)) if history else None
-        visits = None if past is None else typed_visits(fitted, past, style, date_format)
-        asked = typed_visits(fitted, table, style, date_format)
-        predicted = [*predicted_visits(fitted, asked, visits), predicted_from(fitted, asked, visits)]
+        visits = None if past is None else typed(fitted, past, style, date_format)
+        asked = typed_visits(marker, table, style, date_format)
+        predicted = [*predicted_visits(fitted, asked, visits), predicted_from(marker, asked, visits)]
         rows = side_by_side(shown_cells(table, style), predicted)
     results.table(name, rows)
     folder.publish(results.files)

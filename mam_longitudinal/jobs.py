@@ -35,7 +35,13 @@ from .plots.answers import draw_calibration, plot_classes, plot_grades, plot_mea
 from .plots.structure import plot_density, plot_group
 from .plots.terms import plot_terms
 from .plots.trajectories import plot_components, plot_effect, plot_subjects, plot_visits
-from .report.events import accuracy_table, held_out_risks, usual_landmarks
+from mam_longitudinal.report.events import (
+    accuracy_table,
+    changing_covariates,
+    hazard_terms,
+    held_out_risks,
+    usual_landmarks,
+)
 from .report.subjects import carried_rows
 from .tables.checks import as_names, generator, require_columns, silenced, warn
 from .tables.columns import event_text, outcome_values
@@ -230,30 +236,41 @@ def write_forecasts(model: TrajectoryModel, times: pd.Index, results: Results) -
         warn(f"The forecasts could not be back-tested. {error}")
 
 # %% ../nbs/jobs.ipynb #1c02507c
-def risk_rows(model: JointModel, history: pd.DataFrame | None, at: Any, within: float) -> pd.DataFrame:
-    causes = model.n_events_.index
-    risks = {cause: model.predict_risk(history, at=at, within=within, cause=cause, level=0.95) for cause in causes}
-    table = pd.concat(risks, names=["cause"])
-    keys = table.index.to_frame(index=False, allow_duplicates=True).iloc[:, ::-1]
-    return side_by_side(keys, [table.reset_index(drop=True).assign(at=at, within=within)])
+def risk_rows(model: JointModel, history: pd.DataFrame | None, at: Any, within: Any) -> pd.DataFrame:
+    "A row for each cause, horizon and subject."
+    tables = []
+    for cause in model.n_events_.index:
+        risks = model.predict_risk(history, at=at, within=as_names(within), cause=cause, level=0.95)
+        keys = risks.index.to_frame(index=False)
+        keys.insert(1, "cause", cause, allow_duplicates=True)
+        for length in dict.fromkeys(as_names(within)):
+            own = risks.xs(length, axis=1, level="within").reset_index(drop=True)
+            tables.append(side_by_side(keys, [own.assign(at=at, within=length)]))
+    return pd.concat(tables, ignore_index=True)
 
 
-def write_events(model: JointModel, at: Any, within: float | None, results: Results) -> None:
-    "By default the risks are at the middle one of the usual landmarks."
-    marker, (usual, length) = model.marker_, usual_landmarks(model._fit)
+def write_events(model: JointModel, at: Any, within: Any, new: pd.DataFrame | None, results: Results) -> None:
+    "By default the risks are at the middle one of the usual landmarks. They are validated on any `new` cohort."
+    marker = model.marker_
+    usual, length = usual_landmarks(model._fit)
     times = list(usual) if at is None else [at]
-    within = length if within is None else within
+    within = within or [length]
     results.table("risks.csv", risk_rows(model, None, times[len(times) // 2], within))
-    results.table("hazard_ratios.csv", model.hazard_ratios().reset_index())
+    ratios = model.hazard_ratios().reset_index()
+    results.table("hazard_ratios.csv", ratios.assign(per=ratios["term"].map(hazard_terms(model._fit)["per"])))
     results.table("means.csv", mean_rows(marker))
-    results.table("survivor_means.csv", model.survivor_means(marker._fit.schedule).reset_index())
+    if not changing_covariates(model._fit):
+        results.table("survivor_means.csv", model.survivor_means(marker._fit.schedule).reset_index())
     write_effects(marker, results)
     try:
-        risks = held_out_risks(model, times, within, None, 5, None)
+        risks = held_out_risks(model, times, within if within[1:] else within[0], None, 5, None, new)
     except ValueError as error:
+        if new is not None:
+            raise
         warn(f"The risks could not be cross-validated. {error}")
     else:
-        results.table("validation.csv", accuracy_table(risks).reset_index().assign(within=within))
+        table = accuracy_table(risks).reset_index()
+        results.table("validation.csv", table if within[1:] else table.assign(within=within[0]))
         results.figure("calibration.png", draw_calibration(risks))
     results.model(model)
 
@@ -312,7 +329,7 @@ def write_groups(
 # %% ../nbs/jobs.ipynb #ce94ccee
 def visit_fit(model: TrajectoryModel | LatentClassModel) -> TrajectoryFit:
     "What says how the model reads visits."
-    return model._fit.classes[0] if isinstance(model, LatentClassModel) else model._fit
+    return model._fit.classes[0]
 
 
 def fitted_outcomes(model: Any) -> list:
@@ -396,7 +413,7 @@ def typed_visits(
 
 
 def typed_history(model: JointModel, table: FileTable, dialect: Dialect, date_format: str) -> pd.DataFrame:
-    "The visits, with the hazard's covariates."
+    "The visits, with the hazard's covariates and any events."
     visits = typed_visits(model.marker_, table, dialect, date_format)
     for column in (column for column in model._fit.columns.covariates if column.name in table.cells):
         if column.levels:
@@ -405,8 +422,11 @@ def typed_history(model: JointModel, table: FileTable, dialect: Dialect, date_fo
             visits[column.name] = number_column(table.cells[column.name], dialect, labels=table.labels.get(column.name))
     time, event, clock = model.event_time, model.event, model._fit.marker.schema.clock
     if time in table.cells and event in table.cells:
-        visits[time] = known_times(table, time, clock.kind, clock.zone, dialect, date_format)
-        visits[event] = known_labels(table, event, model.n_events_.index, dialect)
+        for name in (name for name in (time, model.entry) if name in table.cells):
+            visits[name] = known_times(table, name, clock.kind, clock.zone, dialect, date_format)
+        visits[event] = known_labels(
+            table, event, [*model.n_events_.index, *(as_names(model.censored) or [0])], dialect
+        )
     return visits
 
 

@@ -21,8 +21,10 @@ from scipy.linalg import block_diag
 from scipy.special import expit, logsumexp, ndtri, softmax
 from scipy.stats import qmc
 
+from ..core.families import Scales
 from ..core.linalg import inverse_root
-from .batches import Batch, Cohort, MoreRows, Visits, flat
+from .baseline import fixed_values
+from .batches import Batch, Cohort, MoreRows, Visits, flat, taper
 from .clusters import batch_rows, cluster_rows, square_roots
 from .dispersion import amplitudes
 from .follow_up import RADAU_NODES, FollowUp, Pieces, Timeline, cut_up, exposures, radau
@@ -65,11 +67,15 @@ class MarkerRows:
     basis: np.ndarray
     design: np.ndarray
     cluster: np.ndarray
+    fixed: np.ndarray  # what multiplies a subject's record at a fixed time, and once `scaled` their product
 
     def scaled(self, model: MixedModel, x: np.ndarray) -> "MarkerRows":
-        "With the amplitudes of the subjects who have these covariates."
+        "With the amplitudes and the fixed records of the subjects who have these covariates."
         amplitude = amplitudes(model, x).repeat(2, axis=1)
-        return replace(self, basis=self.basis * amplitude[:, None, :, None])
+        scales = model.block(Hazard).scales
+        records = fixed_values(model, scales, x) if scales else np.zeros((len(x), model.n_outcomes))
+        fixed = self.fixed * records.repeat(2, axis=1)[:, None, :, None]
+        return replace(self, basis=self.basis * amplitude[:, None, :, None], fixed=fixed)
 
 
 def marker_rows(
@@ -85,7 +91,8 @@ def marker_rows(
     def columns(rows: np.ndarray, when: np.ndarray, k: int) -> np.ndarray:
         rows, when, outcome = np.broadcast_arrays(rows, when, np.array(k))
         cluster = cluster_rows(when, outcome, cohort.n_outcomes, size, cohort.fixed_times, cohort.basis)
-        return np.dstack([*cohort.rows_at(rows, when, outcome), whole * cluster])
+        left = np.ones(when.shape) if cohort.fixed_times is None else taper(cohort.fixed_times, when, outcome)
+        return np.dstack([*cohort.rows_at(rows, when, outcome), whole * cluster, 1 - left])
 
     def slopes(k: int) -> np.ndarray:
         if not anchors:
@@ -101,7 +108,7 @@ def marker_rows(
     for k in range(cohort.n_outcomes):
         slope = slopes(k)
         features += [columns(rows, inside, k) + reach[..., None] * slope, slope]
-    widths = np.cumsum([batch.basis.shape[2], batch.design.shape[2]])
+    widths = np.cumsum([batch.basis.shape[2], batch.design.shape[2], size])
     return MarkerRows(*np.split(np.stack(features, axis=2), widths, axis=3))
 
 # %% ../../nbs/engine/hazard.ipynb #4d2595b0
@@ -149,6 +156,7 @@ class Hazard(Block):
     origin: float | None = None  # from which everyone was at risk, unless each started at its own entry
     delayed: bool = False  # whether the time from the origin to a subject's entry counts in its likelihood
     bounds: np.ndarray | None = None  # each outcome's least and greatest fitted value, roughly
+    scales: Scales | None = None  # of the outcomes, if a subject's curve starts at its own baseline
     whole: bool = True  # whether the curve that the hazard follows has the cluster's in it
 
     stage = Stage.EVENT
@@ -312,7 +320,7 @@ class EventRows(MoreRows):
     records: EventRecords
     marker: MarkerRows  # with the subjects' amplitudes
     doubt: np.ndarray  # a root of the features' covariance that comes from their cluster's curve
-    known: np.ndarray  # the part of each row's η that is not the marker's
+    known: np.ndarray  # the part of each row's η that depends on none of the marker's parameters
     ending: np.ndarray  # the log of the known factor by which each subject's event differs from its last record
     log_chance: np.ndarray | None  # for ghosts
 
@@ -329,7 +337,7 @@ def cluster_doubt(cohort: Cohort, post: Posterior, marker: MarkerRows, loadings:
 def mean_features(cohort: Cohort, post: Posterior, marker: MarkerRows, parameters: Parameters) -> np.ndarray:
     "Their posterior mean: (subjects, times, features)."
     own = post.scores @ parameters.loadings.T
-    features = marker.design @ parameters.mean + np.einsum("igfk,ik->igf", marker.basis, own)
+    features = marker.fixed[..., 0] + marker.design @ parameters.mean + np.einsum("igfk,ik->igf", marker.basis, own)
     if cohort.cluster_law is None:
         return features
     curves = cohort.cluster_law[0][cohort.visits.subject[post.batch.rows[:, 0]]]
@@ -354,6 +362,7 @@ def event_rows(hazard: Hazard, model: MixedModel, cohort: Cohort, batch: Batch, 
     exposure = exposures(hazard.timeline, records.pieces, hazard.known.T).reshape(shape)
     known = np.log(exposure + LEAST_RATE**2) + np.sum(by_row(doubt) ** 2, axis=2) / 2
     mean = known + by_row(mean_features(cohort, post, marker, parameters)[..., None])[..., 0]
+    fixed = by_row(marker.fixed)
     basis = by_row(marker.basis)
     z = basis @ parameters.loadings
     taken_up = (z @ post.z.transpose(0, 2, 1)) @ (post.gain @ z.transpose(0, 2, 1))
@@ -366,7 +375,7 @@ def event_rows(hazard: Hazard, model: MixedModel, cohort: Cohort, batch: Batch, 
         sites = Sites(working, 1 / precision, np.eye(shape[1]))
     at_exit = hazard.timeline.columns(records.pieces.last())[:, 0] @ hazard.known.T
     return EventRows(
-        y=sites.working - (sites.mixing @ known[..., None])[..., 0],
+        y=sites.working - (sites.mixing @ (known[..., None] + fixed))[..., 0],
         basis=sites.mixing @ basis,
         design=sites.mixing @ by_row(marker.design),
         variance=sites.variance,
@@ -374,7 +383,7 @@ def event_rows(hazard: Hazard, model: MixedModel, cohort: Cohort, batch: Batch, 
         records=records,
         marker=marker,
         doubt=doubt,
-        known=known,
+        known=known + fixed[..., 0],
         ending=np.sum(records.count[:, -1] * at_exit, axis=1) - np.sum(count * known, axis=1),
         log_chance=sites.log_chance,
     )

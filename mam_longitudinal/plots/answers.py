@@ -277,7 +277,14 @@ def draw_calibration(risks: pd.DataFrame, ax: Any = None) -> Axes:
     for (time, own), colour in zip(by_period(risks), cycle(PALETTE)):
         fifth = np.ceil(5 * own["risk"].rank(pct=True, method="first"))
         sums = own.assign(events=own["weight"] * own["happened"]).groupby(fifth).mean()
-        ax.plot(sums["risk"], sums["events"] / sums["weight"], "o-", color=colour, ms=4, label=f"at {short_time(time)}")
+        ax.plot(
+            sums["risk"],
+            sums["events"] / sums["weight"],
+            "o-",
+            color=colour,
+            ms=4,
+            label="at " + " within ".join(map(short_time, as_names(time))),
+        )
     ax.axline((0, 0), slope=1, color=GREY, lw=0.8)
     ax.legend(frameon=False)
     return name_axes(ax, f"risk {risks.columns.name or ''}", "share with the event")

@@ -7,8 +7,8 @@ __all__ = ['FEWEST_TIED', 'MASS_SHARE', 'EVENTS_A_STEP', 'MOST_STEPS', 'EVEN_SHA
            'NO_HAZARD', 'VARIANCES', 'JUMP_SD', 'CLEAR_JUMP', 'EVENTS_A_PERIOD', 'MOST_JUMPS', 'MOST_SHRINKAGE',
            'ROUGH_RUN', 'FINE_RUN', 'NO_INFORMATION', 'LEAST_DELAY', 'WILD_SHARES', 'BOUND_SHARE', 'shared_or_rounded',
            'step_times', 'choose_timeline', 'feature_units', 'covariate_units', 'first_hazard', 'jump_evidence',
-           'clearest_jump', 'with_jump', 'Events', 'marker_bounds', 'with_wild_values', 'starting_fit', 'fit_joint',
-           'joint_likelihoods', 'JointSolution', 'finish_joint']
+           'clearest_jump', 'with_jump', 'Events', 'excess', 'marker_bounds', 'with_wild_values', 'starting_fit',
+           'fit_joint', 'joint_likelihoods', 'JointSolution', 'finish_joint']
 
 # %% ../../nbs/procedures/joint.ipynb #3e33cbd4
 from collections.abc import Sequence
@@ -21,6 +21,7 @@ from scipy.special import logsumexp
 from ..core.families import Scales
 from ..core.linalg import inverse
 from ..engine.bad_records import BadRecords
+from ..engine.baseline import FixedRecords
 from ..engine.batches import Cohort, Visits, flat
 from ..engine.covariance import Unstructured
 from ..engine.follow_up import INSTANT, FollowUp, Timeline, cut_up, midpoints
@@ -51,7 +52,7 @@ from ..inference.estimate import Influence
 from ..inference.estimating import Inference
 from ..inference.scores import hazard_influence
 from ..longitudinal.basis import Basis
-from .mixed import BLEND_SUBJECTS, log_jacobian, shrink_towards, truncate
+from .mixed import BLEND_SUBJECTS, SIZES, log_jacobian, shrink_towards, truncate
 from .prior import parametric_covariance
 from .tuning import tuning_sample
 
@@ -218,7 +219,7 @@ def with_jump(fit: Fit, jump: tuple[int, int, float, float]) -> Fit:
     return fit.having(replace(hazard, timeline=timeline, coefficients=coefficients, prior=prior))
 
 # %% ../../nbs/procedures/joint.ipynb #5c74335f
-MOST_SHRINKAGE = 3.0  # the largest ν. The marker's prior ignored who left, and so is too narrow
+MOST_SHRINKAGE = 3.0  # the largest ν for a small basis. The marker's prior ignored who left, and so is too narrow
 ROUGH_RUN = (1e-3, 10)  # its tolerance in nats, for each visit and in all
 FINE_RUN = (2e-6, 0.2)  # likewise
 NO_INFORMATION = 1e12  # the variance that is added to a visit at a fixed time, whose subject's event still counts
@@ -235,6 +236,11 @@ class Events:
     unmeasured: Visits | None
     wanted: np.ndarray  # which of the marker's features the hazard may take
     common_origin: bool  # whether everyone was at risk from the first entry, and was seen only if it reached its own
+
+
+def excess(marker: MixedModel) -> float:
+    "How many times as large as the smallest that is tried its basis is. The covariance grows with the square."
+    return max(marker.basis.size / SIZES[0], 1)
 
 
 def marker_bounds(visits: Visits) -> np.ndarray:
@@ -258,7 +264,7 @@ def with_wild_values(marker: MixedModel, visits: Visits) -> tuple[MixedModel, Vi
     return model, model.observed(visits)
 
 
-def starting_fit(marker: MixedModel, visits: Visits, events: Events) -> Fit:
+def starting_fit(marker: MixedModel, scales: Scales, visits: Visits, events: Events) -> Fit:
     "Its model has only the blocks that will move."
     follow = events.follow
     tied = bool(events.wanted.any())
@@ -274,6 +280,8 @@ def starting_fit(marker: MixedModel, visits: Visits, events: Events) -> Fit:
     units = feature_units(marker.bare(visits), marker.parameters, window, anchors)
     hazard = first_hazard(follow, units, events.wanted, window)
     hazard = replace(hazard, anchors=anchors, unmeasured=events.unmeasured, bounds=marker_bounds(visits))
+    if marker.find(FixedRecords):
+        hazard = replace(hazard, scales=replace(scales, families=tuple(scales.families)))
     if events.common_origin:
         origin = hazard.timeline.limits[0]
         late = np.mean(follow.entry - origin) > LEAST_DELAY * np.mean(follow.until - follow.entry)
@@ -284,17 +292,19 @@ def starting_fit(marker: MixedModel, visits: Visits, events: Events) -> Fit:
     cohort = model.cohort(visits).with_parts(others=[model.cohort(own) for own in others])
     if not tied:
         return Fit(replace(model, blocks=(hazard,)), cohort)
-    return Fit(model.having(model.block(Unstructured).weakened(MOST_SHRINKAGE)), cohort)
+    return Fit(model.having(model.block(Unstructured).weakened(MOST_SHRINKAGE * excess(marker) ** 2)), cohort)
 
 
-def fit_joint(marker: MixedModel, visits: Visits, events: Events, smoothing: float | None, max_iter: int) -> Fit:
+def fit_joint(
+    marker: MixedModel, scales: Scales, visits: Visits, events: Events, smoothing: float | None, max_iter: int
+) -> Fit:
     "`visits` have the marker's sites."
 
     def run(fit: Fit, each_visit: float, in_all: float) -> Fit:
         fit = resmoothed(fit, smoothing) if events.wanted.any() else fit
-        return converge(fit, min(each_visit, in_all / len(visits)), max_iter)
+        return converge(fit, min(each_visit * excess(marker) ** 2, in_all / len(visits)), max_iter)
 
-    fit = run(starting_fit(marker, visits, events), *ROUGH_RUN)
+    fit = run(starting_fit(marker, scales, visits, events), *ROUGH_RUN)
     for _ in range(MOST_JUMPS):
         jump = clearest_jump(fit)
         if jump is None:

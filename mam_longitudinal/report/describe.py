@@ -6,7 +6,7 @@
 __all__ = ['LINK_TEXTS', 'AT_RANDOM', 'absent_sentence', 'role_names', 'link_text', 'equation_sentences', 'is_mmrm',
            'covariance_sentences', 'tuning_sentences', 'estimation_sentences', 'interval_sentences', 'score_sentence',
            'missing_sentences', 'opening', 'modal_sentences', 'describe_mixed', 'describe_completion',
-           'describe_regression', 'describe_joint', 'describe_classes']
+           'describe_regression', 'baseline_text', 'hazard_sentences', 'describe_joint', 'describe_classes']
 
 # %% ../../nbs/report/describe.ipynb #f7a12de7
 from typing import Any
@@ -16,6 +16,7 @@ import pandas as pd
 from ..core.families import Family
 from ..engine.covariance import Unstructured
 from ..engine.dispersion import Dispersion
+from ..engine.follow_up import Timeline
 from ..engine.heavy_tails import HeavyTails
 from ..fitted.cohort import TrajectoryFit
 from ..inference.estimate import MOST_SHAPES
@@ -303,12 +304,42 @@ def describe_regression(model: Any) -> str:
     )
 
 # %% ../../nbs/report/describe.ipynb #38212156
-def describe_joint(joint: Any) -> str:
-    model, columns, parts = joint.marker_, joint._fit.columns, as_names(joint.association)
-    names = [column.name for column in columns.covariates]
+def baseline_text(timeline: Timeline) -> str:
+    if timeline.basis.kind == "bspline":
+        return "log h_0 is a penalised spline"
+    steps = f" with {len(timeline.steps)} penalised steps at quantiles of the event times" * bool(timeline.steps)
+    masses = [f"{len(timeline.masses)} times that many events share"] * bool(timeline.masses)
+    masses += ["the moment of entry"] * timeline.at_entry
+    return f"log h_0 is a line{steps}" + f", h_0 has point masses at {in_words(masses)}" * bool(masses)
+
+
+def hazard_sentences(joint: Any, notes: list[str]) -> list[str]:
+    "What follows the hazard's equation."
+    fit = joint._fit
+    hazard = fit.hazard
+    unmeasured = joint.n_subjects_ - joint.marker_.n_subjects_
+    tested = fit.columns.names and hazard.timeline.basis.kind != "bspline"
+    return [
+        "The slope is taken across a window of time." * ("slope" in as_names(joint.association)),
+        *notes,
+        "The ratios have weak priors, which add half an event to a group that has none. A covariate's was allowed to "
+        "change with time if a Bayes factor of ten favoured that." * bool(tested),
+        f"Subjects were at risk from {joint.entry or 'their first visit'} to the time in {joint.event_time!r}.",
+        "The marker's likelihood is conditional on survival to each subject's entry, so "
+        "its curves are of everyone who was at risk at the first entry." * hazard.delayed,
+        f"The events of {unmeasured:,} subjects with no value of the marker count too." * bool(unmeasured),
+    ]
+
+
+def describe_joint(joint: Any, notes: list[str]) -> str:
+    "`notes` are those on its hazard ratios."
+    model = joint.marker_
+    hazard = joint._fit.hazard
+    parts = as_names(joint.association)
+    names = joint._fit.columns.names
     terms = [
         "log h_0(t)",
-        *["w_i'δ"] * bool(names),
+        *[f"w_i{'(t)' * bool(joint._fit.columns.changing)}'δ{'(t)' * bool(hazard.timeline.jumps)}"] * bool(names),
         *["α_1 s_i(t)"] * ("value" in parts),
         *["α_2 s_i'(t)"] * ("slope" in parts),
     ]
@@ -327,11 +358,12 @@ def describe_joint(joint: Any) -> str:
             opening(model._fit, "a shared-parameter joint model of a marker and an event (Wulfsohn and Tsiatis 1997)"),
             *equation_sentences(model),
             *covariance_sentences(model),
-            f"The hazard of {events} follows log h_i(t) = {' + '.join(terms)}, where log h_0 is a penalised spline"
+            f"The hazard of {events} follows log h_i(t) = {' + '.join(terms)}, where {baseline_text(hazard.timeline)}"
             + f", w holds {in_words(names)}" * bool(names)
-            + ", and s_i is the subject's true curve, z less its noise.",
-            "The slope is taken across a window of time, and α_2 is shrunk towards zero." * ("slope" in parts),
-            f"Subjects were at risk from {joint.entry or 'their first visit'} to the time in {joint.event_time!r}.",
+            + ", and s_i is the subject's true curve, z less its noise"
+            + " and less its cluster's curve" * (model._fit.schema.cluster is not None and not hazard.whole)
+            + ".",
+            *hazard_sentences(joint, notes),
             "Both parts were fitted together by penalised maximum likelihood, with a Gaussian variational "
             "approximation to the random effects' posterior (Opper and Archambeau 2009).",
             *modal_sentences(model),

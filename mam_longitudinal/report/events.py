@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['ASSOCIATIONS', 'FOLLOW_UP_SLACK', 'FAR_OUTSIDE', 'USUAL_BOUNDS', 'STRAY_SHARE', 'FEWEST_STRAYS', 'MODELS_COMPARED',
-           'FEWEST_OUTCOMES', 'joined_marker', 'joint_results', 'marker_unit', 'hazard_terms', 'period_rows',
+           'FEWEST_OUTCOMES', 'joined_marker', 'joint_results', 'per_sd', 'marker_unit', 'hazard_terms', 'period_rows',
            'hazard_table', 'unidentified_note', 'hazard_notes', 'landmark_times', 'followed_period', 'landmark_visits',
            'with_known_covariates', 'landmark_follow_up', 'cause_positions', 'recorded_events', 'have_ended',
            'far_outside', 'risk_columns', 'checked_risks', 'risk_table', 'with_events_of', 'changing_covariates',
@@ -20,14 +20,15 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from ..engine.follow_up import INSTANT, FollowUp
 from pandas.api import types
 from sklearn.base import clone
 
+from ..core.families import Family
 from ..core.progress import run_all
 from ..core.transforms import LINKS
 from ..engine.bad_records import BadRecords
 from ..engine.batches import Visits
+from ..engine.follow_up import INSTANT, FollowUp
 from ..engine.hazard import Hazard
 from ..engine.heavy_tails import HeavyTails
 from ..engine.records import initial_working
@@ -100,8 +101,12 @@ def joint_results(marker: TrajectoryFit, columns: EventColumns, solution: JointS
     }
 
 # %% ../../nbs/report/events.ipynb #903e278b
+def per_sd(family: Family) -> bool:
+    return family.unnamed and family.name == "power"
+
+
 def marker_unit(schema: Schema, k: int) -> str:
-    "What one unit of outcome k's hidden scale is, in words."
+    "What outcome k's ratios are per, in words."
     name = schema.outcomes[k]
     family = schema.scales.families[k]
     transform = family.transform
@@ -114,11 +119,11 @@ def marker_unit(schema: Schema, k: int) -> str:
         return f"one unit of {name}"
     if transform.power == 0:
         return f"one unit of the natural logarithm of {shifted}, which is a factor of 2.72 in it"
-    typical, higher = transform.inverse(schema.centre[k] + np.array([0, schema.scale[k] / 2]))
-    return (
-        f"one unit of {'minus ' * (transform.power < 0)}{shifted} to the power {transform.power:g}; a rise in {name} "
-        f"from {short_number(typical)} to {short_number(higher)} is {short_number(schema.scale[k] / 2)} of a unit"
-    )
+    low, high = map(short_number, transform.inverse(schema.centre[k] + schema.scale[k] * np.array([-0.5, 0.5])))
+    scale = f"{'minus ' * (transform.power < 0)}{shifted} to the power {transform.power:g}"
+    if per_sd(family):
+        return f"one SD of {scale}, such as a rise in {name} from {low} to {high}"
+    return f"one unit of {scale}; a rise in {name} from {low} to {high} is {short_number(schema.scale[k])} of a unit"
 
 
 def hazard_terms(fit: JointFit) -> pd.DataFrame:
@@ -128,13 +133,15 @@ def hazard_terms(fit: JointFit) -> pd.DataFrame:
     rows = [(label, "covariate", unit, "") for label, unit in zip(fit.columns.labels, fit.columns.scale, strict=True)]
     for k, (name, family) in enumerate(zip(schema.outcomes, schema.scales.families, strict=True)):
         marker = family.hidden_name(name)
-        if family.unnamed and family.name == "power":
-            marker = f"{name} (power {family.transform.power:g} scale)"
+        size = schema.scale[k]
+        if per_sd(family):
+            marker = f"{name} (SD, power scale)"
+            size = 1.0
         unit = marker_unit(schema, k)
-        rows.append((f"{marker}, value", "value", schema.scale[k], unit))
+        rows.append((f"{marker}, value", "value", size, unit))
         per = f"the same in {'a year' if dated else f'one unit of {schema.time}'}"
         length = (365.25 if dated else 1) / schema.clock.span
-        rows.append((f"{marker}, slope{' per year' * dated}", "slope", schema.scale[k] * length, per))
+        rows.append((f"{marker}, slope{' per year' * dated}", "slope", size * length, per))
     return pd.DataFrame(rows, columns=["term", "kind", "unit", "per"]).set_index("term")
 
 

@@ -12,12 +12,12 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from ..engine.baseline import FixedRecords
 
-from ..core.families import FAMILIES, Family
+from ..core.families import FAMILIES, Family, Scales
 from ..core.observation import Contaminated
 from ..core.transforms import Transform
 from ..engine.bad_records import BadRecords
+from ..engine.baseline import FixedRecords
 from ..engine.batches import Visits
 from ..engine.clusters import Clusters, ProfiledMean
 from ..engine.completion import NuclearNorm
@@ -155,7 +155,12 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         origin                  The time from which everyone was at risk; by default each one's own entry
         delayed                 Whether the likelihood is conditional on survival from the origin to entry
         bounds                  Each outcome's least and greatest standardised value, rounded outwards
+        scales                  A `scales`, if subjects' curves start at their own baselines
         whole                   Whether the hazard follows the cluster's curve too, as it does by default"""),
+    "scales": (Scales, """
+        families                A `family` for each outcome
+        centre                  Taken off each outcome
+        scale                   Each is then divided by this"""),
     "timeline": (Timeline, """
         basis                   A `basis`, for the baseline's trend between the limits
         limits                  The first entry and the last exit, rounded outwards unless several subjects share them
