@@ -23,7 +23,7 @@ def one_draw(design: str, seed: int) -> dict:
     marker = ml.SplineMixedModel("id", "years", "y", covariates="arm")
     with silenced():
         model = ml.JointModel(marker, "until", "event", covariates="arm").fit(visits)
-    (_, arm), (_, value), (_, change) = model.hazard_ratios().iterrows()
+    (_, arm), (_, value), (_, change), *_ = model.hazard_ratios().iterrows()
     mean = model.adjusted_means("arm", [5]).iloc[0]
     return {
         "design": design,

@@ -103,6 +103,10 @@ def test_dates_ties_and_a_visit_on_the_day():
         ({"until": VISITS["until"] + (VISITS.index == 0)}, "'until' differs between rows for id 0"),
         ({"event": VISITS["event"].mask(VISITS["id"] == 7)}, "'event' is missing for id 7"),
         ({"event": VISITS["event"] + 1}, "as in censored=1"),
+        ({"until": 365 * VISITS["until"]}, "Give it in the units of 'years'"),
+        ({"until": 4 * VISITS["until"]}, "Give it in the units of 'years'"),
+        ({"until": 30 + VISITS["id"] % 7}, "naming the start of follow-up as entry"),
+        ({"years": VISITS["years"].mask(VISITS["years"] == 0, -4)}, "the index date, as entry"),
         ({"event": 0}, "'event' has no events"),
         ({"arm": "drug"}, "is constant"),
     ],
@@ -185,8 +189,6 @@ def test_the_job_gives_the_packages_risks(tmp_path, monkeypatch, labels):
 
 
 def test_slips_are_remarked():
-    with pytest.warns(DataWarning, match="Check that it is in the units of 'years'"):
-        joint().fit(VISITS.assign(until=365 * VISITS["until"]))
     with pytest.warns(DataWarning, match="Not all of censored"):
         joint(censored=[0, 9]).fit(VISITS)
     with pytest.warns(DataWarning, match="had an event by then"):

@@ -162,7 +162,9 @@ def joint_likelihood(model, visits):
         unit = (time - ends[0]) / np.ptp(ends)
         unit_held = np.minimum(unit, 1) + damped((unit - 1).clip(0), LATE_DAMPING)
         value = at_ends @ np.array([1 - unit_held, unit_held]) - fit.marker.schema.centre[0]
-        baseline = fit.hazard.known_columns(unit[None], np.zeros((1, 0)))[0] @ fit.hazard.coefficients[0, :-2]
+        timeline, known = fit.hazard.timeline, fit.hazard.known[0]
+        trend = known[0] + known[1] * (2 * (unit - timeline.limits[0]) / np.ptp(timeline.limits) - 1)
+        baseline = trend + (unit[:, None] > timeline.steps) @ known[2:]
         hazard = np.exp(baseline + ratios["y, value"] * value) / np.ptp(ends)
         given_line = hazard[:, -1] ** own["event"].iloc[0] * np.exp(-trapezoid(hazard, time))
         total += multivariate_normal.logpdf(own["y"], line @ mean, recorded)

@@ -44,7 +44,7 @@ def test_a_loaded_model_is_identical(name, tmp_path):
         lengths = {size for member in archive.namelist()[:-1] for size in np.load(archive.open(member)).shape}
     assert not lengths & {30, len(visits()), 2 * len(visits())}
     rows = with_clocks(ROWS)
-    expected = model.predict(rows, visits() if name == "joint" else None)  # a fitted subject's event would count too
+    expected = model.predict(rows)
     assert_allclose(load(tmp_path / "model").predict(rows, history=visits()), expected, atol=1e-9)
     assert str(load(tmp_path / "model").summary())[:200] == str(model.summary())[:200]
 

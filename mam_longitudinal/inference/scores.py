@@ -114,6 +114,8 @@ def hazard_influence(model: MixedModel, visits: Visits, categories: Sequence[int
     own = without_units(own) if clusters_of(model) else replace(own, df=None)
     of_marker = (np.arange(len(prior.unit)) >= hazard.known.shape[1]) & (prior.kind != HELD)
     doubtful = prior.precision * of_marker.ravel() * PRIOR_SHARE / MOST_FROM_PRIOR
+    if len(np.unique(visits.time)) <= min(model.basis.size, model.parameters.rank, 2):
+        doubtful = of_marker.ravel() * PRIOR_SHARE / MOST_FROM_PRIOR / own.modelled.diagonal()[size:]
     return replace(own, flat_prior=np.r_[np.zeros(size), doubtful])
 
 # %% ../../nbs/inference/scores.ipynb #fa22aa6e

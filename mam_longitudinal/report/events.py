@@ -185,7 +185,8 @@ def unidentified_note(table: pd.DataFrame) -> str:
     return (
         f"No hazard ratio is given for {first_few(terms, 6)}. The visits and events cannot tell how the hazard differs "
         "with it, apart from the other terms: subjects hardly differ in it, or it is measured too roughly, or the "
-        "events are too few. If it is a slope, association='value' leaves it out."
+        "events are too few, or two times cannot tell noise from change. association='value' leaves a slope out, and "
+        "n_basis=1 takes each subject's marker as constant."
     ) * bool(len(terms))
 
 

@@ -17,10 +17,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..engine.follow_up import INSTANT, FollowUp
 from scipy.stats import pearsonr
 
 from ..engine.batches import Visits, as_visits
+from ..engine.follow_up import INSTANT, FollowUp
 from ..procedures.joint import Events
 from .checks import as_names, first_few, require_columns, silenced, warn
 from mam_longitudinal.tables.columns import (
@@ -171,7 +171,7 @@ def covariate_states(
             known = (rows["time"] < latest + INSTANT) | (column.name not in columns.changing)
             found = pd.concat([found, rows[known & ~rows["who"].isin(found["who"])]])
         everyone = pd.Series(np.arange(len(ids)), ids)
-        fix = "Fill it in on one of each subject's rows" + ", no later than at" * (latest < np.inf)
+        fix = "Fill it in on one of each subject's rows" + ", no later than at" * bool(latest < np.inf)
         refuse_subjects(column.name, ~everyone.isin(found["who"]), "is missing", f"{fix}, or drop the subject.")
         twice = everyone.isin(found["who"][found.duplicated(["who", "time"])])
         refuse_subjects(column.name, twice, "has two values at one time", "Keep the one that held from then on.")
