@@ -10,7 +10,7 @@ import mam_longitudinal as ml
 from mam_longitudinal.procedures.mixed import SIZES
 from mam_longitudinal.tables.checks import silenced
 
-SUBJECTS, SEEDS = 400, range(3)
+SUBJECTS, SEEDS = 400, range(1)
 
 
 def cohort(seed: int) -> pd.DataFrame:

@@ -54,7 +54,12 @@ def scores(visits: pd.DataFrame) -> list[dict]:
         truth = event & (until <= at + WITHIN), censoring_weights(until, event, at + WITHIN)
         risk = pd.concat(parts)[followed.index].to_numpy()
         rows.append(
-            {"at": at, "method": name, "brier": brier_score(risk, *truth).value, "auc": area_under_curve(risk, *truth).value}
+            {
+                "at": at,
+                "method": name,
+                "brier": brier_score(risk, *truth).value,
+                "auc": area_under_curve(risk, *truth).value,
+            }
         )
     return rows
 

@@ -51,8 +51,10 @@ MARKERS = {
 def test_any_marker_predicts_the_event_and_is_saved_whole(name, tmp_path):
     with silenced():
         model = joint(MARKERS[name]).fit(recorded(VISITS))
+        ratios = model.hazard_ratios()
     assert model.converged_
-    assert model.hazard_ratios()["estimate"].iloc[1] < 0.8
+    assert ratios["estimate"].iloc[1] < 0.8
+    assert set(ratios.index[ratios["estimate"].isna()]) <= {"z, slope"}  # subjects do not differ in that
     new = recorded(make_events(1500, random_state=3)).query("until > 2")
     risk = model.predict_risk(new, **WHEN)
     happened = new.groupby("id").first().eval("event == 1 and until <= 4")
@@ -62,7 +64,8 @@ def test_any_marker_predicts_the_event_and_is_saved_whole(name, tmp_path):
         model.save(tmp_path / "model.mam", subjects=subjects)
         opened = ml.load(tmp_path / "model.mam")
         assert_allclose(opened.predict_risk(new, **WHEN), risk, atol=1e-6)
-        pd.testing.assert_frame_equal(opened.hazard_ratios(), model.hazard_ratios())
+        with silenced():
+            pd.testing.assert_frame_equal(opened.hazard_ratios(), ratios)
     assert str(opened.summary()) == str(model.summary())
 
 

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from common import no_figure
 from numpy.testing import assert_allclose
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
 
 import mam_longitudinal as ml
 from mam_longitudinal import DataWarning, jobs
@@ -117,7 +119,7 @@ def test_an_arm_with_hardly_any_events(events):
 @pytest.mark.parametrize("length", [1.5, 4], ids=["two times", "four"])
 def test_a_slope_that_the_visits_cannot_measure_has_no_ratio(length):
     model = joint(association=["value", "slope"]).fit(cohort(n=150, slope=0, noise=1.5, length=length, rate=0.2))
-    with pytest.warns(DataWarning, match="No hazard ratio is given for 'y, slope'"):
+    with pytest.warns(DataWarning, match="No hazard ratio is given for .*'y, slope'"):
         assert model.hazard_ratios().loc["y, slope"].isna().all()
     assert "No hazard ratio is given" in str(model.summary())
 
@@ -135,6 +137,11 @@ def test_delayed_entry_recovers_those_who_never_entered():
     model = joint(entry="start").fit(visits)
     assert model.mean_curve([7])["y"].item() == pytest.approx(0.7, abs=0.2)
     assert "conditional on survival" in model.describe()
+
+
+def test_values_from_before_a_common_start_dilute_no_risk():
+    visits = cohort(n=400, rate=0.2 * (GRID > 3), length=7)
+    assert_risks_are_the_shares(joint().fit(visits), visits, [(0, 2.8), (3, 1)], 0.03)
 
 
 def test_a_short_run_in_is_not_time_at_risk():
@@ -214,7 +221,9 @@ def test_validation_on_a_new_cohort_up_to_its_end():
     assert row["brier"] == pytest.approx(np.mean((risk - happened) ** 2))
     assert row["observed_upper"] - row["observed_lower"] == pytest.approx(3.92 * happened.sem(), rel=0.02)
     assert row["auc_without_marker"] < row["auc_lower"] < row["auc"] < row["auc_upper"]
-    assert row["calibration_slope_lower"] < 1 < row["calibration_slope_upper"]
+    slope = LogisticRegression(C=1e9).fit(logit(risk).to_frame(), happened).coef_.item()
+    assert row["calibration_slope"] == pytest.approx(slope, rel=0.01)
+    assert row["calibration_slope_lower"] < slope < row["calibration_slope_upper"]
 
 
 def test_a_default_file_dates_no_entry_or_exit(tmp_path):

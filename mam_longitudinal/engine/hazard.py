@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['WINDOW_GAPS', 'LEAST_WINDOW', 'LATE_DAMPING', 'ANCHORS', 'NORMAL_PRIOR', 'SHRUNK', 'HALF_EVENT', 'HELD', 'STEP_SDS',
-           'SITE_STEPS', 'SITE_ERROR', 'SITE_REACH', 'LEAST_RATE', 'RISK_DRAWS', 'LEAST_PART', 'LEAST_SHARE',
+           'IDLE_DF', 'SITE_STEPS', 'SITE_ERROR', 'SITE_REACH', 'LEAST_RATE', 'RISK_DRAWS', 'LEAST_PART', 'LEAST_SHARE',
            'slope_window', 'slope_anchors', 'slope_weights', 'MarkerRows', 'marker_rows', 'HazardPrior', 'Hazard',
            'EventRecords', 'event_records', 'blank_visits', 'everyone', 'living', 'ghosts', 'poisson_sites',
            'normal_draws', 'Sites', 'ghost_sites', 'EventRows', 'cluster_doubt', 'mean_features', 'event_rows_of',
@@ -113,7 +113,8 @@ def marker_rows(
 
 # %% ../../nbs/engine/hazard.ipynb #4d2595b0
 NORMAL_PRIOR, SHRUNK, HALF_EVENT, HELD = 0, 1, -1, -2  # codes for the kinds of prior
-STEP_SDS = (0.03, 2.0)  # the range of the steps' prior SD. From zero it could not grow again
+STEP_SDS = (0.01, 2.0)  # the range of the steps' prior SD, which keeps their precision finite
+IDLE_DF = 1.0  # charged to the steps, so that they vanish unless the events clearly need them
 
 
 @dataclass(frozen=True)
@@ -137,7 +138,7 @@ class HazardPrior:
     def updated(self, coefficients: np.ndarray, covariance: np.ndarray) -> "HazardPrior":
         shrunk = self.kind == SHRUNK
         used = (1 - self.precision * covariance.diagonal()).reshape(coefficients.shape)
-        best = np.sum(shrunk * (coefficients * self.unit) ** 2, axis=1) / np.sum(shrunk * used, axis=1).clip(1e-9)
+        best = np.sum(shrunk * (coefficients * self.unit) ** 2, axis=1) / (np.sum(shrunk * used, axis=1) + IDLE_DF)
         return replace(self, variance=np.where(shrunk, best.clip(*np.square(STEP_SDS))[:, None], self.variance))
 
 # %% ../../nbs/engine/hazard.ipynb #91531396

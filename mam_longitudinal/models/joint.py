@@ -95,7 +95,7 @@ class JointModel(TrajectoryModel):
         For any other coding of `event`, the value or values that mean no event. Each other is a competing cause.
     entry : str, optional
         The column of times from which subjects were at risk. By default it is each one's first visit. If entry is
-        delayed, the curves are of everyone who was at risk at the first entry, and not just of those who reached theirs.
+        delayed, the curves are of everyone at risk at the first entry, and not just of those who reached theirs.
         On dates, that holds only if `entry` is named.
     association : list of {'value', 'slope'}
         What the hazard takes from each marker.

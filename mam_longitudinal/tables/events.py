@@ -237,7 +237,7 @@ VERY_LATE_EXIT = 3.0  # the same, beyond which they are in doubt even with no ot
 IN_PROPORTION = (
     0.6  # the correlation of such exits with the last visits that marks a slip. Informative leaving gives less
 )
-QUIET_SHARE = 0.2  # of the time at risk that may come before anyone's exit, as a run-in's would
+QUIET_SHARE = 0.2  # of the time at risk that may come before zero, as a run-in's would
 QUIET_EXITS = 10  # that the later rate would give in that time. With fewer, the quiet may be chance
 
 
@@ -260,14 +260,11 @@ def refuse_other_units(columns: EventColumns, schema: Schema, follow: FollowUp, 
 
 def refuse_quiet_start(columns: EventColumns, schema: Schema, follow: FollowUp, zero: float) -> None:
     "`zero` is where time zero is, if nobody left before it."
-    start = follow.until.min()
-    quiet = (start - follow.entry).clip(0)
-    if np.subtract(*np.quantile(follow.entry, [0.75, 0.25])) <= quiet.mean() / 4:  # a schedule's first gap may be quiet
-        quiet = (zero - follow.entry).clip(0)
+    quiet = (zero - follow.entry).clip(0)
     share = quiet.sum() / np.sum(follow.until - follow.entry)
     if share > QUIET_SHARE and np.count_nonzero(follow.cause) * share > QUIET_EXITS * (1 - share):
         raise ValueError(
-            f"{share:.0%} of the time since the first visits comes before anyone's follow-up ends in column "
+            f"{share:.0%} of the time since the first visits is before zero, when no follow-up ends in column "
             f"{columns.time!r}, so subjects were not at risk from their first visits. Check that it is in the units "
             f"of {schema.time!r}, and name a column with the start of follow-up, such as the index date, as entry."
         )
