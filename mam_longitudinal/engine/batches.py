@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['NEUTRAL', 'Design', 'Columns', 'KEPT_BYTES', 'Visits', 'stacked_visits', 'as_visits', 'simulated_visits',
-           'stacked_basis', 'basis_only', 'taper', 'MoreRows', 'Batch', 'padded_rows', 'Cohort', 'flat']
+           'signatures', 'stacked_basis', 'basis_only', 'taper', 'MoreRows', 'Batch', 'padded_rows', 'Cohort', 'flat']
 
 # %% ../../nbs/engine/batches.ipynb #d871a7dc
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,6 +14,7 @@ from itertools import starmap
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
 from ..core.families import EXACT
 from ..longitudinal.basis import Basis
@@ -129,6 +130,14 @@ def simulated_visits(table: Any) -> Visits:
     "A table from `make_cohort`, which is already sorted and on the unit interval."
     return as_visits(table["id"].to_numpy() - 1, table["time"].to_numpy(), table["y"].to_numpy())
 
+# %% ../../nbs/engine/batches.ipynb #833f811b
+def signatures(subject: np.ndarray, time: np.ndarray, outcome: np.ndarray, y: np.ndarray) -> np.ndarray:
+    "One for each subject. Only the ranks of outcomes are used, so a transform does not change it."
+    ranks = np.empty(len(y))
+    for k in np.unique(outcome):
+        ranks[outcome == k] = 4 * rankdata(y[outcome == k]) / np.sum(outcome == k) - 2
+    return np.bincount(subject, np.arctan(ranks + np.pi * time + outcome + 0.1) * np.exp(time)).round(9)
+
 # %% ../../nbs/engine/batches.ipynb #68c2c193
 def stacked_basis(basis: Basis, time: np.ndarray, outcome: np.ndarray, n_outcomes: int) -> np.ndarray:
     "Rows of I ⊗ B: b(t) in the block of the outcome measured, and zero elsewhere."
@@ -233,6 +242,7 @@ class Cohort:
     appended: Sequence[MoreRows] = ()  # to each batch
     cluster_law: tuple[np.ndarray, np.ndarray] | None = None  # by subject, the mean and covariance behind `shared`
     others: Sequence["Cohort"] = ()  # subjects who have only appended rows, and count in the sums that are maximised
+    stretches: np.ndarray | None = None  # in a mixture, a matrix on the loadings for each class in x's last column
 
     def rows_at(self, rows: np.ndarray, time: np.ndarray, outcome: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         "The basis and the design at any times, for the covariates of these visits."
@@ -261,6 +271,8 @@ class Cohort:
     def _batch(self, place: int, columns: Columns) -> Batch:
         rows, real, basis, design = columns
         v = self.visits
+        if self.stretches is not None:
+            basis = basis @ self.stretches[v.x[rows[:, 0], -1].astype(int)]
         batch = Batch(
             rows,
             real,

@@ -38,6 +38,7 @@ from ..inference.contrasts import StoredAnswers
 from ..inference.estimate import Influence
 from ..inference.estimating import Inference, WorkingCovariance
 from ..inference.grid import LevelCurves
+from ..inference.kenward_roger import KenwardRoger
 from ..inference.sandwich import Tabled
 from ..longitudinal.basis import Basis
 from ..procedures.modal import NetworkDesign
@@ -70,13 +71,15 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         coefficients:own        Of each outcome's rule for subjects
         mean_sd                 Of the error that subjects share, for each outcome
         own_sd                  Of each subject's own error
-        tested                  The longest horizon in the back-test"""),
+        tested                  The longest horizon in the back-test
+        tops                    Each outcome is continued linearly from three times this value; by default never"""),
     "inference": (Inference, """
-        method                  sandwich, scores, satterthwaite or normal
+        method                  sandwich, scores, satterthwaite, kenward-roger or normal
         penalty                 On the mean's coefficients, p by p
         nodes                   On a schedule, the times at which the correction is free
         categories              The covariates by whose levels Welch's step lowers the degrees of freedom
         working                 A `working_covariance`, for outcomes that are averaged in their own units
+        covariance              Its name, if it was fitted on a schedule by Newton's method
         filled                  The outcomes whose unseen values are filled in by the model
         restricted              For Satterthwaite's method: whether the fit was by REML, as it is by default"""),
     "working_covariance": (WorkingCovariance, """
@@ -108,11 +111,14 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         covariance              For intervals
         modelled                Under the model
         flat_prior              The precision of each coefficient's prior, if that is nearly flat, or else zero
-        df                      A `degrees_of_freedom`; by default they are infinite
+        df                      A `degrees_of_freedom` or a `kenward_roger`; by default they are infinite
         test_df                 Likewise for tests, if they allow for skewness
         empirical               Whether the covariance is a sandwich
         floored                 Whether no answer gets less variance than the model gives it
         independent             The covariance if counts or yes-or-no records were independent"""),
+    "kenward_roger": (KenwardRoger, """
+        covariance              Of the mean's coefficients, before the adjustment
+        slopes                  Its derivative in each parameter of the visits' covariance, per SE"""),
     "degrees_of_freedom": (Tabled, """
         directions              Some contrasts times their covariance, scaled to unit variance
         df                      Their degrees of freedom"""),
@@ -132,7 +138,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
     "latent_classes": (ClassFit, """
         classes                 A `trajectories` for each, the largest first
         influence               An `influence`, of their shares
-        results                 Named results, among them the shares"""),
+        results                 Named results, among them the shares
+        tallies                 By class and outcome, at some times: the time, subjects, and records off each end"""),
     "event_columns": (EventColumns, """
         time                    The name of the column of times at which follow-up ended
         event                   The name of the column of causes
@@ -266,7 +273,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
     "unstructured": (Unstructured, """
         prior                   A `covariance_prior`"""),
     "nuclear_norm": (NuclearNorm, """
-        grid                    Times that visits are rounded to"""),
+        grid                    Times that visits are rounded to
+        covariance:second       Of subjects' coefficients, mK by mK; by default the square of the loadings' product"""),
     "profiled_mean": (ProfiledMean, """
         smoothing               A `smoothing`
         restricted              Whether the fit was by REML
@@ -278,7 +286,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
     "inexact_records": (Records, """
         edges                   For each outcome, its standardised cuts between two infinities, if it has any"""),
     "bad_records": (BadRecords, """
-        law                     A `contamination`"""),
+        law                     A `contamination`
+        waves                   A row for each that has its own share: its first and last time, and that share"""),
     "calibration": (Calibration, """
         factor                  Multiplies each outcome's predictive variance
         laws                    A `noise_law` for each outcome; by default normal"""),
@@ -295,7 +304,7 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
     "basis": (Basis, """
         family:kind             bspline, fourier or polynomial
         knots                   With the ends repeated, for B-splines
-        rotation                Multiplies the raw functions, K by K"""),
+        rotation                Multiplies the raw functions, with K columns"""),
     "mixed_model": (Parameters, """
         mean                    The mean's p coefficients
         loadings                mK by q
@@ -307,7 +316,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         noise                   Their noise variances
         visits                  How many each has"""),
     "contamination": (Contaminated, """
-        share                   Of records that are bad"""),
+        share                   Of records that are bad
+        floor                   The least variance that a sound record's residual is taken to have"""),
     "varying_coefficients": (VaryingDesign, """
         covariate:source        The covariate behind each coded column
         level                   The level that it indicates, or -1 for a number, or -2 for a gap
