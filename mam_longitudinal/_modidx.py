@@ -998,6 +998,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                  'mam_longitudinal/engine/hazard.py'),
                                                 'mam_longitudinal.engine.hazard.poisson_sites': ( 'engine/hazard.html#poisson_sites',
                                                                                                   'mam_longitudinal/engine/hazard.py'),
+                                                'mam_longitudinal.engine.hazard.skew_score': ( 'engine/hazard.html#skew_score',
+                                                                                               'mam_longitudinal/engine/hazard.py'),
                                                 'mam_longitudinal.engine.hazard.slope_anchors': ( 'engine/hazard.html#slope_anchors',
                                                                                                   'mam_longitudinal/engine/hazard.py'),
                                                 'mam_longitudinal.engine.hazard.slope_weights': ( 'engine/hazard.html#slope_weights',

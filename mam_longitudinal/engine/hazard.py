@@ -8,7 +8,8 @@ __all__ = ['WINDOW_GAPS', 'LEAST_WINDOW', 'LATE_DAMPING', 'ANCHORS', 'NORMAL_PRI
            'slope_window', 'slope_anchors', 'slope_weights', 'MarkerRows', 'marker_rows', 'HazardPrior', 'Hazard',
            'EventRecords', 'event_records', 'blank_visits', 'everyone', 'living', 'ghosts', 'poisson_sites',
            'normal_draws', 'Sites', 'ghost_sites', 'EventRows', 'cluster_doubt', 'mean_features', 'event_rows_of',
-           'event_rows', 'event_normaliser', 'HazardScores', 'batch_scores', 'hazard_scores', 'hazard_step']
+           'event_rows', 'event_normaliser', 'HazardScores', 'skew_score', 'batch_scores', 'hazard_scores',
+           'hazard_step']
 
 # %% ../../nbs/engine/hazard.ipynb #afb23ff3
 from collections.abc import Sequence
@@ -195,7 +196,7 @@ class Hazard(Block):
         return cohort.by_subject(event_normaliser(rows, post) for rows, post in pairs)
 
     def scores(self, fit: Fit) -> BlockScores:
-        values = fit.cohort.by_subject(part.scores for part in hazard_scores(fit))
+        values = fit.cohort.by_subject(part.scores + part.skew for part in hazard_scores(fit))
         return BlockScores(values, np.diag(cast(HazardPrior, self.prior).precision))
 
 # %% ../../nbs/engine/hazard.ipynb #9c756301
@@ -408,9 +409,18 @@ class HazardScores:
     "Causes lie side by side."
 
     scores: np.ndarray  # U, for each subject
+    skew: np.ndarray  # what the likelihood's gradient has beyond the bound's
     curvature: np.ndarray  # H
     missing: np.ndarray  # DPD'
     expected: np.ndarray  # the number of events in each piece after entry: (causes, subjects, pieces)
+
+
+def skew_score(alpha: np.ndarray, z: np.ndarray, zp: np.ndarray, rate: np.ndarray) -> np.ndarray:
+    "The gradient of Γ in α, for each subject."
+    r = alpha @ z
+    sigma = alpha @ zp @ r.transpose(0, 2, 1)
+    a = rate[..., None] * sigma**2 * rate[:, None] / 2
+    return np.einsum("igfq,igq->if", zp, (a - rate[..., None] * sigma @ a) @ r)
 
 
 def batch_scores(
@@ -426,6 +436,7 @@ def batch_scores(
     zp = (z.reshape(len(z), z.shape[1] * z.shape[2], z.shape[3]) @ p).reshape(z.shape)
     spread = zp @ z.swapaxes(2, 3) + rows.doubt @ rows.doubt.swapaxes(2, 3)
     scores = []
+    skews = []
     curvatures = []
     slopes = []
     expected = []
@@ -440,6 +451,7 @@ def batch_scores(
         rate = rates.sum(axis=1)
         weighted = np.dstack([rates.transpose(0, 2, 1) @ columns, rate[..., None] * tilted])
         scores.append(count[:, -1:] * np.c_[columns[:, -1], features[:, -1]] - weighted.sum(axis=1))
+        skews.append(np.pad(skew_score(alpha, z, zp, rate), [(0, 0), (size, 0)]))
         expected.append(rates.sum(axis=2))
         curvature = np.empty((weighted.shape[2],) * 2)
         curvature[:size, :size] = flat(expected[-1][..., None] * columns).T @ flat(columns)
@@ -451,7 +463,7 @@ def batch_scores(
         slopes[-1][:, size:] += np.einsum("ig,igfq->ifq", count - rate, z)
     d = np.concatenate(slopes, axis=1)
     missing = np.tensordot(d @ p, d, ((0, 2), (0, 2)))
-    return HazardScores(np.hstack(scores), block_diag(*curvatures), missing, np.array(expected))
+    return HazardScores(np.hstack(scores), np.hstack(skews), block_diag(*curvatures), missing, np.array(expected))
 
 
 def hazard_scores(fit: Fit, whole: bool = False) -> list[HazardScores]:
@@ -471,7 +483,7 @@ def hazard_step(hazard: Hazard, parts: Sequence[HazardScores]) -> tuple[Hazard, 
     "One Newton step, of at most one for each column's unit, and the gain that a full one expects."
     prior = cast(HazardPrior, hazard.prior)
     psi = hazard.coefficients
-    score = sum(part.scores.sum(axis=0) for part in parts) + prior.gradient(psi)
+    score = sum(np.sum(part.scores + part.skew, axis=0) for part in parts) + prior.gradient(psi)
     root = inverse_root(sum(part.curvature for part in parts) + np.diag(prior.precision))[0]
     lost, axes = np.linalg.eigh(root.T @ sum(part.missing for part in parts) @ root)
     root = root @ axes / np.sqrt(np.maximum(1 - lost, LEAST_SHARE))
