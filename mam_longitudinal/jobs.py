@@ -433,7 +433,7 @@ def typed_history(model: JointModel, table: FileTable, dialect: Dialect, date_fo
             visits[column.name] = number_column(table.cells[column.name], dialect, labels=table.labels.get(column.name))
     time, event, clock = model.event_time, model.event, model._fit.marker.schema.clock
     if time in table.cells and event in table.cells:
-        for name in (name for name in (time, model.entry) if name in table.cells):
+        for name in (name for name in (time, *as_names(model.entry)) if name in table.cells):
             visits[name] = known_times(table, name, clock.kind, clock.zone, dialect, date_format)
         visits[event] = known_labels(
             table, event, [*model.n_events_.index, *(as_names(model.censored) or [0])], dialect
