@@ -251,7 +251,7 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         covariates:x            A column each; a level is its position
         weight                  The power on its likelihood
         precision               Divides its noise variance
-        record                  Its kind (0 exact, -1 below, 1 above, 2 count, 3 up grades), limit or count, and log offset
+        record                  Its kind (0 exact, -1 below, 1 above, 2 count, 3 up grades), limit or count, log offset
         site_variance:extra     Added to its noise variance
         noise_scale:scale       Multiplies its noise variance
         cluster_curve:shared    Its cluster's curve, if that was taken off
