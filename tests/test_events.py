@@ -51,8 +51,10 @@ MARKERS = {
 def test_any_marker_predicts_the_event_and_is_saved_whole(name, tmp_path):
     with silenced():
         model = joint(MARKERS[name]).fit(recorded(VISITS))
+        ratios = model.hazard_ratios()
     assert model.converged_
-    assert model.hazard_ratios()["estimate"].iloc[1] < 0.8
+    assert ratios["estimate"].iloc[1] < 0.8
+    assert set(ratios.index[ratios["estimate"].isna()]) <= {"z, slope"}  # subjects do not differ in that
     new = recorded(make_events(1500, random_state=3)).query("until > 2")
     risk = model.predict_risk(new, **WHEN)
     happened = new.groupby("id").first().eval("event == 1 and until <= 4")
@@ -62,7 +64,8 @@ def test_any_marker_predicts_the_event_and_is_saved_whole(name, tmp_path):
         model.save(tmp_path / "model.mam", subjects=subjects)
         opened = ml.load(tmp_path / "model.mam")
         assert_allclose(opened.predict_risk(new, **WHEN), risk, atol=1e-6)
-        pd.testing.assert_frame_equal(opened.hazard_ratios(), model.hazard_ratios())
+        with silenced():
+            pd.testing.assert_frame_equal(opened.hazard_ratios(), ratios)
     assert str(opened.summary()) == str(model.summary())
 
 
@@ -103,6 +106,10 @@ def test_dates_ties_and_a_visit_on_the_day():
         ({"until": VISITS["until"] + (VISITS.index == 0)}, "'until' differs between rows for id 0"),
         ({"event": VISITS["event"].mask(VISITS["id"] == 7)}, "'event' is missing for id 7"),
         ({"event": VISITS["event"] + 1}, "as in censored=1"),
+        ({"until": 365 * VISITS["until"]}, "Give it in the units of 'years'"),
+        ({"until": 4 * VISITS["until"]}, "Give it in the units of 'years'"),
+        ({"until": 30 + VISITS["id"] % 7}, "naming the start of follow-up as entry"),
+        ({"years": VISITS["years"].mask(VISITS["years"] == 0, -4)}, "the index date, as entry"),
         ({"event": 0}, "'event' has no events"),
         ({"arm": "drug"}, "is constant"),
     ],
@@ -185,8 +192,6 @@ def test_the_job_gives_the_packages_risks(tmp_path, monkeypatch, labels):
 
 
 def test_slips_are_remarked():
-    with pytest.warns(DataWarning, match="Check that it is in the units of 'years'"):
-        joint().fit(VISITS.assign(until=365 * VISITS["until"]))
     with pytest.warns(DataWarning, match="Not all of censored"):
         joint(censored=[0, 9]).fit(VISITS)
     with pytest.warns(DataWarning, match="had an event by then"):
