@@ -202,7 +202,7 @@ def test_dates_and_units():
     crossing = fit.features(below=1e7 + 2)["crossing"]
     assert_allclose((crossing - start).dt.total_seconds() / 604800, plain.features(below=2)["crossing"], atol=0.01)
     assert "2024-01-15" in str(fit.summary())
-    assert len(plots.plot_centiles(fit, by="arm", ids=[3])) == len(plots.plot_means(fit, "arm").lines) == 2
+    assert len(plots.plot_centiles(fit, by="arm", ids=[3])) == len(plots.plot_means(fit, "arm").containers) == 2
     assert len(plots.plot_dropout(fit).lines) == 1
 
 

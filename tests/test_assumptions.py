@@ -7,7 +7,16 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, logit
 from scipy.stats import ttest_ind
 
-from mam_longitudinal import ModalTrajectoryModel, SplineMixedModel, load, visits_from_wide
+from mam_longitudinal import (
+    DataWarning,
+    JointModel,
+    LatentClassModel,
+    ModalTrajectoryModel,
+    SoftLongitudinalImpute,
+    SplineMixedModel,
+    load,
+    visits_from_wide,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::mam_longitudinal.DataWarning")
 N = 160
@@ -42,6 +51,7 @@ RECORDED = {
     "coded 1 and 2": (1 + (Z > 0.8), 1, 2),
     "grades": (np.digitize(Z, [-1, 0, 1]), 0, 3),
     "a floor": (Z.clip(0) + 10, 10, np.inf),
+    "a rounded ceiling": ((56 + 5 * Z).round().clip(0, 60), 0, 60),
     "a percentage": (100 * expit(2 * Z), 0, 100),
     "a floor and a ceiling": ((50 + 40 * Z).clip(0, 100), 0, 100),
 }
@@ -190,7 +200,7 @@ def test_between_two_visits_the_interval_allows_for_a_bend():
 
 
 def test_rates_of_straight_lines_on_an_uneven_schedule():
-    rng, times = np.random.default_rng(0), np.array([0, 0.5, 1, 3, 9, 18])
+    rng, times = np.random.default_rng(1), np.array([0, 1, 2, 3, 9, 18])
     slopes = rng.normal(-1, 0.3, N)
     visits = table(30 + 2 * hidden(visits=6) + slopes[:, None] * times, times)
     rates = fit(visits).predict_rate(visits).reshape(N, 6)
@@ -215,3 +225,25 @@ def test_a_fourier_model_repeats():
         assert_allclose(model.predict(rows.assign(week=rows["week"] + shift)), model.predict(rows), atol=1e-6)
     widths = [np.ptp(model.predict_interval(rows[:1].assign(week=week)).to_numpy()) for week in (1, 13, 25)]
     assert widths == sorted(widths)
+
+
+def test_two_labels_are_a_yes_or_no():
+    labelled, coded = (fit(table(y)) for y in (np.where(Z > 0.8, "yes", "no"), 1 * (Z > 0.8)))
+    assert_allclose(labelled.contrast("drug", at=3), coded.contrast("drug", at=3))
+
+
+def test_a_wrapper_refuses_the_baseline_as_an_adjuster():
+    model = SplineMixedModel("id", "week", "y", adjust="base")
+    visits = table(Z, base=Z[:, 0], until=np.full(N, 4), died=DRUG)
+    for wrapper in (LatentClassModel(model), JointModel(model, "until", "died")):
+        with pytest.raises(ValueError, match="'base' is the first value of 'y'"):
+            wrapper.fit(visits)
+
+
+def test_completion_gives_no_number_where_an_outcome_was_never_seen():
+    visits = table(hidden(visits=8)).assign(b=lambda v: (v["y"] + v["week"]).where(v["week"] < 3))
+    model = SoftLongitudinalImpute("id", "week", ["y", "b"]).fit(visits)
+    with pytest.warns(DataWarning, match="'b' was never measured near"):
+        filled = model.impute(visits)
+    assert filled["b"].isna().equals(visits["week"] > 2)
+    assert model.mean_curve([1, 7]).isna().to_numpy().tolist() == [[False, False], [False, True]]

@@ -177,6 +177,8 @@ OTHER_VALUES = {
     "smoothing": 0,
     "shrinkage": 0,
     "method": "reml",
+    "covariance_type": "ar1",
+    "df": "kenward-roger",
     "tol": 10,
     "max_iter": 1,
     "extrapolate": False,

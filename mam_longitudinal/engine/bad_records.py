@@ -83,7 +83,7 @@ def law_at(law: Contaminated, waves: np.ndarray | None, time: np.ndarray) -> Con
 def visit_weights(
     cohort: Cohort, parameters: Parameters, law: Contaminated, waves: np.ndarray | None = None
 ) -> np.ndarray:
-    "Every visit's weight. Each subject gets the better of two starts: those near the population, or all."
+    "Every visit's weight. Each subject gets the best of three starts."
     result = np.empty(len(cohort.visits))
     for batch in cohort:
         bad = law_at(law, waves, batch.time)
@@ -91,7 +91,9 @@ def visit_weights(
         noise = parameters.noise_at(batch.time, batch.outcome) * batch.scale + batch.extra
         variance = np.sum((batch.basis @ parameters.loadings) ** 2, axis=2) + noise
         near = np.where(wary.odds(batch.y - batch.design @ parameters.mean, variance) > 0, 1.0, NO_WEIGHT)
-        ends = [reweight_visits(batch, parameters, start * batch.real, bad) for start in (near, 1.0)]
+        remaining = np.cumsum(batch.real[:, ::-1], axis=1)[:, ::-1]
+        earlier = np.where((remaining > 2) | (remaining[:, :1] <= 4), 1.0, NO_WEIGHT)
+        ends = [reweight_visits(batch, parameters, start * batch.real, bad) for start in (near, 1.0, earlier)]
         best = np.argmax([log_probability(batch, parameters, weight > 0.5, bad) for weight in ends], axis=0)
         result[batch.rows[batch.real]] = np.choose(best[:, None], ends)[batch.real]
     return result

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RANK_FLOOR', 'FLOOR_DECAY', 'FINISHING_STEPS', 'HARD_DIVISOR', 'balanced', 'alternating_step', 'Solution',
            'solve_alternating', 'coefficients', 'descent', 'largest_penalty', 'lipschitz', 'solve_proximal',
-           'solve_fast', 'harden', 'NuclearNorm']
+           'solve_fast', 'harden', 'NuclearNorm', 'completed_at']
 
 # %% ../../nbs/engine/completion.ipynb #e16247e6
 from dataclasses import dataclass, replace
@@ -16,6 +16,7 @@ from ..core.linalg import symmetric_root
 from ..core.progress import progress
 from .batches import Cohort
 from .covariance import MOST_UNKNOWNS, Covariance, cohort_moments, loadings_step
+from .design import supported
 from .model import MixedModel
 from .posterior import Parameters, posteriors
 from ..longitudinal.grid import nearest
@@ -150,6 +151,7 @@ class NuclearNorm(Covariance):
 
     grid: np.ndarray | None = None
     second: np.ndarray | None = None  # W'W/N, where outcomes were completed apart and the loadings do not give it
+    ranges: np.ndarray | None = None  # of several outcomes, the first and last time that each one's visits support
 
     def matrix(self, parameters: Parameters) -> np.ndarray:
         root = super().matrix(parameters)
@@ -161,3 +163,11 @@ class NuclearNorm(Covariance):
         time = cohort.visits.time
         inside = time.clip(0, 1)
         return cohort.of(replace(cohort.visits, time=self.grid[nearest(self.grid, inside)] + (time - inside)))
+
+
+def completed_at(model: MixedModel, time: np.ndarray) -> np.ndarray:
+    "(times, outcomes). With no law, nothing carries an outcome's mean past its own visits while the others go on."
+    block = model.find(NuclearNorm)
+    if block is None or block.ranges is None:
+        return np.ones((len(time), model.n_outcomes), bool)
+    return supported(block.ranges[None], time.clip(0, 1))[0]

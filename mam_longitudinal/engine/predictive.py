@@ -22,6 +22,7 @@ from ..core.observation import LeftOut
 from .baseline import fixed_part
 from .batches import Visits
 from .clusters import cluster_normalisers, cluster_sums, clusters_of
+from .completion import completed_at
 from .covariance import NOISE_FLOOR
 from .curves import noise_variance, predict_curves
 from .forecast import knees, softened
@@ -270,6 +271,7 @@ class Predictor:
         for model, visits in zip(self.models, self.visits, strict=True):
             mean, variance = predict_curves(model, visits, rows.subject, rows.time, rows.x, uncertainty)
             mean = mean + fixed_part(model, self.scales, rows.time, rows.x)
+            mean = np.where(completed_at(model, rows.time), mean, np.nan)
             factor = variance_factors(model)
             variance = variance * factor + (unseen_level_variance(model, visits, rows) if uncertainty else 0)
             noise = noise_variance(model, rows.time, rows.x, mean) * factor / rows.precision

@@ -36,6 +36,7 @@ from mam_longitudinal.core.families import (
 )
 from ..core.transforms import LINKS, Link
 from ..engine.batches import Visits, taper
+from ..engine.completion import completed_at
 from ..engine.curves import typical_variance
 from ..engine.design import supported
 from ..engine.forecast import End, error_functions, knees, softened, tangent_weights
@@ -264,7 +265,7 @@ class Outcome:
             change = np.where((horizon > 0) & (not periodic), (middle - held + tangent) * self.taper(time), 0)
             extra = means.extra + np.maximum(high - middle, middle - low) ** 2
             means = replace(means, value=means.value + change, centre=means.centre + change, extra=extra)
-        return means
+        return replace(means, value=np.where(completed_at(model, time)[:, k], means.value, np.nan))
 
 # %% ../../nbs/inference/contrasts.ipynb #9defef4c
 @dataclass(frozen=True)

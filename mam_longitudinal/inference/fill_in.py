@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['NUDGE', 'leaving_statistic', 'unscheduled', 'unseen_visits', 'time_shares', 'posterior_moments', 'expected_responses',
-           'filled_in']
+           'cut_corrections', 'filled_in']
 
 # %% ../../nbs/inference/fill_in.ipynb #6201c6fb
 from collections.abc import Sequence
@@ -18,8 +18,11 @@ from ..engine.batches import Visits, as_visits, stacked_visits
 from ..engine.covariance import Unstructured, nudged_covariances
 from ..engine.curves import curve_posterior, noise_variance
 from ..engine.model import MixedModel
+from ..engine.posterior import leave_one_out
+from ..engine.records import cavities
 from .estimating import Responses, cut_shares, marginal_means, recorded_responses
 from .people import People
+from .sandwich import summing
 from .schedule import MOST_TIMES, leaving_times, scheduled_times, usual_times
 from .scores import joint_sandwich
 
@@ -91,6 +94,20 @@ def expected_responses(model: MixedModel, scales: Scales, visits: Visits, unseen
         slopes.append((marginal_means(scales, unseen.outcome, *moments)[0] - value)[:, None] / NUDGE)
     return value, cut_shares(scales, unseen.outcome, mean, variance), np.hstack(slopes)
 
+# %% ../../nbs/inference/fill_in.ipynb #b7bef9b0
+def cut_corrections(model: MixedModel, scales: Scales, people: People, seen: Responses, unseen: Visits) -> np.ndarray:
+    "For each unseen visit and cut."
+    visits = seen.visits
+    mean, variance = cavities(visits, leave_one_out(model.cohort(visits), model.parameters))
+    errors = seen.above - cut_shares(scales, visits.outcome, mean, variance)
+    both = stacked_visits([visits, unseen])
+    nearest = abs(both.time[:, None] - usual_times(visits)).argmin(axis=1)
+    keys = np.c_[both.outcome, nearest, people.typical(both.x)[:, : len(people.levels)]]
+    cells = np.unique(np.nan_to_num(keys), axis=0, return_inverse=True)[1].ravel()
+    totals = summing(cells[: len(visits)], np.ones(len(visits)), cells.max() + 1)
+    averages = totals @ errors / (totals.sum(axis=1)[:, None] + 1)  # one more, so that a thin cell is shrunk
+    return averages[cells[len(visits) :]]
+
 # %% ../../nbs/inference/fill_in.ipynb #fbe116cf
 def filled_in(model: MixedModel, scales: Scales, people: People, outcomes: Sequence[int]) -> Responses:
     "The recorded responses, and the expected ones of these outcomes after each subject left."
@@ -101,6 +118,7 @@ def filled_in(model: MixedModel, scales: Scales, people: People, outcomes: Seque
     each = [unseen_visits(people, k) for k in outcomes]
     unseen = stacked_visits(each)
     value, above, slopes = expected_responses(model, scales, visits, unseen)
+    above = above + cut_corrections(model, scales, people, seen, unseen)
     both = stacked_visits([visits, unseen])
     order = np.lexsort((both.outcome, both.time, both.subject))
     real = np.arange(len(both)) < len(visits)

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MOST_LEVERAGE', 'MOST_FROM_PRIOR', 'LOGIT_PRIOR_SD', 'ADDED_EVENTS', 'SHARE_LINK', 'FEW_EVENTS', 'LOG_HAZARD',
-           'score_rows', 'stacked_scores', 'given_rows', 'joint_sandwich', 'hazard_influence', 'mixture_sandwich',
+           'score_rows', 'stacked_scores', 'given_entry', 'joint_sandwich', 'hazard_influence', 'mixture_sandwich',
            'class_influence', 'share_influence', 'subject_units', 'class_regression', 'class_averages', 'class_shares',
            'end_tallies', 'within_tallies', 'risk_estimate', 'accuracy_estimate']
 
@@ -24,7 +24,16 @@ from ..core.transforms import Link
 from ..engine.batches import Visits
 from ..engine.classes import class_model, class_positions, memberships
 from ..engine.clusters import batch_rows, cluster_root, clusters_of, square_roots
-from ..engine.hazard import HELD, Hazard, HazardPrior, event_rows_of, everyone, ghosts, hazard_scores
+from mam_longitudinal.engine.hazard import (
+    HELD,
+    EventRows,
+    Hazard,
+    HazardPrior,
+    event_rows_of,
+    everyone,
+    ghosts,
+    hazard_scores,
+)
 from ..engine.mean import Mean, normal_equations
 from ..engine.model import Block, BlockScores, Fit, MixedModel
 from ..engine.posterior import posteriors, solve_gain
@@ -52,8 +61,10 @@ def stacked_scores(fit: Fit, blocks: Iterable[Block]) -> BlockScores:
     return BlockScores(np.hstack([part.values for part in parts]), block_diag(*(part.precision for part in parts)))
 
 # %% ../../nbs/inference/scores.ipynb #841e4fd1
-def given_rows(columns: np.ndarray, z: np.ndarray, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    "The other rows' columns and Z, conditionally on the rows that are marked."
+def given_entry(columns: np.ndarray, z: np.ndarray, events: EventRows) -> tuple[np.ndarray, np.ndarray]:
+    "The other rows' columns and Z, conditionally on the working rows from before entry."
+    node = (np.arange(-z.shape[1], 0) + events.y.shape[1]) // events.records.count.shape[2]
+    given = (node >= 0) & (node < events.records.n_before)
     if not given.any():
         return columns, z
     gain = solve_gain(z[:, given])[0].transpose(0, 2, 1)
@@ -63,14 +74,15 @@ def given_rows(columns: np.ndarray, z: np.ndarray, given: np.ndarray) -> tuple[n
 
 def joint_sandwich(model: MixedModel, visits: Visits, categories: Sequence[int] = ()) -> tuple[Influence, np.ndarray]:
     "Of the mean's coefficients, and then the other blocks' parameters, the hazard's last. Also each unit's influence."
-    hazard = model.block(Hazard)
-    visits = everyone(hazard, visits)
+    hazard = model.find(Hazard)
+    delayed = bool(hazard and hazard.delayed)
+    visits = everyone(hazard, visits) if hazard else visits
     cohort = model.cohort(visits)
     parameters = model.parameters
     blocks = sorted(model.blocks, key=lambda block: not isinstance(block, Mean))
     scores = stacked_scores(Fit(model, cohort), blocks)
     values = scores.values
-    if hazard.delayed:
+    if delayed:
         cohort = cohort.with_parts(others=[model.cohort(ghosts(visits))])
         values = values - stacked_scores(Fit(model, cohort.others[0]), blocks).values
     size = len(parameters.mean)
@@ -79,7 +91,7 @@ def joint_sandwich(model: MixedModel, visits: Visits, categories: Sequence[int] 
     covariance = inverse(normal_equations(cohort, parameters)[0] + scores.precision[:size, :size])  # C
     slopes = covariance @ of_mean.T @ centred  # M
     rows, residual = score_rows(centred - of_mean @ slopes, scores.precision[size:, size:])
-    if hazard.delayed:
+    if delayed:
         own, ghostly = (
             part.by_subject(found.scores for found in hazard_scores(Fit(model, part), whole=True))
             for part in (cohort, *cohort.others)
@@ -89,15 +101,15 @@ def joint_sandwich(model: MixedModel, visits: Visits, categories: Sequence[int] 
     last = np.pad(np.c_[rows, residual], [(0, 0), (len(root) + size, 0)])
     stacks = []
     subjects = []
-    for events, post in zip(event_rows_of(cohort), posteriors(cohort.changed(shared=None), parameters), strict=True):
+    for place, post in enumerate(posteriors(cohort.changed(shared=None), parameters)):
         batch = post.batch
         who = visits.subject[batch.rows[:, 0]]
         shared = batch_rows(cohort, batch, len(root))
         columns = np.dstack([shared, batch.design, batch.design @ slopes, batch.y - batch.design @ parameters.mean])
-        node = (np.arange(-batch.y.shape[1], 0) + events.y.shape[1]) // len(hazard.coefficients)
-        before = (node >= 0) & (node < events.records.n_before)
-        stack = whitened(*given_rows(columns * post.root[..., None], post.z, before))
-        stacks.append(np.hstack([stack, last[who, None]]))
+        scaled = columns * post.root[..., None], post.z
+        if delayed:
+            scaled = given_entry(*scaled, event_rows_of(cohort)[place])
+        stacks.append(np.hstack([whitened(*scaled), last[who, None]]))
         subjects.append(who)
     start = np.pad(parameters.mean, (0, others.shape[1]))
     units = model_units(model, visits, stacks, subjects, root)

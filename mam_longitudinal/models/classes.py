@@ -26,6 +26,7 @@ from ..inference.contrasts import outcome_readers, stored_answers
 from ..inference.estimate import Influence, model_based
 from ..inference.scores import class_influence, end_tallies, mixture_sandwich, share_influence
 from .base import fitting
+from .fitting import refuse_baseline_copy
 from .trajectory import TrajectoryModel, check_wrapped
 from mam_longitudinal.procedures.classes import (
     FEWEST_MEMBERS,
@@ -188,6 +189,7 @@ def warn_of_weak_classes(supported: int, sizes: pd.Series) -> None:
 def fit_classes(model: Any, table: pd.DataFrame, asked: int | None) -> ClassFit:
     "`model` is the wrapped one, unfitted."
     base = clone(model).fit(table)._fit
+    refuse_baseline_copy(base, "LatentClassModel")
     limits = undeclared_limits(model, base)
     if any(limits.values()):
         model = with_limits(model, base.schema.outcomes, limits)

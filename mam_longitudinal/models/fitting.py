@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['MAX_BASIS', 'MAX_MEAN_CURVES', 'MAX_COEFFICIENTS', 'Solver', 'checked_design', 'basis_size', 'variance_options',
            'record_counts', 'gap_counts', 'refuse_all_at_limits', 'warn_of_aliases', 'family_note', 'settle_outcomes',
-           'family_results', 'warn_of_bad_records', 'baseline_categories', 'schedule_obstacle', 'protocol_fit',
-           'likelihood_fit', 'fit_visits']
+           'family_results', 'warn_of_bad_records', 'refuse_baseline_copy', 'baseline_categories', 'schedule_obstacle',
+           'protocol_fit', 'likelihood_fit', 'fit_visits']
 
 # %% ../../nbs/models/fitting.ipynb #b8b8bc1d
 import math
@@ -19,6 +19,7 @@ import pandas as pd
 
 from ..core.families import ABOVE, BELOW, Family
 from ..engine.bad_records import BadRecords
+from ..engine.baseline import FixedRecords
 from ..engine.batches import Visits
 from ..engine.design import VaryingDesign, aliased_covariates, varying_design
 from ..engine.model import Fit
@@ -197,6 +198,17 @@ def warn_of_bad_records(fit: TrajectoryFit, visits: Visits) -> None:
             warn(f"Column {name!r} has {count} visits that are far from their subjects' others. {fix}")
 
 # %% ../../nbs/models/fitting.ipynb #f08634dc
+def refuse_baseline_copy(fit: TrajectoryFit, wrapper: str) -> None:
+    "Classes and hazards follow a subject's whole curve, its start included."
+    block = fit.model.find(FixedRecords)
+    for k, j in enumerate([] if block is None else block.columns):
+        if j >= 0:
+            raise ValueError(
+                f"Column {fit.schema.covariates[j].name!r} is the first value of {fit.schema.outcomes[k]!r}, which "
+                f"{wrapper} needs as part of each curve. Take it out of the wrapped model's covariates and adjust."
+            )
+
+
 def baseline_categories(schema: Schema) -> list[int]:
     return [j for j, own in enumerate(schema.covariates) if own.levels and schema.baseline[j] and j != schema.cluster]
 

@@ -20,6 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..core.docstrings import documented
 from ..engine.batches import Visits, flat
+from ..engine.completion import completed_at
 from ..engine.curves import principal_components, subject_covariance
 from ..engine.prediction import draw_rows, wishart_roots
 from ..engine.predictive import Predictive, Predictor, Rows
@@ -293,7 +294,7 @@ class TrajectoryModel(Model):
         if not self._inner.extrapolate:
             return np.zeros(0)
         if is_outside(time):
-            warn_untested(self._first.schema, self._first.ends, time)
+            warn_untested(self._first.schema, self._first.ends, time, self._first.model.basis.periodic)
         return np.concatenate([time, *more])
 
     # Subjects
@@ -336,6 +337,12 @@ class TrajectoryModel(Model):
         new = first_few(name for name in gaps if name not in self._first.results.get("n_gaps", ()))
         if new:
             warn(f"Column {new} had no gaps in fitting. Rows with one get the column's average effect.")
+        known_at = completed_at(self._first.model, asked.time).all(axis=0)
+        if not known_at.all():
+            names = first_few(name for name, own in zip(schema.outcomes, known_at, strict=True) if not own)
+            warn(
+                f"Column {names} was never measured near some of these times, so it is NaN there. Fit it alone to forecast."
+            )
         return conditioned(self._fit, visits, self._reach(asked.time, visits.time), shared), asked
 
     def _quantiles(self, rows: Any, shares: dict[Any, float], history: Any, kind: str) -> pd.DataFrame:

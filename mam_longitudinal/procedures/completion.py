@@ -26,6 +26,7 @@ from mam_longitudinal.engine.completion import (
     solve_proximal,
 )
 from ..engine.covariance import NOISE_FLOOR, refit_covariance
+from ..engine.design import seen_range
 from ..engine.mean import fit_mean, level_model
 from ..engine.model import MixedModel
 from ..engine.posterior import Parameters
@@ -183,7 +184,8 @@ def fit_completion(visits: Visits, design: Design, settings: CompletionSettings,
     w = coefficients(cohort, parameters)
     optimisms = [optimism(model, own) for model, (own, _) in zip(alone, singles, strict=True)]
     factors = held_out_factors(sharing.folds, sharing.fits) * optimisms
-    blocks = NuclearNorm(grid, w.T @ w / len(w)), Calibration(factors)
+    ranges = seen_range(visits, np.ones(len(visits), bool))
+    blocks = NuclearNorm(grid, w.T @ w / len(w), ranges), Calibration(factors)
     edges = {name: value for fit in fits for name, value in fit.tuning.edges.items()}
     return Completed(
         model=MixedModel(basis, design, parameters, blocks, np.zeros((len(parameters.mean),) * 2)),

@@ -129,7 +129,7 @@ WILD_SHARE = 0.01  # of the values at each end are drawn in first, so that a few
 
 
 PILED = 0.05  # the least share of the records at a floor or a ceiling, for the law to have one
-PILE_Z = 2.5  # SDs by which the last value must be commoner than the next. So it takes nine subjects or more
+PILE_Z = 2.5  # SDs by which the last value must be commoner than the next. So it takes seven subjects or more
 
 
 def piled_end(values: np.ndarray, subject: np.ndarray, side: int) -> float | None:
@@ -137,8 +137,8 @@ def piled_end(values: np.ndarray, subject: np.ndarray, side: int) -> float | Non
     ends = np.unique(values)[::-side][:2]
     if len(ends) < 2:
         return None
-    last, before = (len(np.unique(subject[values == end])) for end in ends)
-    return float(ends[0]) if last - before > PILE_Z * np.sqrt(last + before) else None
+    excess = np.bincount(subject, 1.0 * (values == ends[0]) - (values == ends[1]))
+    return float(ends[0]) if excess.sum() > PILE_Z * np.linalg.norm(excess) else None
 
 
 ROUND_CEILINGS = (1.0, 100.0)  # of a proportion and of a percentage

@@ -177,12 +177,17 @@ def between_strata(curves: LevelCurves, count: int) -> LevelCurves:
     return replace(curves, against=np.vstack([other - first for other in others]))
 
 
-def warn_untested(schema: Schema, ends: Sequence[End], time: np.ndarray) -> None:
+def warn_untested(schema: Schema, ends: Sequence[End], time: np.ndarray, periodic: bool = False) -> None:
     for end in (end for end in ends if np.any(end.horizon(time) > end.tested + 1e-6)):
         limit = short_time(schema.clock.restore(np.array([1 + end.tested if end.time else -end.tested]))[0])
         warn(
             f"Some times in column {schema.time!r} are {'after' if end.time else 'before'} {limit}, which is as far as "
             "forecasts could be back-tested. There the curves and their bands rest on assumptions alone."
+            + (
+                f" They repeat every {schema.clock.span:.4g}, which is the range of the fitted times."
+                if periodic
+                else ""
+            )
         )
 
 

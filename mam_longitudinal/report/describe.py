@@ -68,6 +68,7 @@ def fixed_sentences(fit: TrajectoryFit) -> list[str]:
         else:
             column = schema.covariates[copies.columns[k]].name
             sentences.append(f"{column} is {name} at {when}, so the other visits were modelled given it (ANCOVA).")
+            sentences += ["Those first values were not screened for bad records."] if fit.robust else []
     return sentences
 
 

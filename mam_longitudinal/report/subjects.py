@@ -143,7 +143,7 @@ def filled_column(column: pd.Series, gaps: np.ndarray, values: np.ndarray) -> pd
     filled = pd.Series(cells, column.index, dtype=object)
     if isinstance(column.dtype, pd.CategoricalDtype):
         return filled.astype(column.dtype) if set(values) <= set(column.cat.categories) else filled.infer_objects()
-    if types.is_integer_dtype(column) and np.any(values.astype(float) % 1):
+    if (types.is_integer_dtype(column) or types.is_bool_dtype(column)) and np.any(values.astype(float) % 1):
         return filled.astype("Float64")
     try:
         return filled.astype(column.dtype)

@@ -274,7 +274,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         prior                   A `covariance_prior`"""),
     "nuclear_norm": (NuclearNorm, """
         grid                    Times that visits are rounded to
-        covariance:second       Of subjects' coefficients, mK by mK; by default the square of the loadings' product"""),
+        covariance:second       Of subjects' coefficients, mK by mK; by default the square of the loadings' product
+        ranges                  For each outcome, the times outside which it is not predicted; by default none"""),
     "profiled_mean": (ProfiledMean, """
         smoothing               A `smoothing`
         restricted              Whether the fit was by REML

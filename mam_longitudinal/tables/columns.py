@@ -357,7 +357,10 @@ def outcome_values(column: pd.Series, family: Family) -> np.ndarray:
         kind = "An ordinal outcome takes the fitted grades" if family.cuts else "A binary outcome takes two"
         refuse_rows(column, third, fault, f"{kind}: correct those rows, or leave them empty.")
         return codes
-    y = numbers(column, "Correct those values or leave them empty. For labels, set family='binary' or 'ordinal'.")
+    y = numbers(
+        column,
+        "Correct those values or leave them empty. For labels, fit a mixed model with family='binary' or 'ordinal'.",
+    )
     fault, fix = family.requirement
     if family.unnamed:
         fix = f"The fitted data chose the family {family.name!r}. Correct those rows, or refit with family='gaussian'."

@@ -228,18 +228,19 @@ def read_roles(present: pd.Index, covariates: Any, given: Mapping[str, Any]) -> 
 def first_family(column: pd.Series, asked: str | None, exposure: Any, event: Any, given: Mapping[str, Any]) -> Family:
     "As far as the arguments and the labels decide it. A transform is estimated later."
     likelihood = given.get("likelihood", True)
+    given_auto = asked == "auto"
     if asked is None:
-        chosen = (
-            likelihood and given.get("automatic", True) and given.get("lower_limit") is given.get("upper_limit") is None
-        )
-        asked = "binary" if chosen and set(column.dropna().unique()) == {0, 1} else "gaussian"
+        limited = given.get("lower_limit") is not None or given.get("upper_limit") is not None
+        labelled = pd.to_numeric(column.astype(object), errors="coerce").isna().all()
+        evident = labelled or getattr(column.dtype, "ordered", False) or set(column.dropna().unique()) == {0, 1}
+        asked = "auto" if evident and likelihood and given.get("automatic", True) and not limited else "gaussian"
     check_choice("family", asked, (*FAMILIES, "auto"))
     labels = binary_labels(column, asked, event)
     if labels:
         return Binary(labels=labels)
     if asked == "ordinal" or (asked == "auto" and likelihood and getattr(column.dtype, "ordered", False)):
         return ordinal_family(column)
-    return Count() if asked == "count" or (asked == "auto" and exposure is not None) else Family()
+    return Count() if asked == "count" or (given_auto and exposure is not None) else Family()
 
 
 def first_families(table: pd.DataFrame, outcomes: list, given: Mapping[str, Any]) -> tuple[Family, ...]:
