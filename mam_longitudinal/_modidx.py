@@ -2890,6 +2890,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                  'mam_longitudinal/procedures/forecast.py'),
                                                       'mam_longitudinal.procedures.forecast.population_rule': ( 'procedures/forecast.html#population_rule',
                                                                                                                 'mam_longitudinal/procedures/forecast.py'),
+                                                      'mam_longitudinal.procedures.forecast.renewal_sd': ( 'procedures/forecast.html#renewal_sd',
+                                                                                                           'mam_longitudinal/procedures/forecast.py'),
                                                       'mam_longitudinal.procedures.forecast.tops': ( 'procedures/forecast.html#tops',
                                                                                                      'mam_longitudinal/procedures/forecast.py'),
                                                       'mam_longitudinal.procedures.forecast.untested_own_sd': ( 'procedures/forecast.html#untested_own_sd',

@@ -89,7 +89,7 @@ def plain(value):
         return {"columns": str(list(value)), "labels": str(labels.to_numpy().tolist()), "numbers": numbers}
     if isinstance(value, pd.Series) and not pd.api.types.is_numeric_dtype(value):
         return str(list(value))
-    return str(value) if isinstance(value, list | str) else np.asarray(value, float).tolist()
+    return str(value) if isinstance(value, list | str | dict) else np.asarray(value, float).tolist()
 
 
 def answers(model):

@@ -226,6 +226,6 @@ def test_every_argument_is_honoured_or_refused(estimator, argument):
     try:
         model.fit(trial())
     except ValueError as error:
-        assert argument in ("event_label", "exposure") and argument in str(error)
+        assert argument in ("event_label", "exposure", "covariance_type", "df") and argument in str(error)
     else:
         assert abs(numbers_of(model) - usual_numbers(estimator)).max() > 1e-9

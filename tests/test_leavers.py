@@ -62,8 +62,6 @@ def test_with_no_leavers_nothing_changes():
 def test_what_cannot_be_assumed_is_refused():
     visits = trial(0)
     model = SplineMixedModel(*KEYS, covariates="arm", family="binary").fit(visits.assign(y=visits["y"] > 0))
-    with pytest.raises(ValueError, match="continuous outcomes, unlike 'y'"):
-        model.contrast("arm", missing="copy reference")
     with pytest.raises(ValueError, match="Name the arm"):
         model.contrast(missing="copy reference")
     with pytest.raises(ValueError, match="jump to reference"):

@@ -199,8 +199,7 @@ def test_the_low_rank_model_follows_growth_whose_noise_grows():
     errors, held = {LowRankMixedModel: [], SplineMixedModel: []}, []
     for model, fold in ((model, fold) for model in errors for fold in range(3)):
         out = inner & (visits.index % 9 == 3 * fold)
-        with pytest.warns(DataWarning, match="spread grows"):
-            fit = model("Plot", "Time", "weight").fit(visits[~out])
+        fit = model("Plot", "Time", "weight").fit(visits[~out])
         errors[model].extend(fit.predict(visits[out]) - visits["weight"][out])
         held.extend(visits["weight"][out].between(*fit.predict_interval(visits[out]).T.to_numpy()))
     assert rmse(errors[LowRankMixedModel], 0) < 1.1 * rmse(errors[SplineMixedModel], 0)

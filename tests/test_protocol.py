@@ -66,7 +66,7 @@ def test_a_covariance_that_cannot_be_fitted_says_why(change, options, message):
 
 def test_a_wrapper_refuses_a_named_covariance():
     for wrapper in (LatentClassModel(mmrm(*KEYS)), JointModel(mmrm(*KEYS), "until", "died")):
-        with pytest.raises(ValueError, match="takes no named covariance"):
+        with pytest.raises(ValueError, match="takes no covariance_type"):
             wrapper.fit(trial().assign(until=9, died=trial()["id"] % 2))
 
 

@@ -337,12 +337,10 @@ class TrajectoryModel(Model):
         new = first_few(name for name in gaps if name not in self._first.results.get("n_gaps", ()))
         if new:
             warn(f"Column {new} had no gaps in fitting. Rows with one get the column's average effect.")
-        known_at = completed_at(self._first.model, asked.time).all(axis=0)
-        if not known_at.all():
-            names = first_few(name for name, own in zip(schema.outcomes, known_at, strict=True) if not own)
-            warn(
-                f"Column {names} was never measured near some of these times, so it is NaN there. Fit it alone to forecast."
-            )
+        known_at = completed_at(self._first.model, asked.time)
+        names = first_few(name for name, own in zip(schema.outcomes, known_at.T, strict=True) if not own.all())
+        if names:
+            warn(f"Column {names} is NaN at times near which it was never measured. Fit it alone to forecast it.")
         return conditioned(self._fit, visits, self._reach(asked.time, visits.time), shared), asked
 
     def _quantiles(self, rows: Any, shares: dict[Any, float], history: Any, kind: str) -> pd.DataFrame:
@@ -383,8 +381,9 @@ class TrajectoryModel(Model):
         """Fill each gap in a table's outcomes, from that subject's recorded values of every outcome.
 
         A continuous outcome gets the value of `predict`, held to any limits. A count, a grade or a yes or no gets the
-        median of its predictive law, in its own labels. Filled values vary less than real ones, so for standard errors
-        in a later analysis use `simulate`.
+        median of its predictive law, in its own labels. `SoftLongitudinalImpute` has no such law, and always gives the
+        value of `predict`. Filled values vary less than real ones, so for a later analysis's standard errors use
+        `simulate`.
 
         Parameters
         ----------
@@ -1381,4 +1380,4 @@ def check_wrapped(model: Any, wrapper: str) -> None:
             f"{type(model).__name__}."
         )
     if getattr(model, "covariance_type", None) is not None:
-        raise ValueError(f"{wrapper} takes no named covariance. Wrap SplineMixedModel('id', 'time', 'y') instead.")
+        raise ValueError(f"{wrapper} takes no covariance_type. Wrap SplineMixedModel('id', 'time', 'y') instead.")

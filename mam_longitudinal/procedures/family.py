@@ -119,8 +119,9 @@ def discrete_candidates(y: np.ndarray) -> list[Family]:
     if not Count().invalid(y).any() and np.median(y) <= LARGEST_COUNT:
         found.append(Count())
     few = 2 < len(values) <= min(FEW_GRADES, len(y) / RECORDS_A_GRADE)
-    if few and not np.any(values % 1) and not has_long_step(values):
-        found.append(Ordinal(labels=tuple(int(value) for value in values)).started(y))
+    if few and not np.any(values % 0.5) and not has_long_step(values):
+        labels = values if np.any(values % 1) else values.astype(int)
+        found.append(Ordinal(labels=tuple(labels.tolist())).started(y))
     return found
 
 # %% ../../nbs/procedures/family.ipynb #abbc6f3e

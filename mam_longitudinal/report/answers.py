@@ -360,9 +360,8 @@ def require_visits_of(fit: TrajectoryFit, time: np.ndarray) -> None:
     knots = [*fit.model.basis.knots, *fit.schema.clock.unit(pd.Series(fit.schedule))]
     others = time[~np.isclose(time[:, None], knots).any(axis=1)]
     if len(others):
-        asked, visits = (
-            first_few(map(short_time, own), 12) for own in (fit.schema.clock.restore(others), fit.schedule)
-        )
+        asked = first_few(map(short_time, fit.schema.clock.restore(others)), 12)
+        visits = first_few(map(short_time, pd.Series(fit.schedule)), 12)
         raise ValueError(
             f"An MMRM has a mean only at each visit, and {fit.schema.time} {asked} is not one of {visits}."
         )
