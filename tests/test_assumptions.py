@@ -243,7 +243,7 @@ def test_a_wrapper_refuses_the_baseline_as_an_adjuster():
 def test_completion_gives_no_number_where_an_outcome_was_never_seen():
     visits = table(hidden(visits=8)).assign(b=lambda v: (v["y"] + v["week"]).where(v["week"] < 3))
     model = SoftLongitudinalImpute("id", "week", ["y", "b"]).fit(visits)
-    with pytest.warns(DataWarning, match="'b' was never measured near"):
+    with pytest.warns(DataWarning, match="'b' is NaN at times near which"):
         filled = model.impute(visits)
     assert filled["b"].isna().equals(visits["week"] > 2)
     assert model.mean_curve([1, 7]).isna().to_numpy().tolist() == [[False, False], [False, True]]
