@@ -267,3 +267,128 @@ def test_the_job_validates_several_horizons_on_a_new_file(tmp_path, monkeypatch)
     assert set(pd.read_csv("results/risks.csv")["within"]) == {1, 2}
     assert main(["predict", "results/model.mam", "new.csv", "--history", "new.csv", "--out", "curves"]) == 0
     assert_allclose(pd.read_csv("curves/predicted.csv")["predicted"], model.predict(new, new), atol=1e-4)
+
+
+def cut_at(visits, end):
+    event = visits["event"] * (visits["until"] <= end)
+    return visits.assign(event=event, until=visits["until"].clip(upper=end)).query("t <= until")
+
+
+def test_validation_needs_follow_up_to_the_horizon():
+    whole, short = (
+        fitted().validate([1], 3, visits=own) for own in (new_cohort(), cut_at(new_cohort(), 1460 / 365.25))
+    )
+    assert_allclose(short, whole, atol=0.01)
+    with pytest.raises(ValueError, match="'until' ends at 3.5 for those followed at 1"):
+        fitted().validate([1], 3, visits=cut_at(new_cohort(), 3.5))
+    with pytest.raises(ValueError, match="no events in the new cohort"):
+        fitted().validate([1], 3, visits=new_cohort().assign(event=0))
+
+
+@pytest.mark.parametrize("entry", ["start", None])
+def test_a_peak_after_each_subjects_own_entry(entry, tmp_path):
+    visits = cohort(n=400, rate=0.08 + 3 * np.exp(-20 * GRID))
+    first = visits.groupby("id").first()
+    start = pd.Timestamp("2010-01-01") + pd.to_timedelta(np.random.default_rng(3).integers(2900, size=400), "D")
+    dates = {name: start[visits["id"]] + pd.to_timedelta(365 * visits[name], "D") for name in ("start", "t", "until")}
+    with silenced():
+        model = joint({"n_basis": 4}, entry=entry, association=["value", "slope"]).fit(visits.assign(**dates))
+        assert not model.hazard_ratios()["p"].iloc[1] < 0.01
+    assert model.mean_curve(pd.to_datetime(["2016-01-01"]))["y"].item() == pytest.approx(0.1, abs=0.25)
+    assert "on the time since each subject's" in str(model.summary())
+    model.save(tmp_path / "model.mam")
+    day = pd.Timestamp("2015-01-01")
+    new = pd.DataFrame({"id": -1 - first.index, "t": day, "start": day, "y": first["y"]})
+    risk = ml.load(tmp_path / "model.mam").predict_risk(new, at=day, within=30)
+    assert risk.mean() == pytest.approx(np.mean(first["until"] < 30 / 365), abs=0.03)
+    if entry:
+        with pytest.raises(ValueError, match="'start' is missing"):
+            model.predict_risk(new.drop(columns="start"), at=day, within=30)
+
+
+def test_a_first_value_during_follow_up_is_not_carried_back():
+    visits = cohort(began=np.random.default_rng(1).uniform(0, 4, 300))
+    starts = visits.query("t == 0 and began < until").assign(t=lambda rows: rows["began"], y=np.nan, treated=1)
+    visits["treated"] = np.where(visits["began"] < visits["until"], np.nan, 0)
+    with silenced(), pytest.raises(ValueError, match="'treated' is first recorded after entry.*held at entry"):
+        joint(covariates="treated").fit(pd.concat([visits, starts]))
+
+
+def test_a_baseline_covariate_may_stand_beside_the_event():
+    visits = cohort(arm=np.resize(["a", "b"], 300))
+    visits["arm"] = visits["arm"].mask(visits["id"].duplicated(keep="last"))
+    assert_allclose(joint(covariates="arm").fit(visits).hazard_ratios(), fitted().hazard_ratios())
+
+
+def test_sites_that_differ_in_risk_give_the_slope_no_ratio():
+    site = np.arange(300) // 20
+    visits = cohort(3, rate=0.1 * np.exp(np.linspace(-2, 2, 15))[site, None], site=site)
+    model = joint({"cluster": "site", "n_basis": 4}, association=["value", "slope"]).fit(visits)
+    with silenced():
+        assert not model.hazard_ratios().loc["y, slope", "p"] < 0.05
+
+
+def test_values_from_before_entry_alone_are_not_in_other_units():
+    visits = cohort(length=9, rate=0.02, slope=0)
+    back = np.random.default_rng(1).uniform(0.1, 1, 300)[visits["id"]]
+    visits = visits.query("t < 4").assign(t=-visits["t"] * back, until=visits["until"].clip(upper=4))
+    visits["event"] *= visits["until"] < 4
+    assert_risks_are_the_shares(joint(entry="start").fit(visits), visits, [(0, 4)], 0.02)
+
+
+def test_a_covariate_on_the_wrong_scale_has_the_robust_error():
+    """Lin and Wei's, for Cox's model."""
+    z = np.random.default_rng(1).normal(size=600)
+    visits = cohort(n=600, link=0, rate=0.1 * np.exp(z)[:, None], crp=np.exp(0.7 * z))
+    ratio = np.log(joint(covariates="crp", association=[]).fit(visits).hazard_ratios().iloc[0, :3])
+    until, event, x = visits.groupby("id")[["until", "event", "crp"]].first().to_numpy().T
+    share = (until >= until[event == 1, None]) * np.exp(ratio["estimate"] * x)
+    share /= share.sum(axis=1, keepdims=True)
+    centred = x - share @ x[:, None]
+    scores = np.sum((np.eye(600)[event == 1] - share) * centred, axis=0)
+    robust = np.linalg.norm(scores) / np.sum(share * centred**2)
+    assert 0.95 * robust < (ratio["upper"] - ratio["lower"]) / 3.92 < 1.5 * robust
+
+
+def test_a_check_that_finds_half_the_events_shrinks_no_ratio():
+    arm = np.arange(1500) % 2
+    visits = cohort(n=1500, link=0, rate=0.6 * 4.0 ** arm[:, None], length=1, arm=arm)
+    visits = pd.concat([visits, visits.assign(t=0.5, y=visits["y"] + np.resize([0.3, -0.2, 0], 1500))]).assign(until=1)
+    hazards = -np.log1p(-visits.groupby("arm")["event"].mean())
+    ratio = joint(covariates="arm", association=[]).fit(visits).hazard_ratios()["estimate"].item()
+    assert ratio == pytest.approx(hazards[1] / hazards[0], rel=0.01)
+
+
+def test_a_slope_in_days_is_per_a_round_number_of_them():
+    years = cohort()
+    days = years.assign(t=400 * years["t"], until=400 * years["until"])
+    fits = [joint(association="slope").fit(own) for own in (years, days)]
+    per_year, per_100 = (np.log(fit.hazard_ratios()["estimate"]) for fit in fits)
+    assert per_100["y, slope per 100 t"] == pytest.approx(4 * per_year["y, slope"], rel=0.02)
+    assert "across a window of 1,200 in t" in fits[1].describe()
+
+
+def test_checks_that_are_roughly_yearly():
+    visits = cohort(n=400, rate=0.15)
+    visits["until"] = np.ceil(visits["until"]) + np.random.default_rng(1).normal(0, 0.04, 400)[visits["id"]]
+    model = joint().fit(visits)
+    assert_risks_are_the_shares(model, visits, [(0, 0.8), (1.2, 0.6), (2.2, 0.6)], 0.004)
+    assert_risks_are_the_shares(model, visits, [(0.75, 0.5), (1.75, 0.5)], 0.03)
+
+
+def test_a_covariate_in_other_units_gets_no_risk():
+    visits = cohort(age=np.random.default_rng(1).uniform(40, 80, 300))
+    model = joint(covariates="age").fit(visits)
+    history = visits.query("until > 1")
+    with pytest.raises(ValueError, match="'age' is far outside"):
+        model.predict_risk(history.assign(age=365 * history["age"]), at=1, within=1)
+    slip = history["id"].iloc[0]
+    with pytest.warns(DataWarning, match=rf"leave out id {slip} \(1 in all\)"):
+        model.validate([1], 1, visits=visits.assign(age=visits["age"].mask(visits["id"] == slip, 20_000)))
+
+
+def test_cross_validation_keeps_a_lone_level_in_every_refit():
+    visits = cohort(n=200, arm=np.r_[["other"], np.resize(["a", "b"], 199)])
+    model = joint(covariates="arm").fit(visits)
+    with pytest.warns(DataWarning, match=r"leave out id 0 \(1 in all\)"):
+        assert model.validate([0], 2, n_splits=2)["followed"].item() == 199

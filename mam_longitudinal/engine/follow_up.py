@@ -72,7 +72,7 @@ class FollowUp:
 # %% ../../nbs/engine/follow_up.ipynb #2b0e74b4
 @dataclass(frozen=True)
 class Timeline:
-    "The columns of k: the trend's, the steps', the masses', the covariates' and the jumps'."
+    "The columns of k: the trend's, the steps', the gaps', the masses', the covariates' and the jumps'."
 
     basis: Basis  # of the trend, which is held beyond the two `limits`
     limits: tuple[float, float]
@@ -80,11 +80,13 @@ class Timeline:
     masses: tuple[float, ...] = ()
     at_entry: bool = False  # whether the moment of entry is a last mass
     jumps: tuple[tuple[int, int, float, float], ...] = ()  # each one's cause, column of x, τ and p
+    gaps: tuple[tuple[float, float], ...] = ()
+    from_entry: bool = False  # whether the clock c starts at each subject's entry
 
     @property
     def size(self) -> int:
         "The number of the baseline's columns."
-        return self.basis.size + len(self.steps) + len(self.masses) + self.at_entry
+        return self.basis.size + len(self.steps) + len(self.gaps) + len(self.masses) + self.at_entry
 
     def mass_of(self, follow: FollowUp) -> np.ndarray:
         "The mass at which each subject's follow-up ended, or -1."
@@ -97,7 +99,8 @@ class Timeline:
         "(subjects, pieces, columns)."
         time = pieces.time[..., None] - INSTANT / 2
         share = ((pieces.node_time - self.limits[0]) / (self.limits[1] - self.limits[0])).clip(0, 1)
-        baseline = np.dstack([self.basis(share), time > self.steps]) * (pieces.mass < 0)[..., None]
+        gaps = [(start < time) & (time <= end) for start, end in self.gaps]
+        baseline = np.dstack([self.basis(share), time > self.steps, *gaps]) * (pieces.mass < 0)[..., None]
         masses = pieces.mass[..., None] == np.arange(len(self.masses) + self.at_entry)
         jumps = [pieces.x[..., [j]] * ((time > when) - after) for _, j, when, after in self.jumps]
         return np.concatenate([baseline, masses, pieces.x, *jumps], axis=2)
@@ -119,10 +122,10 @@ def midpoints(count: int) -> Rule:
 # %% ../../nbs/engine/follow_up.ipynb #d70f8808
 @dataclass(frozen=True)
 class Pieces:
-    "Every array starts (subjects, pieces), but for the nodes. The last piece has no length: it is the moment of exit."
+    "Every array starts (subjects, pieces), but for the nodes. The last piece is the moment of exit, of length u or zero."
 
     nodes: np.ndarray  # their times
-    time: np.ndarray
+    time: np.ndarray  # on the clock c
     node_time: np.ndarray  # at which the trend is taken
     length: np.ndarray
     place: np.ndarray  # its node's, or a fraction between two
@@ -142,15 +145,17 @@ class Pieces:
         return Pieces(*(np.hstack([own, getattr(other, name)]) for name, own in vars(self).items()))
 
 
-def cut_up(timeline: Timeline, follow: FollowUp, rule: Rule, entering: bool = True) -> Pieces:
-    "Unless the subjects are `entering`, they have already passed the moment of entry."
+def cut_up(timeline: Timeline, follow: FollowUp, rule: Rule, entered: np.ndarray | None = None) -> Pieces:
+    "For another period than the one that starts with the moment of entry, say when the subjects `entered`."
     shares, weights = rule
     count = len(follow)
     start = follow.entry[:, None]
     end = follow.until[:, None]
     nodes = start + (end - start) * shares
     edges = np.cumsum(weights)
-    cuts = np.c_[start, start + (end - start) * edges, np.tile(timeline.steps, (count, 1)), follow.change_times()]
+    zero = timeline.from_entry * (start if entered is None else entered[:, None])
+    steps = zero + np.r_[timeline.steps, np.ravel(timeline.gaps)]
+    cuts = np.c_[start, start + (end - start) * edges, steps, follow.change_times()]
     cuts = np.sort(cuts.clip(start, end), axis=1)
     middles = (cuts[:, 1:] + cuts[:, :-1]) / 2
     stretch = np.searchsorted(edges[:-1], (middles - start) / (end - start + 1e-300))
@@ -159,18 +164,18 @@ def cut_up(timeline: Timeline, follow: FollowUp, rule: Rule, entering: bool = Tr
     reached = (start + INSTANT < masses) & (masses < end + INSTANT)
     if timeline.at_entry:
         masses = np.c_[masses, start + INSTANT]
-        reached = np.c_[reached, np.full(count, entering)]
+        reached = np.c_[reached, np.full(count, entered is None)]
     which = np.tile(np.arange(masses.shape[1]), (count, 1))
     last = timeline.mass_of(follow)
-    halved = (which == last[:, None]) & (follow.cause[:, None] > 0)
+    struck = (which == last[:, None]) & (follow.cause[:, None] > 0)
     beside = np.interp((masses - start) / (end - start + INSTANT), shares, np.arange(len(shares)))
 
     time = np.c_[middles, masses, np.maximum(end, start + INSTANT)]
     return Pieces(
         nodes,
-        time,
+        time - zero,
         node_time=np.c_[np.take_along_axis(nodes, stretch, axis=1), masses, end],
-        length=np.c_[np.diff(cuts), reached - halved / 2, np.zeros(count)],
+        length=np.c_[np.diff(cuts), reached & ~struck, struck.any(axis=1) / 2],
         place=np.c_[stretch, beside, np.full(count, len(shares) - 1)],
         mass=np.c_[np.full(middles.shape, -1), which, last],
         x=follow.x_at(time),

@@ -4,12 +4,12 @@
 
 # %% auto #0
 __all__ = ['WINDOW_GAPS', 'LEAST_WINDOW', 'LATE_DAMPING', 'ANCHORS', 'NORMAL_PRIOR', 'SHRUNK', 'HALF_EVENT', 'HELD', 'STEP_SDS',
-           'IDLE_DF', 'SITE_STEPS', 'SITE_ERROR', 'SITE_REACH', 'LEAST_RATE', 'RISK_DRAWS', 'LEAST_PART', 'LEAST_SHARE',
-           'slope_window', 'slope_anchors', 'slope_weights', 'MarkerRows', 'marker_rows', 'HazardPrior', 'Hazard',
-           'EventRecords', 'event_records', 'blank_visits', 'everyone', 'living', 'ghosts', 'poisson_sites',
-           'normal_draws', 'Sites', 'ghost_sites', 'EventRows', 'cluster_doubt', 'mean_features', 'event_rows_of',
-           'event_rows', 'event_normaliser', 'HazardScores', 'skew_score', 'batch_scores', 'hazard_scores',
-           'hazard_step']
+           'IDLE_DF', 'SITE_STEPS', 'SITE_ERROR', 'SITE_REACH', 'LEAST_RATE', 'RISK_DRAWS', 'LEAST_PART', 'LEAST_MASS',
+           'LEAST_SHARE', 'slope_window', 'slope_anchors', 'slope_weights', 'MarkerRows', 'marker_rows', 'HazardPrior',
+           'Hazard', 'EventRecords', 'event_records', 'blank_visits', 'everyone', 'living', 'ghosts', 'poisson_sites',
+           'normal_draws', 'Sites', 'ghost_sites', 'mass_share', 'settled_share', 'EventRows', 'cluster_doubt',
+           'mean_features', 'event_rows_of', 'event_rows', 'event_normaliser', 'HazardScores', 'skew_score',
+           'batch_scores', 'hazard_scores', 'information_root', 'hazard_step']
 
 # %% ../../nbs/engine/hazard.ipynb #afb23ff3
 from collections.abc import Sequence
@@ -110,7 +110,9 @@ def marker_rows(
         slope = slopes(k)
         features += [columns(rows, inside, k) + reach[..., None] * slope, slope]
     widths = np.cumsum([batch.basis.shape[2], batch.design.shape[2], size])
-    return MarkerRows(*np.split(np.stack(features, axis=2), widths, axis=3))
+    basis, design, cluster, fixed = np.split(np.stack(features, axis=2), widths, axis=3)
+    cluster[:, :, 1::2] = 0
+    return MarkerRows(basis, design, cluster, fixed)
 
 # %% ../../nbs/engine/hazard.ipynb #4d2595b0
 NORMAL_PRIOR, SHRUNK, HALF_EVENT, HELD = 0, 1, -1, -2  # codes for the kinds of prior
@@ -159,7 +161,7 @@ class Hazard(Block):
     delayed: bool = False  # whether the time from the origin to a subject's entry counts in its likelihood
     bounds: np.ndarray | None = None  # each outcome's least and greatest fitted value, roughly
     scales: Scales | None = None  # of the outcomes, if a subject's curve starts at its own baseline
-    whole: bool = True  # whether the curve that the hazard follows has the cluster's in it
+    whole: bool = True  # whether the value that the hazard follows has the cluster's curve in it
 
     stage = Stage.EVENT
 
@@ -218,7 +220,7 @@ def event_records(hazard: Hazard, cohort: Cohort, batch: Batch) -> EventRecords:
     parts = [] if ghostly else [cut_up(hazard.timeline, follow, radau())]
     if hazard.delayed:
         before = follow.between(np.minimum(cast(float, hazard.origin), follow.entry), follow.entry)
-        parts.insert(0, cut_up(hazard.timeline, before, radau(), entering=False))
+        parts.insert(0, cut_up(hazard.timeline, before, radau(), follow.entry))
     pieces = reduce(Pieces.then, parts)
     pieces = replace(pieces, length=pieces.length * (who >= 0)[:, None])
     count = np.zeros((*pieces.nodes.shape, len(hazard.coefficients)))
@@ -314,6 +316,32 @@ def ghost_sites(mean: np.ndarray, kernel: np.ndarray) -> Sites:
     log_chance = logsumexp(-rates.sum(axis=1), axis=1) - np.log(RISK_DRAWS)
     return Sites(working[..., 0], np.maximum(1 - explained, LEAST_PART), turn @ mixing, log_chance)
 
+# %% ../../nbs/engine/hazard.ipynb #1b511357
+LEAST_MASS = 1e-3  # the least H in these formulas, below which their two terms cancel to rounding error
+
+
+def mass_share(total: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    "The mean, variance and entropy of u, for each H."
+    total = np.maximum(total, LEAST_MASS)
+    chance = -np.expm1(-total)
+    mean = 1 / total - (1 - chance) / chance
+    return mean, 1 / total**2 - (1 - chance) / chance**2, np.log(chance / total) + mean * total
+
+
+def settled_share(
+    mean: np.ndarray, kernel: np.ndarray, count: np.ndarray, last: np.ndarray, share: np.ndarray
+) -> np.ndarray:
+    "ū, from a guess. `mean` is with that guess, and `last` is the part of each record's exposure that it makes."
+    stretch = np.ones(len(share))
+    for _ in range(SITE_STEPS):
+        growth = 1 + last * (stretch[:, None] - 1)
+        rate = poisson_sites(mean + np.log(growth), kernel, count)[1]
+        before = stretch
+        stretch = mass_share(np.sum(rate * last / growth, axis=1) / share)[0] / share
+        if abs(stretch - before).max() < 10 * SITE_ERROR:
+            break
+    return stretch * share
+
 # %% ../../nbs/engine/hazard.ipynb #d0c6d1aa
 @dataclass(frozen=True)
 class EventRows(MoreRows):
@@ -325,6 +353,7 @@ class EventRows(MoreRows):
     known: np.ndarray  # the part of each row's η that depends on none of the marker's parameters
     ending: np.ndarray  # the log of the known factor by which each subject's event differs from its last record
     log_chance: np.ndarray | None  # for ghosts
+    share_variance: np.ndarray  # of u, over its squared mean, for an event at a mass
 
 
 def cluster_doubt(cohort: Cohort, post: Posterior, marker: MarkerRows, loadings: np.ndarray) -> np.ndarray:
@@ -361,21 +390,33 @@ def event_rows(hazard: Hazard, model: MixedModel, cohort: Cohort, batch: Batch, 
         "A row for each node and cause."
         return (hazard.association @ features).reshape(*shape, features.shape[3])
 
-    exposure = exposures(hazard.timeline, records.pieces, hazard.known.T).reshape(shape)
-    known = np.log(exposure + LEAST_RATE**2) + np.sum(by_row(doubt) ** 2, axis=2) / 2
-    mean = known + by_row(mean_features(cohort, post, marker, parameters)[..., None])[..., 0]
+    exposure = exposures(hazard.timeline, records.pieces, hazard.known.T).reshape(shape) + LEAST_RATE**2
+    spread = np.sum(by_row(doubt) ** 2, axis=2) / 2
+    of_marker = spread + by_row(mean_features(cohort, post, marker, parameters)[..., None])[..., 0]
     fixed = by_row(marker.fixed)
     basis = by_row(marker.basis)
     z = basis @ parameters.loadings
     taken_up = (z @ post.z.transpose(0, 2, 1)) @ (post.gain @ z.transpose(0, 2, 1))
     count = records.count.reshape(shape)
     kernel = z @ z.transpose(0, 2, 1) - taken_up
+    at_exit = hazard.timeline.columns(records.pieces.last())[:, 0] @ hazard.known.T
+    at_mass = np.exp(np.minimum(at_exit, 30))[:, None] * np.eye(records.count.shape[1])[-1, :, None]
+    at_mass = at_mass.reshape(shape)
+    length = records.pieces.length.copy()
+    struck = length[:, -1] > 0
+    if struck.any():
+        parts = of_marker + np.log(exposure), kernel, count, length[:, -1:] * at_mass / exposure, length[:, -1]
+        length[struck, -1] = settled_share(*(part[struck] for part in parts))
+        exposure += (length - records.pieces.length)[:, -1:] * at_mass
+        records = replace(records, pieces=replace(records.pieces, length=length))
+    known = spread + np.log(exposure)
+    mean = of_marker + np.log(exposure)
     if np.all(batch.frequency < 0):
         sites = ghost_sites(mean, kernel)
     else:
         working, precision = poisson_sites(mean, kernel, count)
         sites = Sites(working, 1 / precision, np.eye(shape[1]))
-    at_exit = hazard.timeline.columns(records.pieces.last())[:, 0] @ hazard.known.T
+    share, variance, entropy = mass_share(np.sum(at_mass / exposure / sites.variance, axis=1))
     return EventRows(
         y=sites.working - (sites.mixing @ (known[..., None] + fixed))[..., 0],
         basis=sites.mixing @ basis,
@@ -386,8 +427,9 @@ def event_rows(hazard: Hazard, model: MixedModel, cohort: Cohort, batch: Batch, 
         marker=marker,
         doubt=doubt,
         known=known + fixed[..., 0],
-        ending=np.sum(records.count[:, -1] * at_exit, axis=1) - np.sum(count * known, axis=1),
+        ending=np.sum(records.count[:, -1] * at_exit, axis=1) - np.sum(count * known, axis=1) + struck * entropy,
         log_chance=sites.log_chance,
+        share_variance=variance / share**2,
     )
 
 # %% ../../nbs/engine/hazard.ipynb #be96438d
@@ -411,7 +453,7 @@ class HazardScores:
     scores: np.ndarray  # U, for each subject
     skew: np.ndarray  # what the likelihood's gradient has beyond the bound's
     curvature: np.ndarray  # H
-    missing: np.ndarray  # DPD'
+    missing: np.ndarray  # the variance of U over the posterior
     expected: np.ndarray  # the number of events in each piece after entry: (causes, subjects, pieces)
 
 
@@ -440,6 +482,7 @@ def batch_scores(
     curvatures = []
     slopes = []
     expected = []
+    at_mass = []
     for known, alpha, count in zip(
         hazard.known, hazard.association, np.moveaxis(rows.records.count, 2, 0), strict=True
     ):
@@ -453,6 +496,7 @@ def batch_scores(
         scores.append(count[:, -1:] * np.c_[columns[:, -1], features[:, -1]] - weighted.sum(axis=1))
         skews.append(np.pad(skew_score(alpha, z, zp, rate), [(0, 0), (size, 0)]))
         expected.append(rates.sum(axis=2))
+        at_mass.append(expected[-1][:, -1:] * np.c_[columns[:, -1], tilted[:, -1]])
         curvature = np.empty((weighted.shape[2],) * 2)
         curvature[:size, :size] = flat(expected[-1][..., None] * columns).T @ flat(columns)
         curvature[:, size:] = flat(weighted).T @ flat(tilted)
@@ -462,7 +506,8 @@ def batch_scores(
         slopes.append(-weighted.transpose(0, 2, 1) @ (alpha @ z))
         slopes[-1][:, size:] += np.einsum("ig,igfq->ifq", count - rate, z)
     d = np.concatenate(slopes, axis=1)
-    missing = np.tensordot(d @ p, d, ((0, 2), (0, 2)))
+    of_share = np.hstack(at_mass)
+    missing = np.tensordot(d @ p, d, ((0, 2), (0, 2))) + of_share.T * rows.share_variance @ of_share
     return HazardScores(np.hstack(scores), np.hstack(skews), block_diag(*curvatures), missing, np.array(expected))
 
 
@@ -479,14 +524,19 @@ def hazard_scores(fit: Fit, whole: bool = False) -> list[HazardScores]:
 LEAST_SHARE = 0.2  # of H, below which the marginal information may not fall, as it is only approximate
 
 
+def information_root(prior: HazardPrior, parts: Sequence[HazardScores]) -> np.ndarray:
+    "R, with RR' the inverse of the marginal information and the prior's precision."
+    root = inverse_root(sum(part.curvature for part in parts) + np.diag(prior.precision))[0]
+    lost, axes = np.linalg.eigh(root.T @ sum(part.missing for part in parts) @ root)
+    return root @ axes / np.sqrt(np.maximum(1 - lost, LEAST_SHARE))
+
+
 def hazard_step(hazard: Hazard, parts: Sequence[HazardScores]) -> tuple[Hazard, float]:
     "One Newton step, of at most one for each column's unit, and the gain that a full one expects."
     prior = cast(HazardPrior, hazard.prior)
     psi = hazard.coefficients
     score = sum(np.sum(part.scores + part.skew, axis=0) for part in parts) + prior.gradient(psi)
-    root = inverse_root(sum(part.curvature for part in parts) + np.diag(prior.precision))[0]
-    lost, axes = np.linalg.eigh(root.T @ sum(part.missing for part in parts) @ root)
-    root = root @ axes / np.sqrt(np.maximum(1 - lost, LEAST_SHARE))
+    root = information_root(prior, parts)
     step = (root @ (score @ root)).reshape(psi.shape)
     psi = psi + step / max(abs(step * prior.unit).max(), 1)
     hazard = replace(hazard, coefficients=psi, prior=prior.updated(psi, root @ root.T))

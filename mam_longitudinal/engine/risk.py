@@ -102,7 +102,7 @@ def subject_risks(
         past = cast(FollowUp, hazard.follow).of(who)
         held = replace(past, x=past.x_at(past.until[:, None] + INSTANT)[:, 0], changes=None)
         for place, horizon in enumerate(horizons):
-            pieces = cut_up(hazard.timeline, held.between(past.until, horizon), midpoints(RISK_STEPS), entering=False)
+            pieces = cut_up(hazard.timeline, held.between(past.until, horizon), midpoints(RISK_STEPS), past.entry)
             features = drawn_features(model, cohort, post, pieces.nodes, changes)
             yield who, place, incidence(step_hazards(hazard.timeline, pieces, features, psi))
 

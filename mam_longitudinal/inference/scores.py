@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['MOST_LEVERAGE', 'MOST_FROM_PRIOR', 'LOGIT_PRIOR_SD', 'ADDED_EVENTS', 'SHARE_LINK', 'FEW_EVENTS', 'LOG_HAZARD',
-           'score_rows', 'stacked_scores', 'given_entry', 'joint_sandwich', 'hazard_influence', 'mixture_sandwich',
-           'class_influence', 'share_influence', 'subject_units', 'class_regression', 'class_averages', 'class_shares',
-           'end_tallies', 'within_tallies', 'risk_estimate', 'accuracy_estimate']
+           'score_rows', 'stacked_scores', 'given_entry', 'observed_bread', 'joint_sandwich', 'hazard_influence',
+           'mixture_sandwich', 'class_influence', 'share_influence', 'subject_units', 'class_regression',
+           'class_averages', 'class_shares', 'end_tallies', 'within_tallies', 'risk_estimate', 'accuracy_estimate']
 
 # %% ../../nbs/inference/scores.ipynb #555b79c5
 from collections.abc import Iterable, Sequence
@@ -33,6 +33,7 @@ from mam_longitudinal.engine.hazard import (
     everyone,
     ghosts,
     hazard_scores,
+    information_root,
 )
 from ..engine.mean import Mean, normal_equations
 from ..engine.model import Block, BlockScores, Fit, MixedModel
@@ -70,6 +71,18 @@ def given_entry(columns: np.ndarray, z: np.ndarray, events: EventRows) -> tuple[
     gain = solve_gain(z[:, given])[0].transpose(0, 2, 1)
     root = square_roots(np.eye(z.shape[2]) - gain @ z[:, given])
     return columns[:, ~given] - z[:, ~given] @ gain @ columns[:, given], z[:, ~given] @ root
+
+
+def observed_bread(fit: Fit, modelled: np.ndarray) -> np.ndarray:
+    "(T'BT)⁻¹B, from B⁻¹."
+    root = information_root(cast(HazardPrior, fit.model.block(Hazard).prior), hazard_scores(fit))
+    bread = inverse(modelled)
+    own = slice(-len(root), None)
+    excess, axes = np.linalg.eigh(root.T @ bread[own, own] @ root)
+    root = root @ axes
+    widening = np.eye(len(bread))  # T⁻¹
+    widening[own, own] = root * np.sqrt(np.maximum(excess, 1)) @ np.linalg.inv(root)
+    return widening @ modelled @ widening.T @ bread
 
 
 def joint_sandwich(model: MixedModel, visits: Visits, categories: Sequence[int] = ()) -> tuple[Influence, np.ndarray]:
@@ -113,7 +126,11 @@ def joint_sandwich(model: MixedModel, visits: Visits, categories: Sequence[int] 
         subjects.append(who)
     start = np.pad(parameters.mean, (0, others.shape[1]))
     units = model_units(model, visits, stacks, subjects, root)
-    return sandwich(units, start, scores.precision, 0 * start, categories)[1:]
+    _, influence, by_unit = sandwich(units, start, scores.precision, 0 * start, categories)
+    if hazard is None:
+        return influence, by_unit
+    change = observed_bread(Fit(model, cohort), influence.modelled)
+    return replace(influence_on(influence, change), modelled=influence.modelled), by_unit @ change.T
 
 # %% ../../nbs/inference/scores.ipynb #505c4860
 MOST_FROM_PRIOR = 0.5  # of a ratio's variance. Beyond that its interval would say more of the prior than of the data

@@ -33,7 +33,6 @@ from mam_longitudinal.report.events import (
     held_out_risks,
     joined_marker,
     joint_results,
-    risk_columns,
     risk_table,
     survivor_table,
     unidentified_note,
@@ -57,6 +56,8 @@ from ..tables.visits import Subjects
 def fit_with_events(model: Any, table: pd.DataFrame, given: Mapping[str, Any]) -> JointFit:
     "`model` is the marker's, unfitted. `given` holds the joint model's arguments."
     columns, subjects = read_outcomes_of(table, model.subject, given)
+    if not columns.causes:
+        raise ValueError(f"Column {columns.event!r} has no events, so no hazard can be fitted. Fit the marker alone.")
     marker = clone(model).fit(table)._fit
     refuse_baseline_copy(marker, "JointModel")
     schema = marker.schema
@@ -91,13 +92,14 @@ class JointModel(TrajectoryModel):
         The column that says how it ended: 1 or True for the event, and 0 or False for censoring.
     covariates : list of str, optional
         Columns that enter the hazard. One that changes holds from its row until the next, and a row needs no value of
-        the marker to record a change.
+        the marker to record a change. Each subject needs a value at entry.
     censored : optional
         For any other coding of `event`, the value or values that mean no event. Each other is a competing cause.
     entry : str, optional
-        The column of times from which subjects were at risk. By default it is each one's first visit. If entry is
-        delayed, the curves are of everyone at risk at the first entry, and not just of those who reached theirs.
-        On dates, that holds only if `entry` is named.
+        The column of times from which subjects were at risk. By default it is each one's first visit. If events follow
+        entry itself, as deaths follow an operation, the baseline hazard is on the time since then. Otherwise, unless
+        time is a date, late entry counts as delayed: the curves are of everyone at risk at the first entry, and not
+        just of those who reached theirs.
     association : list of {'value', 'slope'}
         What the hazard takes from each marker.
 
@@ -177,9 +179,10 @@ class JointModel(TrajectoryModel):
     def hazard_ratios(self, level: float = 0.95) -> pd.DataFrame:
         """For one unit of each covariate, of each marker's true value, and of its slope per unit of time.
 
-        With dates, a slope is per year. A marker's unit is on the scale that its label names, such as the logarithm's,
-        and `summary` spells it out. If a covariate's ratio changes with time, its row is the geometric mean over the
-        events, and further rows give it by period.
+        With dates, a slope is per year. If the visits span 30 units of time or more, it is per 10, 100 or so on, as its
+        label says. A marker's unit is on the scale that its label names, such as the logarithm's, and `summary` spells
+        it out. If a covariate's ratio changes with time, its row is the geometric mean over the events, and further
+        rows give it by period.
 
         Parameters
         ----------
@@ -220,8 +223,9 @@ class JointModel(TrajectoryModel):
         Parameters
         ----------
         history : DataFrame, optional
-            Visits, with the hazard's covariates for new subjects. Those after `at` are not used. By default they are
-            the visits of the fitted subjects who were being followed at `at`.
+            Visits, with the hazard's covariates for new subjects, and any `entry` if the baseline is on the time since
+            then. Those after `at` are not used. By default they are the visits of the fitted subjects who were being
+            followed at `at`.
         at : number or date
             The landmark.
         within : number or duration, or a list of them
@@ -237,7 +241,7 @@ class JointModel(TrajectoryModel):
         Series or DataFrame
             The `risk` by subject and, with `level`, `lower` and `upper`. With a list as `within`, each has a column
             for each horizon. It is NaN for a subject whose event, in `history`, had already happened, or whose marker
-            is far outside the fitted values.
+            or covariates are far outside the fitted values.
 
         Examples
         --------
@@ -250,7 +254,8 @@ class JointModel(TrajectoryModel):
         check_level(0.5 if level is None else level)
         period = followed_period(self._fit, at, within)
         if history is None:
-            ids, _, found = risk_columns(self._fit, marker, followed_at(self._fit, period[0]), period, cause, level)
+            table = followed_at(self._fit, period[0])
+            ids, found = checked_risks(self._fit, marker, table, period, cause, level, checked=False)
         else:
             refuse_empty(as_frame(history), [marker.subject])
             ids, found = checked_risks(self._fit, marker, as_frame(history), period, cause, level)
@@ -274,7 +279,7 @@ class JointModel(TrajectoryModel):
         at : list, optional
             Landmarks. By default the times of 15%, 35% and 55% of the events.
         within : number or duration, or a list of them, optional
-            By default the time from 55% to 80% of the events.
+            By default the time from 55% to 80% of the events. Someone must have been followed to each horizon.
         cause : optional
             As in `predict_risk`.
         n_splits : int

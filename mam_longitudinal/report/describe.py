@@ -406,6 +406,7 @@ def baseline_text(timeline: Timeline) -> str:
     if timeline.basis.kind == "bspline":
         return "log h_0 is a penalised spline"
     steps = f" with {len(timeline.steps)} penalised steps at quantiles of the event times" * bool(timeline.steps)
+    steps += f" and a fall in each of {len(timeline.gaps)} long gaps between events" * bool(timeline.gaps)
     masses = [f"{len(timeline.masses)} times that many events share"] * bool(timeline.masses)
     masses += ["the moment of entry"] * timeline.at_entry
     return f"log h_0 is a line{steps}" + f", h_0 has point masses at {in_words(masses)}" * bool(masses)
@@ -418,7 +419,6 @@ def hazard_sentences(joint: Any, notes: list[str]) -> list[str]:
     unmeasured = joint.n_subjects_ - joint.marker_.n_subjects_
     tested = fit.columns.names and hazard.timeline.basis.kind != "bspline"
     return [
-        "The slope is taken across a window of time." * ("slope" in as_names(joint.association)),
         *notes,
         "The ratios have weak priors, which add half an event to a group that has none. A covariate's was allowed to "
         "change with time if a Bayes factor of ten favoured that." * bool(tested),

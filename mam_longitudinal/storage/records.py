@@ -149,7 +149,8 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         centre                  Taken off each coded column
         scale                   Each is then divided by this
         changing                The names of the covariates that changed within subjects
-        from_rows               Whether the default entry is at the first row, even if it has no value"""),
+        from_rows               Whether the default entry is at the first row, even if it has no value
+        bounds                  Each coded column's least and greatest standardised value, rounded outwards"""),
     "hazard": (Hazard, """
         timeline                A `timeline`
         coefficients            A row for each cause: those of the timeline's columns, and then the markers'
@@ -163,7 +164,7 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         delayed                 Whether the likelihood is conditional on survival from the origin to entry
         bounds                  Each outcome's least and greatest standardised value, rounded outwards
         scales                  A `scales`, if subjects' curves start at their own baselines
-        whole                   Whether the hazard follows the cluster's curve too, as it does by default"""),
+        whole                   Whether the marker's value has the cluster's curve in it, as it does by default"""),
     "scales": (Scales, """
         families                A `family` for each outcome
         centre                  Taken off each outcome
@@ -174,7 +175,9 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         steps                   The rounded times after which the log baseline steps
         masses                  The times that many events share
         at_entry                Whether the moment of entry is a last mass
-        jumps                   In a ratio: each one's cause, coded column, time and share of events after it"""),
+        jumps                   In a ratio: each one's cause, coded column, time and share of events after it
+        gaps                    The start and end of each long time without events, rounded inwards
+        from_entry              Whether the times of steps, gaps and jumps are since each subject's entry"""),
     "follow_up": (FollowUp, """
         entry                   Each subject's time of entry
         until                   And of exit
