@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.linalg import invert
+from ..core.linalg import solve_rows
 from ..core.observation import LeftOut
 from .batches import Batch, Cohort, flat
 
@@ -36,10 +36,10 @@ class Parameters:
 # %% ../../nbs/engine/posterior.ipynb #138368b1
 def solve_gain(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     "ZP and -log det P, for a stack of Z."
-    zt = np.ascontiguousarray(z.transpose(0, 2, 1))
-    count, rank = z.shape[1:]
-    solved, logdet = invert(z @ zt + np.eye(count) if count < rank else zt @ z + np.eye(rank))
-    return solved @ z if count < rank else z @ solved, logdet
+    if z.shape[1] <= z.shape[2]:
+        return solve_rows(np.ascontiguousarray(z))
+    transposed, logdet = solve_rows(np.ascontiguousarray(z.mT))
+    return np.ascontiguousarray(transposed.mT), logdet
 
 # %% ../../nbs/engine/posterior.ipynb #03177910
 class Posterior:

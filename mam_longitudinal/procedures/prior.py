@@ -18,9 +18,9 @@ from ..engine.batches import Cohort, Design, Visits
 from ..engine.coupling import as_parts, like_with_like
 from ..engine.covariance import NOISE_FLOOR
 from ..engine.design import VaryingDesign
-from ..engine.kernels import FORMS, Form, fit_form, form_gradients, projector
+from ..engine.kernels import FORMS, Form, fit_form, projector
 from ..engine.mean import fit_mean, level_model
-from ..engine.posterior import Parameters, leave_one_out, log_likelihood
+from ..engine.posterior import Parameters, leave_one_out, log_likelihood, posteriors
 from ..engine.records import TYPICAL_ERROR
 
 # %% ../../nbs/procedures/prior.ipynb #f3ce8332
@@ -46,7 +46,8 @@ class Blend:
     weights: np.ndarray
 
     def parameters(self, cohort: Cohort) -> Parameters:
-        members = [form.in_basis(cohort, np.zeros(0)) for form in self.forms]
+        nodes = projector(cohort.basis, cohort.visits.time)
+        members = [form.projected(*nodes, np.zeros(0)) for form in self.forms]
         covariance = np.tensordot(self.weights, [own.loadings @ own.loadings.T for own in members], 1)
         noise = self.weights @ [own.noise for own in members]
         drift = self.weights @ [own.drift for own in members]
@@ -61,15 +62,15 @@ NARROW_START = -0.7  # a narrow start is kept below this, where it halves the su
 # %% ../../nbs/procedures/prior.ipynb #28d0155f
 def needed_extras(cohort: Cohort, mean: np.ndarray, form: Form) -> dict[str, float]:
     guess = form.values | {"start": 0.0, "noise": max(form.values["noise"], LEAST_FIRST_NOISE)}
-    wider = fit_form(cohort, mean, [*form.names, "drift", "start"], guess, restarts=0)
+    wider = fit_form(cohort, mean, [*form.names, "drift", "start"], guess)
     if wider.values["noise"] < np.log(10 * NOISE_FLOOR):  # there is no noise to drift
         return {}
-    flat_noise = replace(wider, theta=np.r_[wider.theta[:-2], 0, wider.theta[-1]])
-    scores = form_gradients(cohort, mean, flat_noise, *projector(cohort.basis, cohort.visits.time))[1][:, -2]
-    z = abs(scores.mean()) * np.sqrt(len(scores) - 1) / (scores.std() + 1e-12)
-    gain = log_likelihood(cohort, wider.in_basis(cohort, mean)) - log_likelihood(cohort, form.in_basis(cohort, mean))
-    if gain < CLEAR_GAIN:
+    parameters = wider.in_basis(cohort, mean)
+    if log_likelihood(cohort, parameters) - log_likelihood(cohort, form.in_basis(cohort, mean)) < CLEAR_GAIN:
         return {}
+    posts = posteriors(cohort, replace(parameters, drift=np.zeros(1)))
+    scores = cohort.by_subject(np.sum(post.noise_scores * (post.batch.time - 0.5), axis=1) for post in posts)
+    z = abs(scores.mean()) * np.sqrt(len(scores) - 1) / (scores.std() + 1e-12)
     needed = {"drift": max(z, abs(wider.values["drift"])) > CLEAR_DRIFT, "start": wider.values["start"] < NARROW_START}
     return {name: wider.values[name] for name in needed if needed[name]}
 
@@ -86,7 +87,8 @@ def fit_blend(cohort: Cohort) -> Blend:
         names = list(dict.fromkeys([*names, *extras]))
         forms.append(first if names == first.names else fit_form(cohort, mean, names, guess))
         guess |= forms[-1].values
-    residuals = np.array([leave_one_out(cohort, form.in_basis(cohort, mean)).residual for form in forms])
+    nodes = projector(cohort.basis, cohort.visits.time)
+    residuals = np.array([leave_one_out(cohort, form.projected(*nodes, mean)).residual for form in forms])
     return Blend(forms, softmax(-(shortfalls(emphasis(cohort.visits) * residuals**2) ** 2) / TEMPERING))
 
 # %% ../../nbs/procedures/prior.ipynb #60367e9e
