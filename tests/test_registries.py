@@ -170,13 +170,6 @@ def test_the_hazard_follows_the_clusters_curve():
     assert_allclose(risks, 1 - np.exp(-0.2 * np.exp([-1.85, 2.15])), atol=0.1)
 
 
-def test_the_hazard_follows_a_curve_from_its_own_baseline():
-    visits = cohort(n=400, rate=np.where(GRID < 0.5, 0.6, 0.02), noise=0.1)
-    visits["base"] = visits.groupby("id")["y"].transform("first")
-    model = joint({"adjust": "base", "n_basis": 4}).fit(visits)
-    assert np.log(model.hazard_ratios()["estimate"].item()) == pytest.approx(0.7, abs=0.2)
-
-
 def test_a_subjects_own_rows_give_its_fitted_curve():
     visits = cohort(arm=np.resize(["a", "b"], 300))
     own = visits.query("id < 20")
@@ -365,7 +358,7 @@ def test_a_slope_in_days_is_per_a_round_number_of_them():
     fits = [joint(association="slope").fit(own) for own in (years, days)]
     per_year, per_100 = (np.log(fit.hazard_ratios()["estimate"]) for fit in fits)
     assert per_100["y, slope per 100 t"] == pytest.approx(4 * per_year["y, slope"], rel=0.02)
-    assert "across a window of 1,200 in t" in fits[1].describe()
+    assert "across a window of 1200 in t" in fits[1].describe()
 
 
 def test_checks_that_are_roughly_yearly():

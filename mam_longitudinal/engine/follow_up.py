@@ -122,7 +122,7 @@ def midpoints(count: int) -> Rule:
 # %% ../../nbs/engine/follow_up.ipynb #d70f8808
 @dataclass(frozen=True)
 class Pieces:
-    "Every array starts (subjects, pieces), but for the nodes. The last piece is the moment of exit, of length u or zero."
+    "Every array starts (subjects, pieces), but for the nodes. The last piece is the exit, of length u or zero."
 
     nodes: np.ndarray  # their times
     time: np.ndarray  # on the clock c
@@ -168,15 +168,17 @@ def cut_up(timeline: Timeline, follow: FollowUp, rule: Rule, entered: np.ndarray
     which = np.tile(np.arange(masses.shape[1]), (count, 1))
     last = timeline.mass_of(follow)
     struck = (which == last[:, None]) & (follow.cause[:, None] > 0)
-    beside = np.interp((masses - start) / (end - start + INSTANT), shares, np.arange(len(shares)))
+
+    def beside(time: np.ndarray) -> np.ndarray:
+        return np.interp((time - start) / (end - start + INSTANT), shares, np.arange(len(shares)))
 
     time = np.c_[middles, masses, np.maximum(end, start + INSTANT)]
     return Pieces(
         nodes,
         time - zero,
-        node_time=np.c_[np.take_along_axis(nodes, stretch, axis=1), masses, end],
+        node_time=np.c_[middles if timeline.gaps else np.take_along_axis(nodes, stretch, axis=1), masses, end],
         length=np.c_[np.diff(cuts), reached & ~struck, struck.any(axis=1) / 2],
-        place=np.c_[stretch, beside, np.full(count, len(shares) - 1)],
+        place=np.c_[beside(middles) if timeline.gaps else stretch, beside(masses), np.full(count, len(shares) - 1)],
         mass=np.c_[np.full(middles.shape, -1), which, last],
         x=follow.x_at(time),
     )

@@ -22,10 +22,8 @@ from scipy.linalg import block_diag
 from scipy.special import expit, logsumexp, ndtri, softmax
 from scipy.stats import qmc
 
-from ..core.families import Scales
 from ..core.linalg import inverse_root
-from .baseline import fixed_values
-from .batches import Batch, Cohort, MoreRows, Visits, flat, taper
+from .batches import Batch, Cohort, MoreRows, Visits, flat
 from .clusters import batch_rows, cluster_rows, square_roots
 from .dispersion import amplitudes
 from .follow_up import RADAU_NODES, FollowUp, Pieces, Timeline, cut_up, exposures, radau
@@ -68,15 +66,11 @@ class MarkerRows:
     basis: np.ndarray
     design: np.ndarray
     cluster: np.ndarray
-    fixed: np.ndarray  # what multiplies a subject's record at a fixed time, and once `scaled` their product
 
     def scaled(self, model: MixedModel, x: np.ndarray) -> "MarkerRows":
-        "With the amplitudes and the fixed records of the subjects who have these covariates."
+        "With the amplitudes of the subjects who have these covariates."
         amplitude = amplitudes(model, x).repeat(2, axis=1)
-        scales = model.block(Hazard).scales
-        records = fixed_values(model, scales, x) if scales else np.zeros((len(x), model.n_outcomes))
-        fixed = self.fixed * records.repeat(2, axis=1)[:, None, :, None]
-        return replace(self, basis=self.basis * amplitude[:, None, :, None], fixed=fixed)
+        return replace(self, basis=self.basis * amplitude[:, None, :, None])
 
 
 def marker_rows(
@@ -92,8 +86,7 @@ def marker_rows(
     def columns(rows: np.ndarray, when: np.ndarray, k: int) -> np.ndarray:
         rows, when, outcome = np.broadcast_arrays(rows, when, np.array(k))
         cluster = cluster_rows(when, outcome, cohort.n_outcomes, size, cohort.fixed_times, cohort.basis)
-        left = np.ones(when.shape) if cohort.fixed_times is None else taper(cohort.fixed_times, when, outcome)
-        return np.dstack([*cohort.rows_at(rows, when, outcome), whole * cluster, 1 - left])
+        return np.dstack([*cohort.rows_at(rows, when, outcome), whole * cluster])
 
     def slopes(k: int) -> np.ndarray:
         if not anchors:
@@ -109,10 +102,10 @@ def marker_rows(
     for k in range(cohort.n_outcomes):
         slope = slopes(k)
         features += [columns(rows, inside, k) + reach[..., None] * slope, slope]
-    widths = np.cumsum([batch.basis.shape[2], batch.design.shape[2], size])
-    basis, design, cluster, fixed = np.split(np.stack(features, axis=2), widths, axis=3)
+    widths = np.cumsum([batch.basis.shape[2], batch.design.shape[2]])
+    basis, design, cluster = np.split(np.stack(features, axis=2), widths, axis=3)
     cluster[:, :, 1::2] = 0
-    return MarkerRows(basis, design, cluster, fixed)
+    return MarkerRows(basis, design, cluster)
 
 # %% ../../nbs/engine/hazard.ipynb #4d2595b0
 NORMAL_PRIOR, SHRUNK, HALF_EVENT, HELD = 0, 1, -1, -2  # codes for the kinds of prior
@@ -138,6 +131,11 @@ class HazardPrior:
         slope = np.select([self.kind == HELD, self.kind == HALF_EVENT], [0, 0.5 - expit(size)], -size / self.variance)
         return (slope * self.unit).ravel()
 
+    def curvature(self, coefficients: np.ndarray) -> np.ndarray:
+        "Of minus its logarithm. Half an event has next to none where it counts."
+        chance = expit(coefficients * self.unit)
+        return (self.unit**2 * np.where(self.kind == HALF_EVENT, chance * (1 - chance), 1 / self.variance)).ravel()
+
     def updated(self, coefficients: np.ndarray, covariance: np.ndarray) -> "HazardPrior":
         shrunk = self.kind == SHRUNK
         used = (1 - self.precision * covariance.diagonal()).reshape(coefficients.shape)
@@ -160,7 +158,6 @@ class Hazard(Block):
     origin: float | None = None  # from which everyone was at risk, unless each started at its own entry
     delayed: bool = False  # whether the time from the origin to a subject's entry counts in its likelihood
     bounds: np.ndarray | None = None  # each outcome's least and greatest fitted value, roughly
-    scales: Scales | None = None  # of the outcomes, if a subject's curve starts at its own baseline
     whole: bool = True  # whether the value that the hazard follows has the cluster's curve in it
 
     stage = Stage.EVENT
@@ -368,7 +365,7 @@ def cluster_doubt(cohort: Cohort, post: Posterior, marker: MarkerRows, loadings:
 def mean_features(cohort: Cohort, post: Posterior, marker: MarkerRows, parameters: Parameters) -> np.ndarray:
     "Their posterior mean: (subjects, times, features)."
     own = post.scores @ parameters.loadings.T
-    features = marker.fixed[..., 0] + marker.design @ parameters.mean + np.einsum("igfk,ik->igf", marker.basis, own)
+    features = marker.design @ parameters.mean + np.einsum("igfk,ik->igf", marker.basis, own)
     if cohort.cluster_law is None:
         return features
     curves = cohort.cluster_law[0][cohort.visits.subject[post.batch.rows[:, 0]]]
@@ -393,7 +390,6 @@ def event_rows(hazard: Hazard, model: MixedModel, cohort: Cohort, batch: Batch, 
     exposure = exposures(hazard.timeline, records.pieces, hazard.known.T).reshape(shape) + LEAST_RATE**2
     spread = np.sum(by_row(doubt) ** 2, axis=2) / 2
     of_marker = spread + by_row(mean_features(cohort, post, marker, parameters)[..., None])[..., 0]
-    fixed = by_row(marker.fixed)
     basis = by_row(marker.basis)
     z = basis @ parameters.loadings
     taken_up = (z @ post.z.transpose(0, 2, 1)) @ (post.gain @ z.transpose(0, 2, 1))
@@ -418,7 +414,7 @@ def event_rows(hazard: Hazard, model: MixedModel, cohort: Cohort, batch: Batch, 
         sites = Sites(working, 1 / precision, np.eye(shape[1]))
     share, variance, entropy = mass_share(np.sum(at_mass / exposure / sites.variance, axis=1))
     return EventRows(
-        y=sites.working - (sites.mixing @ (known[..., None] + fixed))[..., 0],
+        y=sites.working - (sites.mixing @ known[..., None])[..., 0],
         basis=sites.mixing @ basis,
         design=sites.mixing @ by_row(marker.design),
         variance=sites.variance,
@@ -426,7 +422,7 @@ def event_rows(hazard: Hazard, model: MixedModel, cohort: Cohort, batch: Batch, 
         records=records,
         marker=marker,
         doubt=doubt,
-        known=known + fixed[..., 0],
+        known=known,
         ending=np.sum(records.count[:, -1] * at_exit, axis=1) - np.sum(count * known, axis=1) + struck * entropy,
         log_chance=sites.log_chance,
         share_variance=variance / share**2,
@@ -524,9 +520,9 @@ def hazard_scores(fit: Fit, whole: bool = False) -> list[HazardScores]:
 LEAST_SHARE = 0.2  # of H, below which the marginal information may not fall, as it is only approximate
 
 
-def information_root(prior: HazardPrior, parts: Sequence[HazardScores]) -> np.ndarray:
-    "R, with RR' the inverse of the marginal information and the prior's precision."
-    root = inverse_root(sum(part.curvature for part in parts) + np.diag(prior.precision))[0]
+def information_root(precision: np.ndarray, parts: Sequence[HazardScores]) -> np.ndarray:
+    "R, with RR' the inverse of the marginal information and a prior's precision."
+    root = inverse_root(sum(part.curvature for part in parts) + np.diag(precision))[0]
     lost, axes = np.linalg.eigh(root.T @ sum(part.missing for part in parts) @ root)
     return root @ axes / np.sqrt(np.maximum(1 - lost, LEAST_SHARE))
 
@@ -536,7 +532,7 @@ def hazard_step(hazard: Hazard, parts: Sequence[HazardScores]) -> tuple[Hazard, 
     prior = cast(HazardPrior, hazard.prior)
     psi = hazard.coefficients
     score = sum(np.sum(part.scores + part.skew, axis=0) for part in parts) + prior.gradient(psi)
-    root = information_root(prior, parts)
+    root = information_root(prior.precision, parts)
     step = (root @ (score @ root)).reshape(psi.shape)
     psi = psi + step / max(abs(step * prior.unit).max(), 1)
     hazard = replace(hazard, coefficients=psi, prior=prior.updated(psi, root @ root.T))

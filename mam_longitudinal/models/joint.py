@@ -63,9 +63,7 @@ def fit_with_events(model: Any, table: pd.DataFrame, given: Mapping[str, Any]) -
     schema = marker.schema
     wanted = np.tile(np.isin(ASSOCIATIONS, as_names(given["association"])), len(schema.outcomes))
     columns, ids, events = read_events(columns, subjects, table, schema, marker.seen, wanted)
-    fit = fit_joint(
-        marker.model, schema.scales, marker.seen.visits, events, model._settings().smoothing, model.max_iter
-    )
+    fit = fit_joint(marker.model, marker.seen.visits, events, model._settings().smoothing, model.max_iter)
     warn_unless_converged(fit.converged, model.max_iter)
     solution = finish_joint(fit, bool(wanted.any()), schema.scales, schema.clock.span, baseline_categories(schema))
     marker = joined_marker(marker, solution)

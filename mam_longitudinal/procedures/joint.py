@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['FEWEST_TIED', 'MASS_SHARE', 'EVENTS_A_STEP', 'MOST_STEPS', 'EVEN_SHARE', 'GAP_CHANCE', 'CLEAR_CLOCK', 'VALUE_SD',
            'SLOPE_SD', 'FIRST_STEP_SD', 'NO_HAZARD', 'VARIANCES', 'JUMP_SD', 'CLEAR_JUMP', 'EVENTS_A_PERIOD',
-           'MOST_JUMPS', 'MOST_SHRINKAGE', 'ROUGH_RUN', 'FINE_RUN', 'NO_INFORMATION', 'LEAST_DELAY', 'WILD_SHARES',
-           'BOUND_SHARE', 'shared_or_rounded', 'round_grain', 'step_times', 'long_gaps', 'follows_entry',
-           'choose_timeline', 'feature_units', 'covariate_units', 'first_hazard', 'jump_evidence', 'clearest_jump',
-           'with_jump', 'Events', 'excess', 'marker_bounds', 'with_wild_values', 'starting_fit', 'fit_joint',
-           'joint_likelihoods', 'JointSolution', 'finish_joint']
+           'MOST_JUMPS', 'LEADING_SHRINKAGE', 'MOST_SHRINKAGE', 'ROUGH_RUN', 'FINE_RUN', 'NO_INFORMATION',
+           'LEAST_DELAY', 'WILD_SHARES', 'BOUND_SHARE', 'shared_or_rounded', 'round_grain', 'step_times', 'long_gaps',
+           'follows_entry', 'choose_timeline', 'feature_units', 'covariate_units', 'first_hazard', 'jump_evidence',
+           'clearest_jump', 'with_jump', 'Events', 'Recentred', 'excess', 'marker_bounds', 'with_wild_values',
+           'starting_fit', 'fit_joint', 'joint_likelihoods', 'JointSolution', 'finish_joint']
 
 # %% ../../nbs/procedures/joint.ipynb #3e33cbd4
 from collections.abc import Sequence
@@ -22,7 +22,6 @@ from scipy.special import kl_div, logsumexp
 from ..core.families import Scales
 from ..core.linalg import inverse
 from ..engine.bad_records import BadRecords
-from ..engine.baseline import FixedRecords
 from ..engine.batches import Cohort, Visits, flat
 from ..engine.covariance import Unstructured
 from ..engine.follow_up import INSTANT, FollowUp, Timeline, cut_up, midpoints
@@ -266,7 +265,8 @@ def with_jump(fit: Fit, jump: tuple[int, int, float, float]) -> Fit:
     return fit.having(replace(hazard, timeline=timeline, coefficients=coefficients, prior=prior))
 
 # %% ../../nbs/procedures/joint.ipynb #5c74335f
-MOST_SHRINKAGE = 3.0  # the largest ν for a small basis. The marker's prior ignored who left, and so is too narrow
+LEADING_SHRINKAGE = 3.0  # ν₀ for a small basis. The marker's prior ignored who left, and so is too narrow
+MOST_SHRINKAGE = 100.0  # the largest ν. With more, the leading components would hardly move in a cycle
 ROUGH_RUN = (1e-3, 10)  # its tolerance in nats, for each visit and in all
 FINE_RUN = (2e-6, 0.2)  # likewise
 NO_INFORMATION = 1e12  # the variance that is added to a visit at a fixed time, whose subject's event still counts
@@ -283,6 +283,23 @@ class Events:
     unmeasured: Visits | None
     wanted: np.ndarray  # which of the marker's features the hazard may take
     common_origin: bool  # whether everyone was at risk from the first entry, and was seen only if it reached its own
+
+
+@dataclass(frozen=True)
+class Recentred(Unstructured):
+    "With a prior that is worth only `leading` subjects in each outcome's level and slope."
+
+    leading: float = LEADING_SHRINKAGE
+
+    def update(self, fit: Fit) -> tuple[Fit, float]:
+        prior = self.prior
+        if prior is not None and prior.subjects > self.leading:
+            axes = np.linalg.eigh(prior.covariance)[1][:, -2 * fit.model.n_outcomes :]
+            loadings = fit.parameters.loadings
+            change = axes @ (axes.T @ (loadings @ loadings.T - prior.covariance) @ axes) @ axes.T
+            prior = replace(prior, covariance=prior.covariance + (1 - self.leading / prior.subjects) * change)
+        fit, moved = Unstructured(prior).update(fit)
+        return fit.having(self), moved
 
 
 def excess(marker: MixedModel) -> float:
@@ -311,7 +328,7 @@ def with_wild_values(marker: MixedModel, visits: Visits) -> tuple[MixedModel, Vi
     return model, model.observed(visits)
 
 
-def starting_fit(marker: MixedModel, scales: Scales, visits: Visits, events: Events) -> Fit:
+def starting_fit(marker: MixedModel, visits: Visits, events: Events) -> Fit:
     "Its model has only the blocks that will move."
     follow = events.follow
     tied = bool(events.wanted.any())
@@ -327,8 +344,6 @@ def starting_fit(marker: MixedModel, scales: Scales, visits: Visits, events: Eve
     units = feature_units(marker.bare(visits), marker.parameters, window, anchors)
     hazard = first_hazard(follow, units, events.wanted, window)
     hazard = replace(hazard, anchors=anchors, unmeasured=events.unmeasured, bounds=marker_bounds(visits))
-    if marker.find(FixedRecords):
-        hazard = replace(hazard, scales=replace(scales, families=tuple(scales.families)))
     if events.common_origin and not hazard.timeline.from_entry:
         origin = hazard.timeline.limits[0]
         late = np.mean(follow.entry - origin) > LEAST_DELAY * np.mean(follow.until - follow.entry)
@@ -339,25 +354,26 @@ def starting_fit(marker: MixedModel, scales: Scales, visits: Visits, events: Eve
     cohort = model.cohort(visits).with_parts(others=[model.cohort(own) for own in others])
     if not tied:
         return Fit(replace(model, blocks=(hazard,)), cohort)
-    return Fit(model.having(model.block(Unstructured).weakened(MOST_SHRINKAGE * excess(marker) ** 2)), cohort)
+    prior = model.block(Unstructured).weakened(MOST_SHRINKAGE).prior
+    return Fit(model.having(Recentred(prior, LEADING_SHRINKAGE * excess(marker) ** 2)), cohort)
 
 
-def fit_joint(
-    marker: MixedModel, scales: Scales, visits: Visits, events: Events, smoothing: float | None, max_iter: int
-) -> Fit:
+def fit_joint(marker: MixedModel, visits: Visits, events: Events, smoothing: float | None, max_iter: int) -> Fit:
     "`visits` have the marker's sites."
 
     def run(fit: Fit, each_visit: float, in_all: float) -> Fit:
         fit = resmoothed(fit, smoothing) if events.wanted.any() else fit
         return converge(fit, min(each_visit * excess(marker) ** 2, in_all / len(visits)), max_iter)
 
-    fit = run(starting_fit(marker, scales, visits, events), *ROUGH_RUN)
+    fit = run(starting_fit(marker, visits, events), *ROUGH_RUN)
     for _ in range(MOST_JUMPS):
         jump = clearest_jump(fit)
         if jump is None:
             break
         fit = run(with_jump(fit, jump), *ROUGH_RUN)
     fit = run(fit, *FINE_RUN)
+    covariance = fit.model.find(Recentred)
+    fit = fit.having(covariance and covariance.weakened(covariance.leading))
     return replace(fit, model=replace(fit.model, blocks=marker.blocks).having(*fit.model.blocks))
 
 # %% ../../nbs/procedures/joint.ipynb #8c002e24

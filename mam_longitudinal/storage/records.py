@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.families import FAMILIES, Family, Scales
+from ..core.families import FAMILIES, Family
 from ..core.observation import Contaminated
 from ..core.transforms import Transform
 from ..engine.bad_records import BadRecords
@@ -163,12 +163,7 @@ RECORDS: dict[str, tuple[Any, str]] = TABLE_RECORDS | {
         origin                  The time from which everyone was at risk; by default each one's own entry
         delayed                 Whether the likelihood is conditional on survival from the origin to entry
         bounds                  Each outcome's least and greatest standardised value, rounded outwards
-        scales                  A `scales`, if subjects' curves start at their own baselines
         whole                   Whether the marker's value has the cluster's curve in it, as it does by default"""),
-    "scales": (Scales, """
-        families                A `family` for each outcome
-        centre                  Taken off each outcome
-        scale                   Each is then divided by this"""),
     "timeline": (Timeline, """
         basis                   A `basis`, for the baseline's trend between the limits
         limits                  The first entry and the last exit, rounded outwards unless several subjects share them
