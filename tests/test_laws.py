@@ -190,6 +190,7 @@ OTHER_VALUES = {
     "solver": "proximal",
 }
 OF_THE_SEARCH = {"max_group_size", "max_term_size", "together", "apart"}  # these are tested with a structure to find
+UNTRIED = {*COLUMNS, *OF_THE_SEARCH, "n_jobs"}  # the last must change nothing
 ESTIMATORS_AND_COMPLETION = ESTIMATORS | {
     "soft-impute": lambda **given: ml.SoftLongitudinalImpute(**COLUMNS, **{"covariates": "arm", "n_basis": 3} | given)
 }
@@ -209,7 +210,7 @@ def usual_numbers(estimator):
 
 def arguments_of(estimator):
     model = ESTIMATORS_AND_COMPLETION[estimator]()
-    return sorted(set(inspect.signature(type(getattr(model, "model", model))).parameters) - {*COLUMNS, *OF_THE_SEARCH})
+    return sorted(set(inspect.signature(type(getattr(model, "model", model))).parameters) - UNTRIED)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

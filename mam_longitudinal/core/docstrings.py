@@ -151,7 +151,7 @@ sample_weight : array, optional
 n_resamples : int
     The number of refits.
 n_jobs : int, optional
-    How many refits run at once. -1 uses every core.
+    How many cores share the refits, or a large cohort's subjects. -1 uses every core. The results are the same.
 path : str or Path
     The file, which by convention ends in ``.mam``.
 subjects : bool, default False

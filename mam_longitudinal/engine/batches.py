@@ -17,6 +17,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from ..core.families import EXACT
+from ..core.progress import T, in_threads
 from ..longitudinal.basis import Basis
 
 # %% ../../nbs/engine/batches.ipynb #8e9b77e1
@@ -226,7 +227,7 @@ def padded_rows(subject: np.ndarray, most: int = 512) -> Iterator[tuple[np.ndarr
 
 # %% ../../nbs/engine/batches.ipynb #47f6dfb9
 Columns = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # a batch's rows, which are real, its basis and design
-KEPT_BYTES = 2**28  # of bases and designs. A larger cohort's are built again in each pass
+KEPT_BYTES = 2**29  # of bases and designs. A larger cohort's are built again in each pass
 
 
 @dataclass(frozen=True)
@@ -253,9 +254,11 @@ class Cohort:
         factor = taper(self.fixed_times, time, outcome)[..., None]
         return basis * factor, design * factor
 
+    def _with_columns(self, rows: np.ndarray, real: np.ndarray) -> Columns:
+        return rows, real, *self.rows_at(rows, self.visits.time[rows], self.visits.outcome[rows])
+
     def _built_columns(self) -> Iterator[Columns]:
-        for rows, real in padded_rows(self.visits.subject):
-            yield rows, real, *self.rows_at(rows, self.visits.time[rows], self.visits.outcome[rows])
+        return starmap(self._with_columns, padded_rows(self.visits.subject))
 
     @cached_property
     def _columns(self) -> list[Columns] | None:
@@ -263,7 +266,7 @@ class Cohort:
         size = 0
         for columns in self._built_columns():
             kept.append(columns)
-            size += columns[2].nbytes + columns[3].nbytes
+            size += columns[2].nbytes + (columns[3] is not columns[2]) * columns[3].nbytes
             if size > KEPT_BYTES:
                 return None
         return kept
@@ -301,6 +304,13 @@ class Cohort:
         if self._batches is None:
             return starmap(self._batch, enumerate(self._built_columns()))
         return iter(self._batches)
+
+    def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
+        "A function's value for each batch, in order. A large cohort's are found on the cores that the fit was given."
+        if self._batches is not None:
+            return in_threads(function, self._batches)
+        places = list(enumerate(padded_rows(self.visits.subject)))
+        return in_threads(lambda own: function(self._batch(own[0], self._with_columns(*own[1]))), places)
 
     def by_visit(self, function: Callable[[Batch], np.ndarray]) -> np.ndarray:
         "A function's values for each batch, in the order of the visits."

@@ -51,51 +51,50 @@ def batch_moments(
     "If the scores are `known`, their posterior variance is left out. `uncertainty` gives REML's further residuals."
     batch = post.batch
     count = batch.frequency
-    each = count[..., None]
-    subjects = count.clip(0).sum()  # a copy that counts negatively, for delayed entry, changes only the gradients
+    positive = count.clip(0)  # a copy that counts negatively, for delayed entry, changes only the gradients
     w = post.scores[:, :columns]
-    second = w[:, :, None] * w[:, None]
-    cross = post.residual[..., None] * w[:, None]
+    counted = np.einsum("ijk,ij->ijk", batch.basis, count * post.root)
+    second = np.einsum("ip,iq->ipq", w, w)
+    gradient = (post.residual[:, None] @ counted)[:, 0].T @ w
     total = post.scores.T @ (count * post.scores)
     squares = post.residual**2
     objective = count[:, 0] @ post.log_likelihoods
     if uncertainty is not None:
         mean_error = uncertainty(batch) * post.root[..., None]  # F
-        score_error = post.gain.transpose(0, 2, 1) @ mean_error  # PZ'F
+        score_error = post.gain.mT @ mean_error  # PZ'F
         residual_error = mean_error - post.z @ score_error
-        leading = score_error[:, :columns].transpose(0, 2, 1)
+        leading = score_error[:, :columns].mT
         second += score_error[:, :columns] @ leading
-        cross += residual_error @ leading
-        total += np.tensordot(each * score_error, score_error, ((0, 2), (0, 2)))
+        gradient += flat(counted).T @ flat(residual_error @ leading)
+        total += np.tensordot(count[..., None] * score_error, score_error, ((0, 2), (0, 2)))
         squares += np.sum(residual_error**2, axis=2)
-        objective -= np.sum(each * mean_error * residual_error) / 2
+        objective -= np.sum(count[..., None] * mean_error * residual_error) / 2
     if not known:
-        second += post.covariance(columns)
-        cross -= post.gain[..., :columns]
-        total += subjects * np.eye(len(total)) - flat(each * post.z).T @ flat(post.gain)
+        second -= post.z[..., :columns].mT @ post.gain[..., :columns]
+        np.einsum("ipp->ip", second)[:] += 1
+        gradient -= flat(counted).T @ flat(post.gain[..., :columns])
+        total += positive.sum() * np.eye(len(total)) - flat(count[..., None] * post.z).T @ flat(post.gain)
         squares += post.leverage
-    second *= each.clip(0)
-    cross *= each
 
-    def by_outcome(values: np.ndarray) -> np.ndarray:
-        return np.bincount(batch.outcome.ravel(), (count * values * post.share).ravel(), n_outcomes)
-
-    basis = batch.basis * post.root[..., None]
-    blocks = np.split(basis, n_outcomes, axis=2)
-    system = [np.tensordot(np.ascontiguousarray(b.transpose(0, 2, 1)) @ b, second, (0, 0)) for b in blocks]
-    gradient = flat(basis).T @ flat(cross)
-    return Moments(
-        np.array(system), gradient, total, by_outcome(squares), by_outcome(batch.weight), subjects, objective
+    weighted = np.einsum("ijk,ij->ijk", batch.basis, positive * post.root**2)
+    size = weighted.shape[2] // n_outcomes
+    blocks = (slice(k * size, (k + 1) * size) for k in range(n_outcomes))
+    grams = (weighted[..., own].mT @ batch.basis[..., own] for own in blocks)
+    system = np.array([gram.reshape(len(w), -1).T @ second.reshape(len(w), -1) for gram in grams])
+    share = count * post.share
+    squares, counts = (
+        np.bincount(batch.outcome.ravel(), (share * values).ravel(), n_outcomes) for values in (squares, batch.weight)
     )
+    system = system.reshape(n_outcomes, size, size, columns, columns)
+    return Moments(system, gradient, total, squares, counts, positive.sum(), objective)
 
 # %% ../../nbs/engine/covariance.ipynb #1bdcdabd
 def cohort_moments(cohort: Cohort, parameters: Parameters, columns: int, known: bool = False) -> Moments:
-    parts = (
-        batch_moments(post, cohort.n_outcomes, columns, known, part.uncertainty)
-        for part in (cohort, *cohort.others)
-        for post in posteriors(part, parameters)
-    )
-    return reduce(Moments.__add__, parts)
+    def of_part(part: Cohort) -> Iterator[Moments]:
+        given = cohort.n_outcomes, columns, known, part.uncertainty
+        return part.map(lambda batch: batch_moments(Posterior(batch, parameters), *given))
+
+    return reduce(Moments.__add__, (moments for part in (cohort, *cohort.others) for moments in of_part(part)))
 
 # %% ../../nbs/engine/covariance.ipynb #f5526fec
 def loadings_step(system: np.ndarray, gradient: np.ndarray) -> np.ndarray:
@@ -133,7 +132,7 @@ def prior_moments(prior: Shrinkage, parameters: Parameters, columns: int) -> Mom
     gain = a @ p / epsilon[:, None]
     s = p + gain.T @ psi @ gain
     root, half_logdet = inverse_root(a @ a.T + np.diag(epsilon))
-    system = np.einsum("a,jk,pq->ajkpq", nu / epsilon[::size], np.eye(size), s[:columns, :columns])
+    system = np.multiply.outer(np.multiply.outer(nu / epsilon[::size], np.eye(size)), s[:columns, :columns])
     gradient = nu * (psi @ gain - a @ s)[:, :columns] / epsilon[:, None]
     objective = -nu * (half_logdet + np.sum(psi @ root * root) / 2) - visits * np.sum(ratio - np.log(ratio)) / 2
     return Moments(system, gradient, nu * s, visits * ratio, np.full(len(ratio), visits), nu, objective)

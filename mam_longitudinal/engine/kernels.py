@@ -106,7 +106,7 @@ class Form:
     theta: np.ndarray
     basis: Basis
     curve: np.ndarray  # the coefficients of m in that basis
-    marks: np.ndarray  # evenly spaced quantiles of the distinct times
+    projection: tuple[np.ndarray, np.ndarray]  # the `projector` for that basis
 
     @property
     def values(self) -> dict[str, float]:
@@ -115,7 +115,8 @@ class Form:
     def known(self, u: np.ndarray) -> np.ndarray:
         m = self.basis(u) @ self.curve
         rate = self.basis(u, 1) @ self.curve / 10  # per tenth of the range, a typical shift
-        return np.array([m, rate, np.interp(u, self.marks, np.linspace(0, 1, len(self.marks)))])
+        marks = self.projection[0][: -self.basis.size]  # evenly spaced quantiles of the distinct times
+        return np.array([m, rate, np.interp(u, marks, np.arange(len(marks)) / max(len(marks) - 1, 1))])
 
     def parameters(self, mean: np.ndarray, covariance: np.ndarray) -> Parameters:
         values = self.values
@@ -128,7 +129,8 @@ class Form:
         return self.parameters(mean, form_covariances(self.names, self.theta[None], u, fit, self.known(u))[0])
 
     def in_basis(self, cohort: Cohort, mean: np.ndarray) -> Parameters:
-        return self.projected(*projector(cohort.basis, cohort.visits.time), mean)
+        own = cohort.basis is self.basis
+        return self.projected(*(self.projection if own else projector(cohort.basis, cohort.visits.time)), mean)
 
 # %% ../../nbs/engine/kernels.ipynb #6b15bf09
 FORM_STEP = 1e-5  # of a finite difference
@@ -174,7 +176,7 @@ def fit_form(cohort: Cohort, mean: np.ndarray, names: list[str], guess: Mapping)
     u, fit = projector(cohort.basis, cohort.visits.time)
     centre, spread = np.array([PRIORS[key] for key in names]).T
     theta = np.array([guess.get(key, PRIORS[key][0]) for key in names])
-    form = Form(names, theta, cohort.basis, mean[: len(fit)], np.unique(u[: -len(fit)]))
+    form = Form(names, theta, cohort.basis, mean[: len(fit)], (u, fit))
     nodes = u, fit, form.known(u)
 
     def penalised(theta: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:

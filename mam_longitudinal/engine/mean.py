@@ -13,20 +13,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.linalg import inverse, inverse_root
-from .batches import Cohort, flat
+from .batches import Batch, Cohort, flat
 from .model import Block, BlockScores, Fit, MixedModel, Stage
-from .posterior import Parameters, posteriors
-from ..longitudinal.basis import gram
+from .posterior import Parameters, Posterior, posteriors
 
 # %% ../../nbs/engine/mean.ipynb #20851c5c
 def normal_equations(cohort: Cohort, parameters: Parameters) -> tuple[np.ndarray, np.ndarray]:
     "X'V⁻¹X and X'V⁻¹y, summed over subjects."
+
+    def of_batch(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        post = Posterior(batch, parameters)
+        scaled = np.einsum("ijp,ij->ijp", batch.design, post.root)
+        solved = scaled - post.gain @ (post.z.mT @ scaled)
+        scaled *= batch.frequency[..., None]
+        return flat(scaled).T @ flat(solved), post.residual.ravel() @ flat(scaled)
+
     information = np.zeros((len(parameters.mean),) * 2)
     score = np.zeros(len(parameters.mean))
-    for post in (post for part in (cohort, *cohort.others) for post in posteriors(part, parameters)):
-        design = flat(post.batch.design * post.batch.frequency[..., None])
-        information += design.T @ flat(post.precision(post.batch.design))
-        score += design.T @ (post.residual * post.root).ravel()
+    for own_information, own_score in (sums for part in (cohort, *cohort.others) for sums in part.map(of_batch)):
+        information += own_information
+        score += own_score
     return information, score + information @ parameters.mean
 
 # %% ../../nbs/engine/mean.ipynb #b33dd26e
@@ -41,8 +47,9 @@ class Smoothing:
     def penalty(self, width: int) -> np.ndarray:
         "Λ. Any columns beyond the curves' get a standard normal prior."
         penalty = np.eye(width)
-        curves = len(self.levels) * len(self.roughness)
-        penalty[:curves, :curves] = np.kron(np.diag(self.levels), self.roughness) + FAINT_RIDGE * np.eye(curves)
+        size = len(self.roughness)
+        places = np.arange(len(self.levels) * size).reshape(-1, size, 1)
+        penalty[places, places.mT] = self.levels[:, None, None] * self.roughness + FAINT_RIDGE * np.eye(size)
         return penalty
 
 # %% ../../nbs/engine/mean.ipynb #a3591461
@@ -94,9 +101,9 @@ def fit_mean(cohort: Cohort, parameters: Parameters, smoothing: Smoothing | floa
     information, score = normal_equations(cohort, parameters)
     count = getattr(cohort.design, "n_curves", 1) * cohort.n_outcomes
     if smoothing is None:
-        smoothing = choose_levels(information, score, gram(cohort.basis, 2), count)
+        smoothing = choose_levels(information, score, cohort.basis.roughness, count)
     elif not isinstance(smoothing, Smoothing):
-        smoothing = Smoothing(np.full(count, float(smoothing)), gram(cohort.basis, 2))
+        smoothing = Smoothing(np.full(count, float(smoothing)), cohort.basis.roughness)
     covariance = inverse(information + smoothing.penalty(len(score)))
     return MeanFit(replace(parameters, mean=covariance @ score), covariance, smoothing)
 
@@ -139,7 +146,6 @@ def resmoothed(fit: Fit, level: float | None = None) -> Fit:
 def level_model(cohort: Cohort) -> Parameters:
     "Starting values: a zero mean, and half of the variance in a random intercept."
     count = cohort.n_outcomes
-    grid = np.linspace(0, 1, 4 * cohort.basis.size)
-    level = np.linalg.lstsq(cohort.basis(grid), np.ones((len(grid), 1)), rcond=None)[0]
+    level = cohort.basis.level[:, None]
     mean = np.zeros(next(iter(cohort)).design.shape[2])
     return Parameters(mean, np.kron(np.eye(count), level) * np.sqrt(0.5), np.full(count, 0.5), np.zeros(count))

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..core.progress import progress
 from .batches import Cohort, Design, Visits, stacked_basis, taper
-from .posterior import Parameters, posteriors
+from .posterior import Parameters, Posterior
 from ..longitudinal.basis import Basis
 
 # %% ../../nbs/engine/model.ipynb #3e688bc4
@@ -145,7 +145,7 @@ class MixedModel:
 
     def log_likelihoods(self, cohort: Cohort) -> np.ndarray:
         "Each subject's, of what was recorded, on the standardised scale."
-        gaussian = cohort.by_subject(post.log_likelihoods for post in posteriors(cohort, self.parameters))
+        gaussian = cohort.by_subject(cohort.map(lambda batch: Posterior(batch, self.parameters).log_likelihoods))
         return gaussian + sum(block.log_normaliser(self, cohort) for block in self.blocks)
 
 # %% ../../nbs/engine/model.ipynb #de2b1941

@@ -8,11 +8,10 @@ __all__ = ['Parameters', 'solve_gain', 'Posterior', 'posteriors', 'log_likelihoo
 # %% ../../nbs/engine/posterior.ipynb #7f83cdd3
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from ..core.linalg import solve_rows
+from ..core.linalg import ridge_regressions
 from ..core.observation import LeftOut
 from .batches import Batch, Cohort, flat
 
@@ -31,15 +30,14 @@ class Parameters:
         return self.loadings.shape[1]
 
     def noise_at(self, time: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+        if not self.drift.any():
+            return self.noise[outcome] + 0 * time
         return self.noise[outcome] * np.exp(self.drift[outcome] * (np.clip(time, 0, 1) - 0.5))
 
 # %% ../../nbs/engine/posterior.ipynb #138368b1
-def solve_gain(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def solve_gain(z: np.ndarray) -> tuple[np.ndarray, ...]:
     "ZP and -log det P, for a stack of Z."
-    if z.shape[1] <= z.shape[2]:
-        return solve_rows(np.ascontiguousarray(z))
-    transposed, logdet = solve_rows(np.ascontiguousarray(z.mT))
-    return np.ascontiguousarray(transposed.mT), logdet
+    return ridge_regressions(z.copy(), np.ones(z.shape[:2]), np.zeros(z.shape[:2]))[:2]
 
 # %% ../../nbs/engine/posterior.ipynb #03177910
 class Posterior:
@@ -52,21 +50,15 @@ class Posterior:
         self.share = own / (own + batch.extra)
         self.root = np.sqrt(batch.weight / self.noise)
         shape = batch.y.shape
-        self.z = (flat(batch.basis) @ parameters.loadings).reshape(*shape, parameters.rank) * self.root[..., None]
-        self.gain, self.logdet = solve_gain(self.z)
-        r = (batch.y - (flat(batch.design) @ parameters.mean).reshape(shape)) * self.root
-        self.scores = np.einsum("ijq,ij->iq", self.gain, r)
-        self.residual = r - np.einsum("ijq,iq->ij", self.z, self.scores)
+        self.z = (flat(batch.basis) @ parameters.loadings).reshape(*shape, parameters.rank)
+        r = batch.y - (flat(batch.design) @ parameters.mean).reshape(shape)
+        self.gain, self.logdet, self.scores, self.residual, self.leverage = ridge_regressions(self.z, self.root, r)
 
     def covariance(self, rank: int | None = None) -> np.ndarray:
         "P = I - Z'ZP, or its leading block."
         z = self.z[..., :rank]
         gain = self.gain[..., :rank]
         return np.eye(z.shape[2]) - z.transpose(0, 2, 1) @ gain
-
-    @cached_property
-    def leverage(self) -> np.ndarray:
-        return np.minimum(np.einsum("ijq,ijq->ij", self.gain, self.z), 1 - 1e-12)
 
     @property
     def log_likelihoods(self) -> np.ndarray:
@@ -101,7 +93,7 @@ def posteriors(cohort: Cohort, parameters: Parameters) -> Iterator[Posterior]:
 # %% ../../nbs/engine/posterior.ipynb #ce67f31c
 def log_likelihood(cohort: Cohort, parameters: Parameters) -> float:
     "The marginal log-likelihood of all visits."
-    return float(sum(post.batch.frequency[:, 0] @ post.log_likelihoods for post in posteriors(cohort, parameters)))
+    return float(sum(cohort.map(lambda batch: batch.frequency[:, 0] @ Posterior(batch, parameters).log_likelihoods)))
 
 # %% ../../nbs/engine/posterior.ipynb #53767c2f
 def leave_one_out(cohort: Cohort, parameters: Parameters) -> LeftOut:

@@ -272,7 +272,10 @@ def curve_test(curves: Estimate, course: bool) -> WaldTest:
         return result
     answers = curves.combined(np.eye(len(known))[known], 1).reshaped(-1)
     first = 1 if course else 0  # the course leaves out the level
+    units = getattr(curves.influence.df, "count", np.inf)
     most = min(times, MOST_SHAPES) if empirical else times
+    if empirical:  # more shapes would need more df than there are units
+        most = int(min(most, max(2, first + units / (DF_PER_SHAPE * len(curves.value)))))
     for count in range(most, min(times, 2) - 1, -1):
         hypothesis = np.kron(np.eye(len(curves.value)), time_shapes(times, count)[first:])
         result = wald_test(answers, hypothesis, mix=len(curves.value) > 1)

@@ -67,6 +67,16 @@ class Basis:
         family = fourier if self.kind == "fourier" else polynomial
         return family(u, self.size, derivative) @ self.rotation
 
+    @cached_property
+    def roughness(self) -> np.ndarray:
+        return gram(self, 2)
+
+    @cached_property
+    def level(self) -> np.ndarray:
+        "The coefficients of the constant one."
+        grid = np.linspace(0, 1, 4 * self.size)
+        return np.linalg.lstsq(self(grid), np.ones(len(grid)), rcond=None)[0]
+
     def of_outcomes(self, u: np.ndarray, outcome: np.ndarray) -> np.ndarray:
         "The same for every outcome. A forecast's basis continues each outcome in its own way."
         return self(u)

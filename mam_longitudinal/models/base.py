@@ -19,7 +19,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
-from ..core.progress import waiting
+from ..core.progress import on_cores, waiting
 from ..report.text import Summary
 from ..storage.archive import archive_bytes
 from ..tables.output import write_file
@@ -39,8 +39,9 @@ def fitting(fit: Method) -> Method:
     @functools.wraps(fit)
     def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
         before = dict(vars(self))
+        n_jobs = getattr(getattr(self, "model", self), "n_jobs", None)
         try:
-            with thread_pools().limit(limits=1, user_api="blas"), waiting():
+            with thread_pools().limit(limits=1, user_api="blas"), waiting(), on_cores(n_jobs):
                 return fit(self, *args, **kwargs)
         except BaseException:
             self.__dict__ = before

@@ -36,6 +36,7 @@ from mam_longitudinal.procedures.classes import (
     finished,
     gross_values,
     likeliest_members,
+    may_undo_classes,
     relative_entropy,
     search_classes,
     second_scale,
@@ -145,6 +146,9 @@ def chosen_mixture(
         return base, found, found.best, skew_note(found)
     with silenced():
         rescaled = clone(model).set_params(family=families).fit(table)._fit
+    gain = rescaled.results["log_likelihood"] - base.results["log_likelihood"]
+    if not scale_is_open and not may_undo_classes(found, gain):
+        return base, found, found.best, skew_note(found)
     other = searched(model, rescaled, asked)
     kept, best, disagrees = better_scale(found, other, scale_is_open)
     if not disagrees:

@@ -101,7 +101,9 @@ class SplineMixedModel(TrajectoryModel):
         max_iter: int = 500,
         extrapolate: bool = True,
         random_state: int | np.random.Generator | None = 0,
+        n_jobs: int | None = None,
     ) -> None:
+        self.n_jobs = n_jobs
         self.extrapolate = extrapolate
         self.covariance_type = covariance_type
         self.df = df
@@ -240,7 +242,9 @@ class LowRankMixedModel(TrajectoryModel):
         max_iter: int = 500,
         extrapolate: bool = True,
         random_state: int | np.random.Generator | None = 0,
+        n_jobs: int | None = None,
     ) -> None:
+        self.n_jobs = n_jobs
         self.extrapolate = extrapolate
         self.subject, self.time, self.outcome, self.covariates, self.rank = subject, time, outcome, covariates, rank
         self.basis, self.n_basis, self.smoothing, self.shrinkage = basis, n_basis, smoothing, shrinkage

@@ -155,7 +155,9 @@ class ModalTrajectoryModel(TrajectoryModel):
         max_iter: int = 500,
         extrapolate: bool = True,
         random_state: int | np.random.Generator | None = 0,
+        n_jobs: int | None = None,
     ) -> None:
+        self.n_jobs = n_jobs
         self.extrapolate = extrapolate
         self.subject, self.time, self.outcome, self.covariates = subject, time, outcome, covariates
         self.max_group_size, self.together, self.apart, self.rank = max_group_size, together, apart, rank

@@ -9,7 +9,7 @@ __all__ = ['KMEANS_RUNS', 'PROFILE_TIMES', 'ADDED_SD', 'SHORT_RUN', 'LONG_RUN', 
            'with_best_noise', 'likeliest_copies', 'with_prior_refitted', 'may_differ_in_spread', 'has_twins',
            'with_best_spread', 'split_largest', 'plain_cohort', 'class_path', 'has_tiny_class', 'best_mixture',
            'try_numbers', 'skewed_rival', 'Search', 'search_classes', 'finished', 'likeliest_members',
-           'relative_entropy', 'stopped_at', 'second_scale', 'better_scale', 'gross_values']
+           'relative_entropy', 'stopped_at', 'second_scale', 'may_undo_classes', 'better_scale', 'gross_values']
 
 # %% ../../nbs/procedures/classes.ipynb #a93c4133
 from collections.abc import Iterator, Sequence
@@ -335,6 +335,13 @@ def second_scale(asked: Sequence[str | None], families: Sequence[Family]) -> tup
         return ["gaussian" if undone else own for own, undone in zip(asked, chosen, strict=True)], True
     fixed = [own in ("gaussian", "log") or (own is None and family.unchanged) for own, family in pairs]
     return ["power" if freed else own for own, freed in zip(asked, fixed, strict=True)], False
+
+
+def may_undo_classes(found: Search, gain: float) -> bool:
+    "Whether a transform that gains one class this much log-likelihood could favour fewer classes."
+    best = best_mixture(found.tried)
+    margin = min(map(bic, found.tried[: len(shares_of(best)) - 1])) - bic(best)
+    return 2 * gain > margin / 2 or found.best is not best
 
 
 def better_scale(found: Search, other: Search, scale_is_open: bool) -> tuple[Search, Fit, bool]:

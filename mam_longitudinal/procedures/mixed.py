@@ -4,11 +4,11 @@
 
 # %% auto #0
 __all__ = ['SHRUNK_TOL', 'UNSHRUNK_TOL', 'SIZES', 'VISITS_PER_FUNCTION', 'BASIS_SLACK', 'BASIS_PATIENCE', 'TUNED_COEFFICIENTS',
-           'BLEND_SUBJECTS', 'LARGE_COHORT', 'LARGE_BLEND_SUBJECTS', 'KNOT_SUBJECTS', 'STRENGTHS', 'FOLD_TOL',
-           'FOLD_CYCLES', 'RANK_SLACK', 'RANK_PATIENCE', 'BASE_RANK', 'RANK_PER_OUTCOME', 'MOST_STACKED',
-           'HELD_SUBJECTS', 'WARM_SUBJECTS', 'WARM_TOL', 'WARM_CYCLES', 'ROUGH_TOL', 'FEW_SUSPECTS', 'Settings',
-           'basis_path', 'truncate', 'shrink_towards', 'shrinkage_path', 'choose_rank', 'Tuning', 'tune', 'tune_apart',
-           'fit_mixed', 'retuned', 'mean_block', 'finish_fit', 'calibrated', 'log_jacobian']
+           'BLEND_SUBJECTS', 'LARGE_COHORT', 'LARGE_BLEND_SUBJECTS', 'KNOT_SUBJECTS', 'STRENGTHS', 'FOLD_CYCLES',
+           'RANK_SLACK', 'RANK_PATIENCE', 'BASE_RANK', 'RANK_PER_OUTCOME', 'MOST_STACKED', 'HELD_SUBJECTS',
+           'WARM_SUBJECTS', 'WARM_TOL', 'WARM_CYCLES', 'ROUGH_TOL', 'FEW_SUSPECTS', 'Settings', 'basis_path',
+           'truncate', 'shrink_towards', 'shrinkage_path', 'choose_rank', 'Tuning', 'tune', 'tune_apart', 'fit_mixed',
+           'retuned', 'mean_block', 'finish_fit', 'calibrated', 'log_jacobian']
 
 # %% ../../nbs/procedures/mixed.ipynb #8251c80a
 from collections.abc import Iterator, Mapping, Sequence
@@ -92,7 +92,7 @@ SIZES = (8, 12, 18, 28, 40)  # the basis sizes that are tried, each about half a
 VISITS_PER_FUNCTION = 30  # needed for a size beyond the second, unless the last step halved the error
 BASIS_SLACK = 0.002  # the share of the error that a larger basis must gain, so that a tie goes to the smaller
 BASIS_PATIENCE = 2  # sizes in a row that gain nothing, after which the costlier ones are not tried
-TUNED_COEFFICIENTS = 1300  # the most in the mean at a size that is tried. Choosing the smoothing costs their cube
+TUNED_COEFFICIENTS = 1000  # the most in the mean at a size that is tried. Choosing the smoothing costs their cube
 BLEND_SUBJECTS = 800  # the parametric covariances have few parameters, so they are fitted to a sample
 LARGE_COHORT = 2000  # subjects, from which the prior hardly counts
 LARGE_BLEND_SUBJECTS = 250  # the smaller sample that then suffices for the parametric covariances
@@ -129,8 +129,7 @@ def basis_path(visits: Visits, design: Design, settings: Settings, rng: np.rando
 # %% ../../nbs/procedures/mixed.ipynb #1a5efdba
 # The values of ν that are tried. A hundred keeps a small cohort close to the blend, and one is as good as none
 STRENGTHS = (100, 30, 10, 3, 1)
-FOLD_TOL = 2e-3  # the loose tolerance of a fold's fit, which is used only to compare tuning values
-FOLD_CYCLES = 3  # the most for a fold's fit. It starts from the last, and so needs few
+FOLD_CYCLES = 1  # of a fold's fit. It starts from the last, and three cycles chose no better
 
 # %% ../../nbs/procedures/mixed.ipynb #5851754c
 def truncate(parameters: Parameters, rank: int) -> Parameters:
@@ -150,7 +149,7 @@ def shrinkage_path(folds: Folds, target: Parameters, start: Parameters, strength
     for subjects in strengths:
         prior = shrink_towards(target, subjects, start.rank)
         pairs = zip(folds.train, fits, strict=True)
-        fits = [refit_covariance(train, fit, prior, FOLD_TOL, FOLD_CYCLES) for train, fit in pairs]
+        fits = [refit_covariance(train, fit, prior, max_iter=FOLD_CYCLES) for train, fit in pairs]
         yield Tried("shrinkage", subjects, folds.error(fits), fits)
 
 # %% ../../nbs/procedures/mixed.ipynb #312a777b

@@ -87,8 +87,7 @@ def fit_blend(cohort: Cohort) -> Blend:
         names = list(dict.fromkeys([*names, *extras]))
         forms.append(first if names == first.names else fit_form(cohort, mean, names, guess))
         guess |= forms[-1].values
-    nodes = projector(cohort.basis, cohort.visits.time)
-    residuals = np.array([leave_one_out(cohort, form.projected(*nodes, mean)).residual for form in forms])
+    residuals = np.array([leave_one_out(cohort, form.in_basis(cohort, mean)).residual for form in forms])
     return Blend(forms, softmax(-(shortfalls(emphasis(cohort.visits) * residuals**2) ** 2) / TEMPERING))
 
 # %% ../../nbs/procedures/prior.ipynb #60367e9e

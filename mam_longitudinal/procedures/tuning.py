@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.stats import gmean
 
 from ..core.observation import LeftOut
 from ..core.progress import progress
@@ -40,7 +39,7 @@ def tuning_sample(visits: Visits, subjects: int, rng: np.random.Generator) -> Vi
 # %% ../../nbs/procedures/tuning.ipynb #0ef84ade
 def overall_error(errors: np.ndarray) -> float:
     "Of all the outcomes, from each one's."
-    return float(gmean(errors + NOISE_FLOOR))
+    return float(np.exp(np.mean(np.log(errors + NOISE_FLOOR))))
 
 
 @dataclass(frozen=True)

@@ -321,6 +321,8 @@ def two_labels(column: pd.Series, family: str) -> tuple | None:
     present = column.dropna()
     if family not in ("binary", "auto") or present.empty:
         return None
+    if family == "auto" and present.dtype.kind in "iuf" and present.nunique() != 2:
+        return None
     counts = level_counts(present)
     if family == "auto" and len(counts) != 2:
         return None

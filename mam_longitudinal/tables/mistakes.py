@@ -130,13 +130,14 @@ def check_restarts(others: pd.DataFrame, subject: pd.Series, time: np.ndarray, y
     "`others` holds the table's other columns, of which those in `used` are in the model."
     single = others.columns.drop_duplicates(keep=False)
     others = others[[name for name in single if not any(map(types.is_list_like, others[name].dropna()[:1]))]]
+    others = others.loc[:, others.nunique().between(2, np.sum(~np.isnan(y)) / 1.5)]
+    if others.empty:
+        return
     ids = counting_order(subject)
     order = np.lexsort((time, ids))
     order = order[~np.isnan(y[order])]
     found = []
     for name, column in others.items():
-        if not 1 < column.nunique() <= len(order) / 1.5:
-            continue
         level = pd.factorize(spelt_alike(column))[0]
         known = order[level[order] >= 0]
         own = known[side_by_side_rows(ids[known], time[known], level[known])]
@@ -185,13 +186,17 @@ def refuse_total(column: pd.Series, row: int | None) -> None:
 
 def totalling_rows(subject: np.ndarray, time: np.ndarray, y: np.ndarray) -> np.ndarray:
     "The rows of any subject that holds the sum of the others at each of its times. It may have a row for each arm."
-    cells = pd.Series(y).groupby([subject, time]).sum(min_count=1).dropna()
-    others = cells.groupby(level=1).transform("sum") - cells
-    terms = (cells != 0).groupby(level=1).transform("sum") - 1
-    adds_up = (abs(cells - others) <= ROUNDING * abs(cells)).groupby(level=0).all()
-    telling = terms.where((terms >= 3) & (cells != 0)).groupby(level=0)
-    totalling = adds_up & (telling.count() >= 2) & (telling.sum() >= FEWEST_TERMS)
-    return np.isin(subject, totalling.index[totalling])
+    known = ~np.isnan(y)
+    moment = pd.factorize(time[known])[0]
+    cell, keys = pd.factorize(subject[known] * len(y) + moment)
+    who, when = np.divmod(keys, len(y))
+    cells = np.bincount(cell, y[known])
+    others = np.bincount(when, cells)[when] - cells
+    terms = np.bincount(when, cells != 0)[when] - 1
+    misses = np.bincount(who, abs(cells - others) > ROUNDING * abs(cells))
+    telling = (terms >= 3) & (cells != 0)
+    totalling = (misses == 0) & (np.bincount(who, telling) >= 2) & (np.bincount(who, telling * terms) >= FEWEST_TERMS)
+    return np.isin(subject, np.flatnonzero(totalling))
 
 
 def check_visit_totals(subject: pd.Series, time: np.ndarray, outcome: pd.Series, y: np.ndarray) -> None:

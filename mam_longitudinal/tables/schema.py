@@ -231,8 +231,12 @@ def first_family(column: pd.Series, asked: str | None, exposure: Any, event: Any
     given_auto = asked == "auto"
     if asked is None:
         limited = given.get("lower_limit") is not None or given.get("upper_limit") is not None
-        labelled = pd.to_numeric(column.astype(object), errors="coerce").isna().all()
-        evident = labelled or getattr(column.dtype, "ordered", False) or set(column.dropna().unique()) == {0, 1}
+        labelled = column.dtype.kind not in "iuf" and pd.to_numeric(column.astype(object), errors="coerce").isna().all()
+        evident = (
+            labelled
+            or getattr(column.dtype, "ordered", False)
+            or (column.nunique() == 2 and set(column.dropna()) == {0, 1})
+        )
         asked = "auto" if evident and likelihood and given.get("automatic", True) and not limited else "gaussian"
     check_choice("family", asked, (*FAMILIES, "auto"))
     labels = binary_labels(column, asked, event)
