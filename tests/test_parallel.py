@@ -2,6 +2,7 @@
 
 import io
 import sys
+import threading
 
 import joblib
 import pandas as pd
@@ -12,6 +13,7 @@ from distributed import Client, LocalCluster
 from mam_longitudinal import ModalAdditiveRegressor, SplineMixedModel, compare
 from mam_longitudinal.core.progress import progress
 from mam_longitudinal.datasets import make_table
+from mam_longitudinal.engine import posterior
 
 
 @pytest.mark.slow
@@ -34,6 +36,22 @@ def test_a_dask_cluster_gives_the_serial_results(monkeypatch):
         assert min(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
     for ours, serial in zip(spread, results(1), strict=True):
         pd.testing.assert_frame_equal(ours, serial, check_exact=True)
+
+
+@pytest.mark.parametrize("kept_bytes", [2**29, 0])
+def test_one_fit_is_the_same_on_two_cores(monkeypatch, kept_bytes):
+    """With no bytes to keep, each thread builds its own batches, as for a very large cohort."""
+    threads, solve = set(), posterior.ridge_regressions
+    monkeypatch.setattr(posterior, "ridge_regressions", lambda *z: threads.add(threading.get_ident()) or solve(*z))
+    monkeypatch.setattr("mam_longitudinal.core.progress.MANY_BATCHES", 3)
+    monkeypatch.setattr("mam_longitudinal.engine.batches.KEPT_BYTES", kept_bytes)
+    visits, options = cohort(1300), {"n_basis": 4, "shrinkage": 3, "family": "gaussian"}
+    serial = SplineMixedModel(**COLUMNS, **options).fit(visits)
+    assert len(threads) == 1
+    shared = SplineMixedModel(**COLUMNS, **options, n_jobs=2).fit(visits)
+    assert len(threads) > 1 and (shared.predict(visits[:50]) == serial.predict(visits[:50])).all()
+    with pytest.raises(ValueError, match="n_jobs must be a number of cores"):
+        SplineMixedModel(**COLUMNS, n_jobs=0).fit(visits)
 
 
 def test_progress_is_shown_only_on_a_terminal(monkeypatch):

@@ -206,7 +206,7 @@ def fit_end(model: MixedModel, scales: Scales, visits: Visits, end: float) -> En
             own[k] = own_rule(terms[rows], change[rows], (later.weight / variance)[rows], n_subjects)
             found = own_error_sd((change - terms @ own[k])[rows], horizon[rows], variance[rows], later.weight[rows])
             own_sd[k] = np.hypot(HINDSIGHT * found, TREND_DOUBT * own_sd[k])
-    own_sd = np.maximum(own_sd, renewal_sd(model, end, own))
+    own_sd = np.maximum(own_sd, renewal_sd(model, end, own) * ~scales.continuous)
     tested = 1 - min((test.progress for test in tests), default=1)
     unit = np.sqrt(variance_factors(model))
     return End(end, final, np.array(weights), own, np.array(mean_sd) / unit, own_sd / unit, tested, tops(visits))
