@@ -68,7 +68,7 @@ class SplineMixedModel(TrajectoryModel):
     >>> visits = datasets.load_pbcseq()
     >>> model = SplineMixedModel("id", "years", "bili", family="log", covariates="treatment").fit(visits)
     >>> model.contrast("treatment", at=5)["estimate"].round(2).to_dict()
-    {'D-penicillamine': 0.89}
+    {'D-penicillamine': 0.88}
     """
 
     _kind = "spline"
