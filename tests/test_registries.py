@@ -286,7 +286,10 @@ def test_a_peak_after_each_subjects_own_entry(entry, tmp_path):
     dates = {name: start[visits["id"]] + pd.to_timedelta(365 * visits[name], "D") for name in ("start", "t", "until")}
     with silenced():
         model = joint({"n_basis": 4}, entry=entry, association=["value", "slope"]).fit(visits.assign(**dates))
-        assert not model.hazard_ratios()["p"].iloc[1] < 0.01
+    with pytest.warns(DataWarning, match="give every time as the time since entry"):
+        value, slope = np.log(model.hazard_ratios()["estimate"])
+    assert value == pytest.approx(0.7, abs=0.15)
+    assert np.isnan(slope)
     assert model.mean_curve(pd.to_datetime(["2016-01-01"]))["y"].item() == pytest.approx(0.1, abs=0.25)
     assert "on the time since each subject's" in str(model.summary())
     model.save(tmp_path / "model.mam")

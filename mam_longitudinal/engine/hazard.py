@@ -458,7 +458,8 @@ def skew_score(alpha: np.ndarray, z: np.ndarray, zp: np.ndarray, rate: np.ndarra
     r = alpha @ z
     sigma = alpha @ zp @ r.transpose(0, 2, 1)
     a = rate[..., None] * sigma**2 * rate[:, None] / 2
-    return np.einsum("igfq,igq->if", zp, (a - rate[..., None] * sigma @ a) @ r)
+    doubt = np.einsum("ig,igg->i", rate, sigma) / (rate.sum(axis=1) + LEAST_RATE)
+    return np.einsum("igfq,igq->if", zp, (a - rate[..., None] * sigma @ a) @ r) / (1 + doubt[:, None] ** 2)
 
 
 def batch_scores(

@@ -95,9 +95,9 @@ class JointModel(TrajectoryModel):
         For any other coding of `event`, the value or values that mean no event. Each other is a competing cause.
     entry : str, optional
         The column of times from which subjects were at risk. By default it is each one's first visit. If events follow
-        entry itself, as deaths follow an operation, the baseline hazard is on the time since then. Otherwise, unless
-        time is a date, late entry counts as delayed: the curves are of everyone at risk at the first entry, and not
-        just of those who reached theirs.
+        entry itself, as deaths follow an operation, the baseline hazard is on the time since then, and the hazard takes
+        no slope. Otherwise, unless time is a date, late entry counts as delayed: the curves are of everyone at risk at
+        the first entry, and not just of those who reached theirs.
     association : list of {'value', 'slope'}
         What the hazard takes from each marker.
 
@@ -204,7 +204,7 @@ class JointModel(TrajectoryModel):
         check_level(level)
         table = hazard_table(self._fit, self.association, level)
         if table["estimate"].isna().any():
-            warn(unidentified_note(table))
+            warn(unidentified_note(self._fit, table))
         return table
 
     def predict_risk(
@@ -379,7 +379,7 @@ class JointModel(TrajectoryModel):
             * (not self.converged_),
             f"Events in {self.event}: {events}, among {self.n_subjects_:,} subjects.",
             ratios,
-            *filter(None, [unidentified_note(ratios)]),
+            *filter(None, [unidentified_note(self._fit, ratios)]),
             *hazard_notes(self._fit, self.association),
             "The curves below are those that would have been seen had nobody left. After a death that is hypothetical: "
             "for the mean among survivors, see survivor_means().",

@@ -184,7 +184,8 @@ def first_hazard(follow: FollowUp, units: np.ndarray, wanted: np.ndarray, window
     kind[events[:, 0] == 0, : timeline.size] = HELD
     kind[:, 1] = np.where(events[:, 0] > 0, NORMAL_PRIOR, HELD)
     kind[:, levels] = np.where(events > 0, NORMAL_PRIOR, HELD)
-    kind[:, -len(units) :] = np.where(wanted, NORMAL_PRIOR, HELD)
+    free = wanted & np.resize([True, not timeline.from_entry], len(wanted))
+    kind[:, -len(units) :] = np.where(free, NORMAL_PRIOR, HELD)
     variance = np.vectorize(VARIANCES.get)(kind)
     weak = np.r_[1, -len(units) : 0]
     sds = np.r_[VALUE_SD, np.resize([VALUE_SD, SLOPE_SD], len(units))]

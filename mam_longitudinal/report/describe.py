@@ -439,7 +439,7 @@ def describe_joint(joint: Any, notes: list[str]) -> str:
         "log h_0(t)",
         *[f"w_i{'(t)' * bool(joint._fit.columns.changing)}'δ{'(t)' * bool(hazard.timeline.jumps)}"] * bool(names),
         *["α_1 s_i(t)"] * ("value" in parts),
-        *["α_2 s_i'(t)"] * ("slope" in parts),
+        *["α_2 s_i'(t)"] * ("slope" in parts and not hazard.timeline.from_entry),
     ]
     counts = in_words(f"{count:,} of {cause!r}" for cause, count in joint.n_events_.items())
     events = (

@@ -192,19 +192,25 @@ def hazard_table(fit: JointFit, association: Any, level: float) -> pd.DataFrame:
         ratios = parameters.combined(np.vstack([weights[shown], *periods.values()]), 0).interval(level, LINKS["ratio"])
         index = pd.Index([*terms.index[shown], *periods], name="term")
         tables[cause] = pd.DataFrame(ratios, index)[["estimate", "lower", "upper", "p"]]
+        tables[cause].loc[index.isin(terms.index[terms["kind"] == "slope"]) & hazard.timeline.from_entry] = np.nan
     table = pd.concat(tables, names=["cause"]) if len(tables) > 1 else tables[fit.columns.causes[0]]
     return table.rename_axis(columns="hazard ratio per unit")
 
 
-def unidentified_note(table: pd.DataFrame) -> str:
+def unidentified_note(fit: JointFit, table: pd.DataFrame) -> str:
     "Why some of a table's ratios are not given, if any is not."
     terms = table.index.get_level_values("term")[table["estimate"].isna()].unique()
-    return (
-        f"No hazard ratio is given for {first_few(terms, 6)}. The visits and events cannot tell how the hazard differs "
-        "with it, apart from the other terms: subjects hardly differ in it, or it is measured too roughly, or the "
-        "events are too few, or two times cannot tell noise from change. association='value' leaves a slope out, and "
-        "n_basis=1 takes each subject's marker as constant."
-    ) * bool(len(terms))
+    reason = (
+        "The visits and events cannot tell how the hazard differs with it, apart from the other terms: subjects hardly "
+        "differ in it, or it is measured too roughly, or the events are too few, or two times cannot tell noise from "
+        "change. association='value' leaves a slope out, and n_basis=1 takes each subject's marker as constant."
+    )
+    if fit.hazard.timeline.from_entry and (hazard_terms(fit)["kind"].reindex(terms) == "slope").all():
+        reason = (
+            f"Events follow each subject's own entry, so a slope along {fit.marker.schema.time!r} would mislead, and "
+            "the hazard has none. For its ratio, give every time as the time since entry, such as since the index date."
+        )
+    return f"No hazard ratio is given for {first_few(terms, 6)}. {reason}" * bool(len(terms))
 
 
 def hazard_notes(fit: JointFit, association: Any) -> list[str]:
@@ -220,7 +226,7 @@ def hazard_notes(fit: JointFit, association: Any) -> list[str]:
         )
     else:
         notes.append(f"The baseline hazard is on the clock of {schema.time}, whenever a subject entered.")
-    if "slope" in as_names(association):
+    if "slope" in as_names(association) and not fit.hazard.timeline.from_entry:
         notes.append(
             f"A slope is taken across a window of {length_text(schema.clock, fit.hazard.window)} in {schema.time}"
             + ", and leaves out the cluster's" * (schema.cluster is not None)
