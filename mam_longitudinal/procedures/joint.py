@@ -99,7 +99,8 @@ def long_gaps(times: np.ndarray, limits: tuple[float, float]) -> tuple[tuple[flo
     chance = np.nan_to_num(spans / (spans + length[:, None]), nan=1) ** np.r_[k, k]
     found = np.flatnonzero(chance.min(axis=1) * chance.size < GAP_CHANCE)
     found = np.sort(found[np.argsort(-length[found])[:MOST_STEPS]])
-    grain = round_grain(np.fmin(length[found] / 10, np.nanmin(spans[found], axis=1, initial=1) * 10))
+    crowded = spans[found][:, np.r_[k, k] == FEWEST_TIED - 1]  # a finer grain would date one of these events
+    grain = round_grain(np.fmin.reduce(np.c_[length[found] / 10, crowded], axis=1))
     start = np.where(found > 0, (np.floor(edges[found] / grain + INSTANT) + 1) * grain, limits[0] - 1)
     end = np.where(found < len(times), (np.ceil(edges[found + 1] / grain - INSTANT) - 1) * grain, limits[1] + 1)
     return tuple((a, b) for a, b in np.c_[start, end].round(9).tolist() if a < b)

@@ -380,18 +380,16 @@ def far_subjects(
 def far_outside(fit: JointFit, visits: Visits, x: np.ndarray, ids: pd.Index) -> np.ndarray:
     "Which subjects get no risk. `x` holds their coded covariates at the landmark."
     outcomes = fit.marker.schema.outcomes
-    usual = np.tile(USUAL_BOUNDS, (len(outcomes) + x.shape[1], 1))
+    bounds = np.tile(USUAL_BOUNDS, (len(outcomes), 1)) if fit.hazard.bounds is None else fit.hazard.bounds
     resists = bool(fit.marker.robust or fit.marker.model.find(HeavyTails))
     y = initial_working(visits).y
     far = np.zeros(len(ids), bool)
     for k, name in enumerate(outcomes):
         own = (visits.outcome == k) & (visits.weight > 0)
-        bounds = usual if fit.hazard.bounds is None else fit.hazard.bounds
         far |= far_subjects(name, y[own], bounds[k], visits.column("follow", own), ids, resists)
     for j, name in enumerate(fit.columns.labels):
-        if name in map(str, fit.columns.names):
-            bounds = usual if fit.columns.bounds is None else fit.columns.bounds
-            far |= far_subjects(name, x[:, j], bounds[j], np.arange(len(ids)), ids)
+        if name in map(str, fit.columns.names) and fit.columns.bounds is not None:
+            far |= far_subjects(name, x[:, j], fit.columns.bounds[j], np.arange(len(ids)), ids)
     return far
 
 
