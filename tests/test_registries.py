@@ -316,12 +316,12 @@ def test_a_baseline_covariate_may_stand_beside_the_event():
     assert_allclose(joint(covariates="arm").fit(visits).hazard_ratios(), fitted().hazard_ratios())
 
 
-def test_sites_that_differ_in_risk_give_the_slope_no_ratio():
-    site = np.arange(300) // 20
-    visits = cohort(3, rate=0.1 * np.exp(np.linspace(-2, 2, 15))[site, None], site=site)
+def test_sites_that_differ_in_risk_invent_no_slope():
+    site = np.arange(400) // 20
+    visits = cohort(n=400, rate=0.1 * np.exp(np.linspace(-2, 2, 20))[site, None], length=5, slope=0.2, site=site)
     model = joint({"cluster": "site", "n_basis": 4}, association=["value", "slope"]).fit(visits)
     with silenced():
-        assert not model.hazard_ratios().loc["y, slope", "p"] < 0.05
+        assert model.hazard_ratios().loc["y, slope", "p"] > 0.05
 
 
 def test_values_from_before_entry_alone_are_not_in_other_units():
