@@ -7,6 +7,8 @@ website:
   navbar:
     background: primary
     left:
+      - text: The papers
+        href: index.ipynb#the-two-papers
       - text: Tutorials
         href: tutorials/trial.ipynb
       - text: How do I…
@@ -18,7 +20,7 @@ website:
       - text: Benchmarks
         href: guide/benchmarks.ipynb
 
-# MathML, its bundled font and the default theme need nothing from a CDN, so the site works offline. .ci/offline.py
+# MathML, its bundled font and the default theme need nothing from a CDN, so the site works offline. .ci/publish.py
 # removes the scripts that Quarto adds.
 format:
   html:

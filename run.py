@@ -1,4 +1,4 @@
-"""Set up .venv if need be, and run a job in it: python run.py demo, or python run.py test [pytest's arguments]."""
+"""Set up .venv if need be, and run a job in it: python run.py demo, test [pytest's arguments] or refresh."""
 
 import os
 import subprocess
@@ -17,6 +17,7 @@ OLDEST = tuple(map(int, SETTINGS["DEFAULT"]["min_python"].split(".")))
 JOBS = {
     "demo": (".", ["mam-longitudinal", "demo"]),
     "test": (".[dev]", ["pytest", "--numprocesses", "2", "--dist", "worksteal"]),
+    "refresh": (".[dev]", ["python", ".ci/refresh.py"]),
 }
 
 

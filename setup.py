@@ -22,6 +22,7 @@ setup(
     install_requires=lines("requirements"),
     extras_require={
         "files": lines("files_requirements"),
+        "notebooks": lines("notebook_requirements") + lines("files_requirements"),
         "dev": lines("dev_requirements") + lines("files_requirements"),
         "benchmarks": lines("benchmark_requirements"),
     },

@@ -1,5 +1,7 @@
 """Error rates of latent classes: `python benchmarks/class_rates.py` prints a CSV."""
 
+import argparse
+
 import numpy as np
 import pandas as pd
 from sklearn.mixture import GaussianMixture
@@ -9,7 +11,8 @@ from mam_longitudinal.core.progress import run_all
 from mam_longitudinal.datasets import make_classes
 from mam_longitudinal.tables.checks import silenced
 
-DRAWS, TIMES = 40, np.array([1.0, 3, 5, 7, 9])
+DRAWS = 10
+TIMES = np.array([1.0, 3, 5, 7, 9])
 # Each has two classes: their subjects, and how fast the smaller one falls.
 DESIGNS = {
     "distinct": (300, 0.4),
@@ -76,6 +79,11 @@ def one_class(design: str, seed: int) -> dict:
 
 
 if __name__ == "__main__":
-    runs = run_all(two_classes, [(design, seed) for design in DESIGNS for seed in range(DRAWS)], -1, "Two classes")
-    runs += run_all(one_class, [(design, seed) for design in ONE_CLASS for seed in range(DRAWS)], -1, "One class")
-    print(pd.DataFrame(runs).groupby("design", sort=False).mean().to_csv(float_format="%.2f"), end="")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--draws", type=int, default=DRAWS)
+    draws = parser.parse_args().draws
+    runs = run_all(two_classes, [(design, seed) for design in DESIGNS for seed in range(draws)], -1, "Two classes")
+    runs += run_all(one_class, [(design, seed) for design in ONE_CLASS for seed in range(draws)], -1, "One class")
+    print(
+        pd.DataFrame(runs).groupby("design", sort=False).mean().assign(draws=draws).to_csv(float_format="%.3f"), end=""
+    )

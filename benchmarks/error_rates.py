@@ -1,9 +1,8 @@
-"""Coverage, false alarms and power in simulated trials: python benchmarks/error_rates.py [--draws 200]."""
+"""Coverage, false alarms and power in simulated trials: `python benchmarks/error_rates.py` prints a CSV."""
 
 import argparse
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -100,11 +99,11 @@ def one_draw(design: str, seed: int) -> dict:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=200)
+    parser.add_argument("--draws", type=int, default=60)
     parser.add_argument("--n-jobs", type=int, default=-1)
     args = parser.parse_args()
     runs = run_all(
         one_draw, [(design, seed) for design in DESIGNS for seed in range(args.draws)], args.n_jobs, "Trials"
     )
     table = pd.DataFrame(runs).groupby("design", sort=False).mean().assign(draws=args.draws)
-    table.to_csv(Path(__file__).parent / "results" / "error_rates.csv", float_format="%.3f")
+    print(table.to_csv(float_format="%.3f"), end="")

@@ -1,5 +1,7 @@
 """Coverage and power of the joint model's intervals: `python benchmarks/joint_rates.py` prints a CSV."""
 
+import argparse
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,8 @@ from mam_longitudinal.core.progress import run_all
 from mam_longitudinal.datasets import make_events
 from mam_longitudinal.tables.checks import silenced
 
-DRAWS, SUBJECTS = 100, 300
+DRAWS = 30
+SUBJECTS = 300
 DESIGNS = ("normal noise", "heavy-tailed noise", "no association")
 
 
@@ -36,5 +39,10 @@ def one_draw(design: str, seed: int) -> dict:
 
 
 if __name__ == "__main__":
-    runs = run_all(one_draw, [(design, seed) for design in DESIGNS for seed in range(DRAWS)], -1, "Cohorts")
-    print(pd.DataFrame(runs).groupby("design", sort=False).mean().to_csv(float_format="%.2f"), end="")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--draws", type=int, default=DRAWS)
+    draws = parser.parse_args().draws
+    runs = run_all(one_draw, [(design, seed) for design in DESIGNS for seed in range(draws)], -1, "Cohorts")
+    print(
+        pd.DataFrame(runs).groupby("design", sort=False).mean().assign(draws=draws).to_csv(float_format="%.3f"), end=""
+    )

@@ -17,7 +17,7 @@ Method = Callable[[pd.DataFrame, pd.DataFrame], np.ndarray]
 
 def trajectories(name: str, train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
     covariates = list(train.columns.drop(["id", "time", "y"]))
-    model = getattr(import_module("mam_longitudinal"), name)("id", "time", "y", covariates=covariates, family="auto")
+    model = getattr(import_module("mam_longitudinal"), name)("id", "time", "y", covariates=covariates)
     return model.fit(train).predict(test)
 
 
@@ -37,7 +37,7 @@ def last_value(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
 def modal(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
     from mam_longitudinal import ModalAdditiveRegressor
 
-    return ModalAdditiveRegressor(family="auto").fit(train.drop(columns="y"), train["y"]).predict(test)
+    return ModalAdditiveRegressor().fit(train.drop(columns="y"), train["y"]).predict(test)
 
 
 def trees(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:

@@ -1,8 +1,10 @@
 """Dynamic risks beside a landmark Cox model, cross-validated: `python benchmarks/risks.py` prints a CSV."""
 
+import argparse
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
-from statsmodels.duration.hazard_regression import PHReg
 
 import mam_longitudinal as ml
 from mam_longitudinal.datasets import load_pbcseq, make_events
@@ -30,6 +32,8 @@ def at_landmark(visits: pd.DataFrame, at: float) -> pd.DataFrame:
 
 def landmark_cox(train: pd.DataFrame, test: pd.DataFrame, at: float) -> pd.Series:
     "On the marker's last value, with follow-up cut at the horizon and Breslow's baseline."
+    from statsmodels.duration.hazard_regression import PHReg
+
     known, new = at_landmark(train, at), at_landmark(test, at)
     until, event = known["until"].clip(upper=at + WITHIN), known["event"] * (known["until"] <= at + WITHIN)
     slopes = PHReg(until, known[["y", "x"]], event).fit().params
@@ -38,15 +42,17 @@ def landmark_cox(train: pd.DataFrame, test: pd.DataFrame, at: float) -> pd.Serie
     return 1 - np.exp(-baseline * np.exp(new[["y", "x"]] @ slopes))
 
 
-def scores(visits: pd.DataFrame) -> list[dict]:
-    risks: dict[tuple, list] = {(at, name): [] for at in LANDMARKS for name in ("JointModel", "landmark Cox")}
+def scores(visits: pd.DataFrame, peer: bool) -> list[dict]:
+    methods = ["JointModel", "landmark Cox"] if peer else ["JointModel"]
+    risks: dict[tuple, list] = {(at, name): [] for at in LANDMARKS for name in methods}
     for fold in range(FOLDS):
         train, test = visits[visits["id"] % FOLDS != fold], visits[visits["id"] % FOLDS == fold]
         with silenced():
             joint = ml.JointModel(ml.SplineMixedModel("id", "years", "y"), "until", "event", covariates="x").fit(train)
             for at in LANDMARKS:
                 risks[at, "JointModel"].append(joint.predict_risk(test[test["until"] > at], at=at, within=WITHIN))
-                risks[at, "landmark Cox"].append(landmark_cox(train, test, at))
+                if peer:
+                    risks[at, "landmark Cox"].append(landmark_cox(train, test, at))
     rows = []
     for (at, name), parts in risks.items():
         followed = at_landmark(visits, at)
@@ -65,5 +71,11 @@ def scores(visits: pd.DataFrame) -> list[dict]:
 
 
 if __name__ == "__main__":
-    table = pd.DataFrame([{"case": name} | row for name, visits in cohorts().items() for row in scores(visits)])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ours", action="store_true", help="keep the peer's stored results")
+    ours = parser.parse_args().ours
+    table = pd.DataFrame([{"case": name} | row for name, rows in cohorts().items() for row in scores(rows, not ours)])
+    if ours:
+        stored = pd.read_csv(Path(__file__).parent / "results" / "risks.csv")
+        table = pd.concat([table, stored[stored["method"] != "JointModel"]])
     print(table.to_csv(index=False, float_format="%.4f"), end="")

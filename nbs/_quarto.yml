@@ -1,5 +1,7 @@
 project:
   type: website
-  post-render: ../.ci/offline.py
+  resources: [site.js]
+  pre-render: ../.ci/pages.py
+  post-render: ../.ci/publish.py
 
 metadata-files: [nbdev.yml, sidebar.yml, ../_quarto.yml]

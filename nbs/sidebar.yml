@@ -5,6 +5,22 @@ website:
     contents:
       - text: Start here
         href: index.ipynb
+      - section: "Paper 1: modal additive models"
+        contents:
+          - modal/risk.ipynb
+          - modal/inputs.ipynb
+          - modal/features.ipynb
+          - modal/half_quadratic.ipynb
+          - modal/stepwise.ipynb
+          - modal/study.ipynb
+      - section: "Paper 2: matrix completion"
+        contents:
+          - longitudinal/basis.ipynb
+          - longitudinal/grid.ipynb
+          - longitudinal/soft_svd.ipynb
+          - longitudinal/soft_impute.ipynb
+          - longitudinal/regression.ipynb
+          - longitudinal/study.ipynb
       - section: Use
         contents:
           - section: Tutorials
@@ -21,6 +37,7 @@ website:
               - tutorials/labels.ipynb
               - tutorials/two_modes.ipynb
           - guide/choosing.ipynb
+          - guide/inputs.ipynb
           - guide/recipes.ipynb
           - guide/command_line.ipynb
           - guide/saving.ipynb
@@ -28,25 +45,37 @@ website:
           - guide/from_r.ipynb
           - guide/benchmarks.ipynb
           - guide/glossary.ipynb
-          - guide/reference.ipynb
-      - section: Methods
+      - section: Reference
         contents:
-          - section: Modal additive models, as published
+          - text: Index
+            href: guide/reference.ipynb
+          - section: Estimators
             contents:
-              - modal/risk.ipynb
-              - modal/inputs.ipynb
-              - modal/features.ipynb
-              - modal/half_quadratic.ipynb
-              - modal/stepwise.ipynb
-              - modal/study.ipynb
-          - section: Soft-Longitudinal-Impute, as published
+              - reference/SplineMixedModel.ipynb
+              - reference/LowRankMixedModel.ipynb
+              - reference/SoftLongitudinalImpute.ipynb
+              - reference/SoftLongitudinalRegression.ipynb
+              - reference/ModalTrajectoryModel.ipynb
+              - reference/JointModel.ipynb
+              - reference/LatentClassModel.ipynb
+              - reference/ModalAdditiveRegressor.ipynb
+              - reference/ModalAdditiveClassifier.ipynb
+              - reference/TrajectoryFeatures.ipynb
+          - section: Methods and functions
             contents:
-              - longitudinal/basis.ipynb
-              - longitudinal/grid.ipynb
-              - longitudinal/soft_svd.ipynb
-              - longitudinal/soft_impute.ipynb
-              - longitudinal/regression.ipynb
-              - longitudinal/study.ipynb
+              - reference/trials.ipynb
+              - reference/subjects.ipynb
+              - reference/population.ipynb
+              - reference/fitting.ipynb
+              - reference/tables.ipynb
+              - reference/functions.ipynb
+              - reference/plots.ipynb
+              - reference/datasets.ipynb
+              - reference/papers.ipynb
+      - section: Derivations
+        contents:
+          - guide/notation.ipynb
+          - guide/sources.ipynb
           - section: The mixed model
             contents:
               - engine/batches.ipynb
@@ -133,7 +162,6 @@ website:
               - core/kernels.ipynb
               - core/robust.ipynb
               - core/linalg.ipynb
-          - guide/notation.ipynb
       - section: Internals
         contents:
           - section: Reading tables

@@ -2,7 +2,6 @@
 
 import doctest
 import inspect
-import json
 import pydoc
 import re
 import warnings
@@ -10,29 +9,14 @@ from functools import cache
 
 import matplotlib.pyplot as plt
 import pytest
-from common import ROOT
+import reference
+from notebooks import NBS, read
 
 import mam_longitudinal as ml
 from mam_longitudinal import datasets, plots
 from mam_longitudinal.core.docstrings import entries, sections
-from mam_longitudinal.longitudinal.grid import make_grid, project, to_matrix
-from mam_longitudinal.longitudinal.soft_impute import soft_impute
-from mam_longitudinal.longitudinal.soft_svd import soft_svd
-from mam_longitudinal.modal.half_quadratic import Blocks, half_quadratic
-from mam_longitudinal.modal.risk import modal_risk
-from mam_longitudinal.modal.stepwise import backward_stepwise
-from mam_longitudinal.models.table import TableModel
-from mam_longitudinal.models.trajectory import TrajectoryModel
 
-CELLS = json.loads((ROOT / "nbs/guide/reference.ipynb").read_text(encoding="utf-8"))["cells"]
-PAGE = {}  # the functions by which the reference builds its entries
-exec("\n".join("".join(cell["source"]) for cell in CELLS if cell["source"][0].startswith("#| hide")), PAGE)
-
-PUBLIC = {name: getattr(module, name) for module in (ml, plots, datasets) for name in module.__all__}
-CLASSES = [TrajectoryModel, TableModel, *filter(inspect.isclass, PUBLIC.values())]
-PUBLIC |= {f"{kind.__name__}.{name}": own for kind in CLASSES for name, own in PAGE["own_methods"](kind).items()}
-PIECES = modal_risk, half_quadratic, Blocks, backward_stepwise, make_grid, to_matrix, project, soft_svd, soft_impute
-PUBLIC |= {piece.__name__: piece for piece in PIECES}
+PUBLIC = {entry.full_name: entry.thing for entry in reference.every_entry()}
 every_name = pytest.mark.parametrize("name", PUBLIC)
 
 
@@ -70,9 +54,18 @@ def test_its_arguments_and_result_are_described(name):
 
 
 def test_the_reference_is_up_to_date():
-    page = "".join("".join(output["data"]["text/markdown"]) for cell in CELLS for output in cell.get("outputs", []))
-    stale = [name for name, thing in PUBLIC.items() if PAGE["reference_entry"](thing, name, 1) not in page]
-    assert not stale, "Store the outputs of nbs/guide/reference.ipynb."
+    made = reference.notebooks()
+    stored = {path: read(path) for path in [NBS / "guide/reference.ipynb", *NBS.glob("reference/*.ipynb")]}
+    stale = [path.name for path in made | stored if made.get(path) != stored.get(path)]
+    assert not stale, "Run python .ci/refresh.py --reference."
+
+
+def test_the_reference_has_every_public_name():
+    assert {*ml.__all__, *plots.__all__, *datasets.__all__} <= set(PUBLIC)
+    for kind in reference.ESTIMATORS:
+        ours = [name for base in kind.__mro__ if "mam_" in base.__module__ for name in reference.own_methods(base)]
+        assert set(ours) <= {entry.name for entry in reference.every_entry() if entry.owner in kind.__mro__}
+    assert "contrast" not in [entry.name for entry in reference.methods_of(ml.SoftLongitudinalImpute)]
 
 
 def test_help_leaves_out_metadata_routing():

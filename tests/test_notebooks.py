@@ -1,46 +1,86 @@
-"""Every notebook runs, and the package is what the notebooks export."""
+"""Every notebook runs from an empty folder and shows what it has stored, and the package is what they export."""
 
-import json
+import ast
 import os
 import re
-import runpy
 import shutil
 import subprocess
 import sys
+from configparser import ConfigParser
 from pathlib import Path
 
-import matplotlib.pyplot as plt
+import outputs
+import pages
 import pytest
+import refresh
 from common import ROOT
-
-NOTEBOOKS = sorted(path for path in (ROOT / "nbs").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
-
-
-def cells(notebook, kind):
-    every = json.loads(notebook.read_text(encoding="utf-8"))["cells"]
-    return ["".join(cell["source"]) for cell in every if cell["cell_type"] == kind]
+from notebooks import NBS, code_cells, directives, every_notebook, make_cell, read, source
 
 
 def runs():
     """Each notebook without its slow cells, and whole if it has any."""
-    for notebook in NOTEBOOKS:
-        name, every = notebook.relative_to(ROOT / "nbs").as_posix(), cells(notebook, "code")
-        quick = [cell for cell in every if not cell.startswith("#| slow")]
-        yield pytest.param(notebook, quick, id=name)
-        if quick != every:
-            yield pytest.param(notebook, every, id=f"{name}, whole", marks=pytest.mark.slow)
+    for notebook in every_notebook():
+        name = notebook.relative_to(NBS).as_posix()
+        cells = code_cells(read(notebook))
+        if cells:
+            yield pytest.param(notebook, False, id=name)
+        if any("slow" in directives(cell) for cell in cells):
+            yield pytest.param(notebook, True, id=f"{name}, whole", marks=pytest.mark.slow)
 
 
-@pytest.mark.parametrize(("notebook", "code"), list(runs()))
-@pytest.mark.filterwarnings("always")  # several show a warning on purpose
-def test_a_notebook_runs(notebook, code, tmp_path, monkeypatch):
-    """The cells are plain Python, so they run without a kernel, each notebook in a fresh namespace."""
-    (script := tmp_path / "cells.py").write_text("\n\n".join(code), encoding="utf-8")
-    monkeypatch.chdir(notebook.parent)
-    try:
-        runpy.run_path(str(script), run_name="__main__")
-    finally:
-        plt.close("all")
+@pytest.mark.parametrize(("notebook", "slow"), list(runs()))
+def test_a_notebook_runs_and_shows_what_is_stored(notebook, slow):
+    problems = outputs.problems(notebook, outputs.run(notebook, slow))
+    assert not problems, "\n".join(problems)
+
+
+TABLE = "estimate se p\n" + "drug -2.87 1.10 0.010\n" * 12
+
+
+@pytest.mark.parametrize(
+    ("today", "stale_here", "stale_elsewhere"),
+    [
+        (TABLE, False, False),
+        (TABLE.replace("-2.87", "-2.88"), False, False),
+        (TABLE.replace("-2.87", "-2.95").replace("1.10", "1.13"), True, False),
+        (TABLE.replace("drug -2.87 1.10", "dose 4.00 9.00", 2), True, False),
+        (TABLE.replace("-2.87", "-2.1").replace("1.10", "1.5"), True, True),
+        ("", True, True),
+    ],
+    ids=["equal", "last digit", "third digit", "two rows", "every row", "no output"],
+)
+def test_what_counts_as_stale(today, stale_here, stale_elsewhere):
+    cell = make_cell("code", "print(table)", "a") | {"outputs": outputs.stream("stdout", TABLE)}
+    shown = {"a": outputs.stream("stdout", today)}
+    assert bool(outputs.stale([cell], shown, outputs.SAME_MACHINE)) == stale_here
+    assert bool(outputs.stale([cell], shown, outputs.OTHER_MACHINE)) == stale_elsewhere
+    timed = cell | {"source": "#| timed\nprint(table)"}
+    assert bool(outputs.stale([timed], shown, outputs.SAME_MACHINE)) == (not today)
+
+
+def test_the_notebooks_import_only_what_their_extra_installs():
+    settings = ConfigParser()
+    settings.read(ROOT / "settings.ini", encoding="utf-8")
+    listed = " ".join(settings["DEFAULT"][f"{part}requirements"] for part in ("", "files_", "notebook_"))
+    installed = {*re.findall(r"[a-z]\w+", listed), "sklearn", "mam_longitudinal", *sys.stdlib_module_names}
+    imported = set()
+    for cell in (cell for notebook in every_notebook() for cell in code_cells(read(notebook))):
+        for node in ast.walk(ast.parse(source(cell))):
+            imported |= {own.name for own in node.names} if isinstance(node, ast.Import) else set()
+            imported |= {node.module} if isinstance(node, ast.ImportFrom) else set()
+    assert not {name.split(".")[0].lower() for name in imported} - installed
+
+
+def test_a_page_shows_the_imports_that_its_visible_code_uses():
+    hidden = [make_cell("code", "#| hide\nimport numpy as np\nfrom scipy import linalg, stats", "a")]
+    assert pages.needed_imports(hidden, [make_cell("code", "stats.norm", "b")]) == "from scipy import stats"
+
+
+def test_a_name_is_linked_to_the_entry_of_the_pages_estimator():
+    links = pages.targets("tutorials/x", "ModalAdditiveRegressor")
+    text = pages.linked("`predict(X)`, `predict`, [`modes`](a.ipynb), `depth`\n```\n`modes`\n```", links)
+    first = "[`predict(X)`](../reference/ModalAdditiveRegressor.ipynb#predict)"
+    assert text == first + ", `predict`, [`modes`](a.ipynb), `depth`\n```\n`modes`\n```"
 
 
 def test_the_package_equals_a_fresh_export(tmp_path):
@@ -62,9 +102,5 @@ def test_the_package_equals_a_fresh_export(tmp_path):
 
 
 def test_the_readme_is_the_index():
-    def words(text):
-        return set(re.findall(r"[a-z0-9]{3,}", re.sub(r"^:::.*|\]\(.*?\)", "", text, flags=re.MULTILINE).lower()))
-
-    index = " \n".join(cells(ROOT / "nbs/index.ipynb", "markdown")[1:])
-    index = re.sub(r'when-format="html"}.*?:::', "}", index, flags=re.DOTALL)
-    assert not words(index) - words((ROOT / "README.md").read_text(encoding="utf-8")), "Run nbdev-readme."
+    for name, content in refresh.readme().items():
+        assert (ROOT / name).read_bytes() == content, "Run python .ci/refresh.py --reference."

@@ -77,7 +77,7 @@ class ModalAdditiveRegressor(RegressorMixin, TableModel):
     mu : float, optional
         The paper's μ, the penalty on a structure, for a standardised outcome.
     beta : float, optional
-        The paper's β, the power of a group's size in that penalty. By default 3.
+        The paper's β, the base of that penalty: a group of k columns costs μβᵏ. By default 3.
     max_iter : int, default 200
         The most steps of half-quadratic optimisation.
 
