@@ -71,6 +71,7 @@ def main() -> int:
     for path in set((NBS / "reference").glob("*.ipynb")) - set(pages):
         path.unlink()
     for path, notebook in pages.items():
+        path.parent.mkdir(exist_ok=True)
         write(notebook, path)
 
     paths = [] if args.reference else [path.resolve() for path in args.notebooks] or every_notebook()
@@ -82,6 +83,7 @@ def main() -> int:
                 failed.append(path.relative_to(ROOT))
 
     for name, content in readme().items():
+        (ROOT / name).parent.mkdir(exist_ok=True)
         (ROOT / name).write_bytes(content)
     if failed:
         print("\nFailed:", *failed)
