@@ -28,6 +28,7 @@ format:
     css: styles.css
     toc: true
     code-overflow: wrap
+    code-copy: true  # always shown, since a finger cannot hover
     lightbox: true
     grid:
       body-width: 1000px

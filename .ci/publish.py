@@ -51,7 +51,8 @@ def search_records(records: list[dict]) -> list[dict]:
         if name.kind in ("name", "method") or counts[name.name, name.kind] <= MOST_OWNERS:
             href = f"reference/{name.page}.html#{name.anchor}"
             text = html.escape(name.text.replace("`", ""), quote=False)
-            record = {"objectID": href, "href": href, "title": name.name, "section": name.context, "text": text}
+            section = f"{name.name}: {name.context}"  # under another hit on its page, a record shows no title
+            record = {"objectID": href, "href": href, "title": name.name, "section": section, "text": text}
             kept.append(record | {"crumbs": ["Reference"], "kind": name.kind, "owners": name.owners})
     return kept
 

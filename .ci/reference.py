@@ -109,6 +109,11 @@ class Name:
     owners: tuple[str, ...] = ()  # what may stand before it, with a dot
 
 
+def page_of(estimator: str) -> str:
+    "In lower case, as nbdev names every page."
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", estimator).lower()
+
+
 def own_methods(kind: type) -> dict[str, Callable]:
     "The public ones that this class itself defines."
     members = {name: getattr(member, "fn", member) for name, member in vars(kind).items() if not name.startswith("_")}
@@ -131,7 +136,7 @@ def every_entry() -> list[Entry]:
     found += [Entry(name, method, "fitting", TrajectoryModel) for name, method in shared.items()]
     found += [Entry(name, method, "tables", TableModel) for name, method in own_methods(TableModel).items()]
     for kind in ESTIMATORS:
-        found += with_methods(kind, kind.__name__)
+        found += with_methods(kind, page_of(kind.__name__))
     for module, page in {ml: "functions", plots: "plots", datasets: "datasets"}.items():
         things = [getattr(module, name) for name in module.__all__]
         for thing in sorted(things, key=inspect.isclass):
@@ -224,10 +229,10 @@ def page_cells(page: str) -> list[str]:
             place = f"[`{module}`](../{module.replace('.', '/')}.ipynb)"
             cells.append(f"## {name} {{#{name}}}\n\n{text} It is derived in {place}.")
         return cells
-    kind = getattr(ml, page)
+    kind = getattr(ml, own[0].name)
     first, *rest = map(entry_text, own)
     start = f"See [its methods](#methods), or [an example at length](../{ESTIMATORS[kind]}.ipynb)."
-    return [f"# {page}\n\n> Reference", start, first, f"## Methods\n\n{listing(methods_of(kind))}", *rest]
+    return [f"# {kind.__name__}\n\n> Reference", start, first, f"## Methods\n\n{listing(methods_of(kind))}", *rest]
 
 
 def index_cells() -> list[str]:
@@ -267,14 +272,14 @@ def names() -> list[Name]:
     found = []
     for entry in every_entry():
         if entry.owner:
-            context = f"Method of {SHARED.get(entry.owner, entry.owner.__name__)}"
+            context = f"method of {SHARED.get(entry.owner, entry.owner.__name__)}"
             held = tuple(owners(entry) or [entry.owner.__name__])
             found.append(Name(entry.name, "method", entry.page, entry.name, context, entry.summary, held))
         else:
-            context = "Class" if inspect.isclass(entry.thing) else "Function"
+            context = "class" if inspect.isclass(entry.thing) else "function"
             found.append(Name(entry.name, "name", entry.page, entry.name, context, entry.summary))
         for heading, kind in {"Parameters": "argument", "Attributes": "attribute"}.items():
-            context = f"{kind.capitalize()} of {entry.name if entry.owner in SHARED else entry.full_name}"
+            context = f"{kind} of {entry.name if entry.owner in SHARED else entry.full_name}"
             for listed, _, text in items(entry.parts.get(heading, "")):
                 for name in (name for name in listed if not name.startswith("*")):
                     found.append(Name(name, kind, entry.page, f"{entry.name}-{name}", context, text, (entry.name,)))

@@ -51,16 +51,16 @@ website:
             href: guide/reference.ipynb
           - section: Estimators
             contents:
-              - reference/SplineMixedModel.ipynb
-              - reference/LowRankMixedModel.ipynb
-              - reference/SoftLongitudinalImpute.ipynb
-              - reference/SoftLongitudinalRegression.ipynb
-              - reference/ModalTrajectoryModel.ipynb
-              - reference/JointModel.ipynb
-              - reference/LatentClassModel.ipynb
-              - reference/ModalAdditiveRegressor.ipynb
-              - reference/ModalAdditiveClassifier.ipynb
-              - reference/TrajectoryFeatures.ipynb
+              - reference/spline_mixed_model.ipynb
+              - reference/low_rank_mixed_model.ipynb
+              - reference/soft_longitudinal_impute.ipynb
+              - reference/soft_longitudinal_regression.ipynb
+              - reference/modal_trajectory_model.ipynb
+              - reference/joint_model.ipynb
+              - reference/latent_class_model.ipynb
+              - reference/modal_additive_regressor.ipynb
+              - reference/modal_additive_classifier.ipynb
+              - reference/trajectory_features.ipynb
           - section: Methods and functions
             contents:
               - reference/trials.ipynb

@@ -21,11 +21,12 @@ function ranked(query, index, options) {
       const kind = query.includes("=") && item.kind === "argument" ? -1 : KINDS.indexOf(item.kind);
       return kind + (item.title === name ? 0 : 4) - (item.owners.includes(owner) ? 10 : 0);
     }
-    const heading = item.kind ? item.title : item.section || item.title;
+    const heading = (item.kind ? item.title : item.section || item.title).replace(/[_-]/g, " ");
     const minor = item.crumbs?.includes("Derivations") || item.kind === "argument";
-    return (heading.toLowerCase().includes(wanted) ? 10 : 20) + (minor ? 1 : 0);
+    return (heading.toLowerCase().includes(wanted.replace(/[_-]/g, " ")) ? 10 : 20) + (minor ? 1 : 0);
   };
-  const hits = index.search(name, { ...options, limit: -1 });
+  const detail = (item) => ["attribute", "argument"].includes(item.kind) && !item.title.toLowerCase().includes(wanted);
+  const hits = index.search(name, { ...options, limit: -1 }).filter(({ item }) => !detail(item));
   return hits.sort((a, b) => rank(a) - rank(b) || (rank(a) < 10 ? a.refIndex - b.refIndex : 0)).slice(0, MOST_HITS);
 }
 

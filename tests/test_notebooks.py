@@ -79,7 +79,7 @@ def test_a_page_shows_the_imports_that_its_visible_code_uses():
 def test_a_name_is_linked_to_the_entry_of_the_pages_estimator():
     links = pages.targets("tutorials/x", "ModalAdditiveRegressor")
     text = pages.linked("`predict(X)`, `predict`, [`modes`](a.ipynb), `depth`\n```\n`modes`\n```", links)
-    first = "[`predict(X)`](../reference/ModalAdditiveRegressor.ipynb#predict)"
+    first = "[`predict(X)`](../reference/modal_additive_regressor.ipynb#predict)"
     assert text == first + ", `predict`, [`modes`](a.ipynb), `depth`\n```\n`modes`\n```"
 
 
