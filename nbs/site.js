@@ -35,7 +35,7 @@ const quartoSearch = window.fuseSearch;
 window.fuseSearch = (query, index, options) =>
   quartoSearch(query, { search: () => ranked(query, index, options) }, { ...options, limit: 0 });
 
-// A table of results that is wider than a phone becomes a card for each row, so that no interval is out of sight.
+// A table that is wider than a phone becomes a card for each row, so that no interval is out of sight.
 const MOST_CARDS = 60;
 
 function gridOf(rows) {
@@ -75,9 +75,9 @@ function cardsOf(table) {
 
 function fitTables() {
   if (!window.matchMedia("(max-width: 767px)").matches) return;
-  for (const table of document.querySelectorAll(".cell-output table:not(.has-cards)")) {
+  for (const table of document.querySelectorAll("main table:not(.has-cards)")) {
     const rows = table.tBodies[0]?.rows.length;
-    if (table.tHead && rows && rows <= MOST_CARDS && table.scrollWidth > table.closest(".cell-output").clientWidth + 1) {
+    if (table.tHead && rows && rows <= MOST_CARDS && table.scrollWidth > table.parentElement.clientWidth + 1) {
       table.after(cardsOf(table));
       table.classList.add("has-cards");
     }
