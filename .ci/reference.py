@@ -36,7 +36,7 @@ ESTIMATORS: dict[type, str] = {
     ml.ModalAdditiveClassifier: "tutorials/labels",
     ml.TrajectoryFeatures: "models/features",
 }
-SHARED = {TrajectoryModel: "the trajectory models", TableModel: "the regressor and the classifier"}
+SHARED: dict[type, str] = {TrajectoryModel: "the trajectory models", TableModel: "the regressor and the classifier"}
 # The trajectory models' methods by page. Any other is on the page "fitting".
 TOPICS = {
     "trials": "contrast test adjusted_means table power sample_size tipping_point",

@@ -37,7 +37,7 @@ def store(path: Path) -> list[str]:
 def readme() -> dict[str, bytes]:
     "The home page as Markdown, and its figures, by their paths."
     parts = ["<!-- Made from nbs/index.ipynb by .ci/refresh.py. -->"]
-    files = {}
+    files: dict[str, bytes] = {}
     for cell in read(NBS / "index.ipynb")["cells"]:
         if cell["cell_type"] == "markdown":
             parts.append(source(cell))
