@@ -44,7 +44,7 @@ def two_classes(design: str, seed: int) -> dict:
     (subjects, fall), rng = DESIGNS[design], np.random.default_rng([seed, 1])
     visits = make_classes(subjects, (0.7, 0.3), seed)
     visits["y"] += (0.4 - fall) * visits["years"] * (visits["kind"] == 2)
-    visits["y"] += 0.4 * rng.standard_t(2, len(visits)) * (design == "heavy-tailed noise")
+    visits["y"] += 0.4 * rng.standard_t(3, len(visits)) * (design == "heavy-tailed noise")
     visits["noise"] = rng.exponential(size=subjects + 1)[visits["id"]]
     model = fitted(visits)
     found, model = model.n_classes_ == 2, model if model.n_classes_ == 2 else fitted(visits, 2)
