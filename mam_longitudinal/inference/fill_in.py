@@ -4,13 +4,15 @@
 
 # %% auto #0
 __all__ = ['NUDGE', 'STRATA', 'leaving_statistic', 'unscheduled', 'unseen_visits', 'time_shares', 'posterior_moments',
-           'expected_responses', 'correction_cells', 'corrected_responses', 'first_times', 'filled_in']
+           'expected_responses', 'correction_cells', 'believed_share', 'corrected_responses', 'first_times',
+           'filled_in']
 
 # %% ../../nbs/inference/fill_in.ipynb #6201c6fb
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 from scipy.stats import rankdata
 
 from ..core.families import Scales
@@ -111,6 +113,12 @@ def correction_cells(people: People, both: Visits, value: np.ndarray, unseen: np
     return np.unique(np.nan_to_num(keys), axis=0, return_inverse=True)[1].ravel()
 
 
+def believed_share(cells: sparse.csr_array, errors: np.ndarray) -> float:
+    "λ. `cells` has a row of weights for each."
+    squares = cells.power(2) @ errors**2
+    return max(0.0, 1 - np.sum(squares > 0) / (np.sum((cells @ errors) ** 2 / (squares + 1e-300)) + 1e-300))
+
+
 def corrected_responses(
     model: MixedModel, scales: Scales, people: People, seen: Responses, unseen: Visits
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -128,14 +136,16 @@ def corrected_responses(
     weight = seen.exposure[rows] * visits.weight[rows]
     average = summing(cells[~is_unseen], weight, cells.max() + 1)[needed]
     average = average / (average.sum(axis=1)[:, None] + 1)
+    cut_shifts = average @ (seen.above[rows] - predicted_above)
     errors = seen.value[rows] - predicted
+    average = believed_share(average, errors) * average
     shifts = average @ errors
     centred = errors - np.bincount(needed, shifts, cells.max() + 1)[cells[~is_unseen]]
     clusters = clusters_of(model)
     unit = np.unique(visits.x[:, clusters.column], return_inverse=True)[1] if clusters else visits.subject
     return (
         value + shifts[cell],
-        above + (average @ (seen.above[rows] - predicted_above))[cell],
+        above + cut_shifts[cell],
         np.c_[slopes - (average @ predicted_slopes)[cell], np.eye(len(needed))[cell]],
         (summing(unit[rows], centred, unit.max() + 1) @ average.T).toarray(),
     )
