@@ -55,9 +55,13 @@ from .models.regression import SoftLongitudinalRegression
 from .models.regressor import ModalAdditiveRegressor
 from .models.table import TableModel
 from .plots.style import variable_labels
+from .report.table_values import OUTCOMES
 from .tables.checks import check_choice, refuse_empty, require_columns, warn
+from .tables.columns import check_spelling, spelt_alike
 from mam_longitudinal.tables.file_columns import (
+    cell_numbers,
     event_column,
+    holds_numbers,
     is_missing,
     label_column,
     level_name,
@@ -383,17 +387,21 @@ def classes(
 def table_outcome(
     table: FileTable, style: Dialect, name: str, family: str, categorical: bool, chosen: bool
 ) -> tuple[pd.Series, bool]:
-    "The column, and whether it is for the classifier: three words or more are, unless a family is named."
+    "The column, and whether it is for the classifier: three labels or more are, unless a family is named."
     cells = table.measured(name)
     labels = table.labels.get(name)
     cleaned = without_errors(cells, style)
     text = label_column(cleaned.mask(is_missing(cleaned, style, labels)), style, labels).astype(object)
-    distinct = text.dropna().drop_duplicates()
-    words = all(str(label)[:1].isalpha() for label in distinct)
+    distinct = spelt_alike(text).dropna().drop_duplicates().astype(object)
+    words = cell_numbers(distinct, style).isna().all() and not holds_numbers(distinct, style)
     if categorical or (words and len(distinct) > 2 and not family):
-        return text, True
+        check_spelling(text)
+        return spelt_alike(text).astype(object), True
+    check_choice("--family", family or "auto", (*OUTCOMES, "auto"))
     usual = "auto" if len(distinct) == 2 else "gaussian"
-    return outcome_column(cells, style, family or usual, labels, chosen), False
+    y = outcome_column(cells, style, family or usual, labels, chosen, for_more=f"--categorical {name}")
+    check_spelling(y)
+    return spelt_alike(y), False
 
 
 def groups(

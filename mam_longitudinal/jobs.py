@@ -7,7 +7,7 @@ __all__ = ['figure_bytes', 'Results', 'shown_cells', 'side_by_side', 'row_labels
            'write_effects', 'visits_score', 'discrete_score', 'label_score', 'table_score', 'write_curves',
            'write_forecasts', 'risk_rows', 'write_events', 'write_classes', 'write_class_columns', 'case_columns',
            'write_groups', 'visit_fit', 'fitted_outcomes', 'fitted_columns', 'known_labels', 'known_times',
-           'predicted_cases', 'typed_visits', 'typed_history', 'predicted_visits', 'predicted_from']
+           'outlier_columns', 'predicted_cases', 'typed_visits', 'typed_history', 'predicted_visits', 'predicted_from']
 
 # %% ../nbs/jobs.ipynb #1cfcd0e2
 import io
@@ -24,7 +24,7 @@ from pandas.api import types
 from sklearn.base import clone
 from sklearn.metrics import mean_poisson_deviance, mean_squared_error
 
-from .core.families import Family
+from .core.families import Binary, Count, Family
 from .fitted.cohort import TrajectoryFit
 from .models.classes import LatentClassModel
 from .models.classifier import ModalAdditiveClassifier
@@ -203,6 +203,9 @@ def label_score(model: ModalAdditiveClassifier, X: pd.DataFrame, y: pd.Series, h
 
 def table_score(model: TableModel, X: pd.DataFrame, y: pd.Series) -> str:
     "From a second fit, since the search has seen every row of the first."
+    if isinstance(model._fit.family, Count):  # the deviance of a stray count would be all of the score
+        X = X.drop(model.outliers_.index)
+        y = y.loc[X.index]
     held = generator(model.random_state).permutation(len(X)) % 5 == 0
     if held.sum() < 5:
         return "There are too few rows to hold any out."
@@ -337,6 +340,11 @@ def case_columns(model: Any, X: pd.DataFrame) -> list:
     predicted = pd.Series(model.predict(X), X.index, name="predicted")
     if isinstance(model, ModalAdditiveClassifier):
         return [predicted, pd.DataFrame(model.predict_proba(X), X.index, model.classes_).add_prefix("chance of ")]
+    if isinstance(model._fit.family, Binary):
+        labels = model._fit.family.labels or (0, 1)
+        likeliest = (predicted > 0.5).map(dict(zip((False, True), labels, strict=True))).rename("predicted label")
+        chances = pd.DataFrame(np.c_[1 - predicted, predicted], X.index, pd.Index(labels))
+        return [predicted, likeliest, chances.add_prefix("chance of ")]
     return [predicted, model.predict_interval(X)]
 
 
@@ -419,6 +427,23 @@ def known_times(table: FileTable, name: str, kind: str, zone: str | None, dialec
     return dates.dt.tz_localize("UTC" if offset else zone).dt.tz_convert(zone)
 
 # %% ../nbs/jobs.ipynb #25d1839e
+def outlier_columns(model: TableModel, X: pd.DataFrame, table: FileTable, dialect: Dialect) -> list:
+    "For the rows that have a regressor's outcome. One that cannot be read does not stop the predictions."
+    name = str(model.outcome_name_)
+    family = model._fit.family
+    if not isinstance(model, ModalAdditiveRegressor) or name not in table.cells:
+        return []
+    try:
+        if isinstance(family, Binary) and family.labels != (0, 1):
+            y = known_labels(table, name, family.labels or (), dialect).dropna()
+        else:
+            y = number_column(table.measured(name), dialect, labels=table.labels.get(name)).dropna()
+        return [model.score_outliers(X.loc[y.index], y)[["weight", "outlier"]].reindex(X.index)] if len(y) else []
+    except ValueError as error:
+        warn(f"No row was checked for being an outlier. {error}")
+        return []
+
+
 def predicted_cases(model: TableModel, table: FileTable, dialect: Dialect, date_format: str) -> list:
     "A column that has no effect may be absent, or unreadable."
     needed = [*model._fit.needed, *as_names(model._given()["exposure"])]
@@ -432,7 +457,7 @@ def predicted_cases(model: TableModel, table: FileTable, dialect: Dialect, date_
                     X[column.name] = known_labels(table, name, column.levels, dialect)
                 else:
                     X[column.name] = known_times(table, name, variable.kind, variable.zone, dialect, date_format)
-    return case_columns(model, X)
+    return [*case_columns(model, X), *outlier_columns(model, X, table, dialect)]
 
 
 def typed_visits(

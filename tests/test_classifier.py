@@ -9,6 +9,7 @@ import pytest
 from common import cohort
 from numpy.testing import assert_allclose
 from scipy.special import softmax
+from sklearn.datasets import load_wine
 
 from mam_longitudinal import (
     DataWarning,
@@ -139,3 +140,101 @@ def test_features_come_from_the_training_subjects_and_each_subjects_own_visits(t
     assert_allclose(table.iloc[:, 1], first)
     with pytest.raises(ValueError, match="only in type"):
         features.transform(X.astype({"id": str}))
+
+
+def drawn(f, rng):
+    return np.argmax(f + rng.gumbel(size=f.shape), axis=1)
+
+
+def test_labels_that_many_columns_separate_get_their_terms():
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    model = ModalAdditiveClassifier().fit(X, y)
+    assert {("proline",), ("flavanoids",)} <= set(model.terms_) and not set(model.pooled_) & set(
+        model.not_needed_.index
+    )
+    assert (model.column_importance_["sd"][model.pooled_] > 0).all()
+
+
+def test_labels_do_not_share_an_effect_between_near_copies():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"minutes": rng.uniform(0, 20, 900), "b": rng.normal(size=900)})
+    X["charge"] = (0.27 * X["minutes"]).round(2)
+    model = ModalAdditiveClassifier().fit(X, drawn(np.c_[0.4 * X["minutes"] - 4, X["b"], 3 - 0.3 * X["minutes"]], rng))
+    (copy,) = model.near_copies_
+    assert len(model.terms_) == 2 and f"same information: {copy}" in str(model.summary())
+    assert_allclose(np.ptp(model.effect(model.not_needed_[copy]).query("label == 0")["effect"]), 7.33, rtol=0.2)
+
+
+def test_many_levels_are_centred_over_the_labels_and_drawn_in_one_order():
+    rng = np.random.default_rng(0)
+    shop = rng.integers(100, size=2000)
+    own = 1.5 * rng.normal(size=(100, 3))
+    X = pd.DataFrame({"shop": shop.astype(str)})
+    model = ModalAdditiveClassifier().fit(X, drawn(own[shop], rng))
+    assert_allclose(model.contributions(X).sum(axis=1), 0, atol=1e-9)
+    own -= own.mean(axis=1, keepdims=True)
+    band = model.effect("shop")
+    truth = (own - own[shop].mean(axis=0))[band["shop"].astype(int), band["label"]]
+    assert np.mean((band["lower"] < truth) & (truth < band["upper"])) > 0.9
+    (ax,) = plots.plot_terms(model, X)
+    assert_allclose(np.prod([line.get_ydata() for line in ax.lines[:3]], axis=0), 1)
+
+
+def test_spellings_of_a_label_are_one_and_either_of_two_has_a_waterfall():
+    X, y, _ = table(200)
+    y = np.where(y == "bus", "yes", "no").astype(object)
+    y[np.flatnonzero(y == "yes")[:3]] = "Yes "
+    with pytest.warns(DataWarning, match="read as one"):
+        model = ModalAdditiveClassifier().fit(X, y)
+    assert list(model.classes_) == ["no", "yes"]
+    assert_allclose(np.exp(model.predict_log_proba(X)), model.predict_proba(X))
+    assert_allclose(model.decision_function(X), model.intercept_ + model.contributions(X).sum(axis=1), atol=1e-8)
+    for label, chance in zip(model.classes_, model.predict_proba(X[:1])[0], strict=True):
+        last = plots.plot_waterfall(model, X[:1], label=label).patches[-1]
+        assert_allclose(last.get_x() + last.get_width(), chance)
+
+
+def command_tables(folder, frame, new):
+    """What `groups` and then `predict` write."""
+    frame.to_csv(folder / "old.csv", index=False)
+    new.to_csv(folder / "new.csv", index=False)
+    assert main(["groups", str(folder / "old.csv"), "--outcome", "y", "--out", str(folder / "out")]) == 0
+    assert main(["predict", str(folder / "out/model.mam"), str(folder / "new.csv"), "--out", str(folder / "out")]) == 0
+    return [pd.read_csv(folder / f"out/{name}.csv") for name in ("fitted", "predicted")]
+
+
+@pytest.mark.parametrize("labels", [["<18", "18-64", "65+"], ["no", "yes", "no"], ["no", "yes", "No "]])
+def test_the_command_gives_each_labels_chance(labels, tmp_path):
+    X, y, _ = table(120)
+    frame = X[["children"]].assign(y=np.array(labels)[np.searchsorted(LABELS, y)])
+    for written in command_tables(tmp_path, frame, frame):
+        chances = written.filter(like="chance of ")
+        likeliest = written.get("predicted label", written["predicted"])
+        assert chances.shape[1] == (3 if "65+" in labels else 2) and "lower" not in written
+        assert list(chances.idxmax(axis=1)) == list("chance of " + likeliest)
+
+
+def test_the_command_scores_new_rows_that_have_the_outcome(tmp_path):
+    X = table(150)[0][["km"]]
+    y = np.random.default_rng(0).poisson(np.exp(X["km"] / 2))
+    y[[3, 5]] = 999, -9
+    fitted, new = command_tables(tmp_path, X.assign(y=y), X[:3].assign(y=[1, None, 999]))
+    assert list(fitted.index[fitted["outlier"]]) == [3, 5] and new["outlier"].fillna(-1).tolist() == [False, -1, True]
+
+
+def test_features_hold_the_covariates_part_and_forget_removed_visits():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"id": np.arange(80)})
+    visits = X.assign(arm=X["id"] % 2, level=rng.normal(size=80)).merge(pd.DataFrame({"t": range(5)}), how="cross")
+    visits["dose"] = rng.normal(size=400)
+    visits["y"] = visits["level"] + visits["arm"] * visits["t"] + 0.3 * rng.normal(size=400)
+    model = SplineMixedModel("id", "t", "y", covariates="arm", adjust="dose")
+    scores = TrajectoryFeatures(model, visits).fit(X[:50]).transform(X[50:]).assign(one=1.0)
+    arm = X["id"][50:] % 2
+    assert np.std(scores @ np.linalg.lstsq(scores, arm)[0] - arm) < 0.15
+    features = TrajectoryFeatures(SplineMixedModel("id", "t", "y"), visits, [0, 4]).fit(X)
+    features.set_params(visits=visits[visits["id"] > 0])
+    for ids in ([0, 999], [0, 999, 1]):
+        with pytest.warns(DataWarning, match="mean curve"):
+            found = features.transform(pd.DataFrame({"id": ids}))
+        assert_allclose(found.iloc[0], found.iloc[1])

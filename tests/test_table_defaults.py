@@ -1,12 +1,13 @@
 """No effect is lost or invented, and with no family named the answer is a possible one."""
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from mam_longitudinal import ModalAdditiveRegressor, load
+from mam_longitudinal import DataWarning, ModalAdditiveRegressor, load, plots
 
 
 def normal(rows, names, seed=0):
@@ -83,7 +84,7 @@ def test_weak_effects_add_up_and_are_not_findings(tmp_path):
     assert len(model.groups_) < 6 and "x24" in model.pooled_ and "No effect" not in str(model.summary())
     for by in ("group", "term", "column"):
         parts = model.contributions(X, by)
-        assert parts.columns[-1] == "weak effects"
+        assert parts.columns[-1] == ("x24" if by == "column" else "weak effects") and parts.iloc[:, -1].any()
         assert_allclose(model.intercept_ + parts.sum(axis=1), model.predict(X), atol=1e-8)
 
 
@@ -115,3 +116,81 @@ def test_new_rows_are_judged_as_the_fitted_ones_were(tmp_path):
     assert np.mean(abs(scored["weight"] - model.weights_)) < 0.03
     counts = ModalAdditiveRegressor(family="count").fit(X, rng.poisson(3, 600))
     assert counts.score_outliers(X[:2], [4, 40])["outlier"].tolist() == [False, True]
+
+
+@pytest.mark.parametrize("code", [999, 99, -9])
+def test_stray_codes_in_a_count_are_set_aside(code):
+    X, rng = normal(600, "a")
+    mean = np.exp(0.3 + 0.6 * X["a"])
+    y = np.where(X.index % 50, rng.poisson(mean), code)
+    model = ModalAdditiveRegressor().fit(X, y)
+    assert model.family_ == "count" and sorted(model.outliers_.index) == list(X.index[::50])
+    assert_allclose(model.predict(X).mean(), mean.mean(), rtol=0.08)
+    scored = model.score_outliers(X[:3], [1, code, -1])
+    assert scored["outlier"].tolist() == [False, True, True] and scored["weight"].tolist() == [1, 0, 0]
+
+
+def test_large_counts_are_kept_if_explained_or_if_the_family_is_named():
+    X, rng = normal(600, "a")
+    X["festival"] = X.index % 40 == 0
+    y = rng.poisson(np.where(X["festival"], 300, 1))
+    assert not ModalAdditiveRegressor().fit(X, y).n_outliers_
+    assert not ModalAdditiveRegressor().fit(X, rng.negative_binomial(0.2, 0.1, 600)).n_outliers_
+    with pytest.warns(DataWarning, match="will influence the mean"):
+        assert ModalAdditiveRegressor(family="count").fit(X[["a"]], y).predict(X[["a"]]).mean() > 8
+
+
+@pytest.mark.parametrize("typical", [3, 4])
+def test_rounding_an_amount_does_not_change_its_law(typical):
+    X, rng = normal(700, "ab")
+    y = (rng.random(700) < expit(0.8 + X["b"])) * np.exp(typical + 0.8 * X["a"] + 1.2 * rng.normal(size=700))
+    cents, dollars = (ModalAdditiveRegressor().fit(X, y.round(digits)) for digits in (2, 0))
+    assert cents.family_ == dollars.family_ == "log"
+
+
+def test_gross_errors_do_not_bring_advice_to_fit_their_mean():
+    X, rng = normal(500, "a")
+    y = (50 + 5 * X["a"] + rng.normal(size=500)) * np.where(X.index % 25, 1, 10)
+    assert "squared" not in str(ModalAdditiveRegressor().fit(X, y).summary())
+
+
+def test_a_percentage_stays_below_a_hundred():
+    X, rng = normal(500, "ab")
+    model = ModalAdditiveRegressor().fit(X, 100 * expit(1.5 + X.sum(axis=1) + 0.5 * rng.normal(size=500)))
+    assert model.predict_interval(X)["upper"].max() == 100
+
+
+def test_a_drift_with_little_noise_is_no_changing_cycle():
+    rng = np.random.default_rng(12)
+    X = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=730)})
+    y = 0.3 * rng.normal(size=730).cumsum() + 0.2 * rng.normal(size=730)
+    assert "cycle" not in str(ModalAdditiveRegressor().fit(X, y).summary())
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_column_that_separates_sixteen_rows_is_found(seed):
+    X, _ = normal(16, "abc", seed)
+    assert ModalAdditiveRegressor().fit(X, X["a"] > X["a"].median()).terms_ == [("a",)]
+
+
+def test_a_column_that_only_interacts_has_no_main_effect():
+    X, rng = normal(800, "ab")
+    X["plan"] = rng.choice([-2, 0, 2], 800)
+    y = X["a"] * X["plan"] + X["b"] + 0.3 * rng.normal(size=800)
+    X = X.astype({"plan": str}).assign(b=X["b"].where(X.index % 20 > 0))
+    model = ModalAdditiveRegressor().fit(X, y)
+    band = model.effect("a", at=X[["a"]])
+    assert np.mean(band["lower"] * band["upper"] > 0) < 0.1
+    joint, own = plots.plot_terms(model, X)
+    (gap,) = (line for line in own.lines if line.get_marker() == "D")
+    assert joint.get_title("left") == "with both main effects"
+    assert np.interp(X["b"].max(), own.get_xlim(), [0, 1]) < gap.get_xdata()[0] - 0.05
+    plt.close("all")
+
+
+def test_a_dates_parts_count_towards_the_size_of_a_term():
+    X, rng = normal(700, "a")
+    X["time"] = pd.date_range("2021-01-01", periods=700, freq="5h")
+    y = 3 * X["a"] * np.linspace(-1, 1, 700) * np.cos(X["time"].dt.hour / 3.82) + 0.3 * rng.normal(size=700)
+    model = ModalAdditiveRegressor(max_term_size=2).fit(X, y)
+    assert all(len(units.variables) <= 2 for units in model._fit.surface.networks.units)

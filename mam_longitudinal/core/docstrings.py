@@ -96,7 +96,7 @@ label : optional
 max_group_size : int, optional
     The most columns in one group. In a trajectory model, time counts as one.
 max_term_size : int, optional
-    The most columns in one term. Terms may overlap.
+    The most columns in one term, where a date's trend and each of its cycles count as one. Terms may overlap.
 together : list of lists of str, optional
     The columns in each list share a group, or are all unused. In a trajectory model, time may be among them.
 apart : list of lists of str, optional

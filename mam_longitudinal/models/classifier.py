@@ -44,10 +44,12 @@ class ModalAdditiveClassifier(ClassifierMixin, TableModel):
     Attributes
     ----------
     classes_ : array
-        The labels, sorted. There may be up to 50.
+        The labels, sorted. There may be up to 50. Those that differ only by case or spaces are one.
     (of a search for structure)
     not_needed_ : Series
-        Unused columns that go with the fit, and the column that stands in for each.
+        Unused columns that go with the fit, and the column that stands in for each. None is in `pooled_`.
+    near_copies_ : list
+        Those of them that carry the same information as that column.
     pooled_ : list
         Columns in no group, whose weak effects are shrunk together for prediction. Some may be noise.
     n_rows_, n_gaps_ : int, Series
@@ -106,7 +108,7 @@ class ModalAdditiveClassifier(ClassifierMixin, TableModel):
             raise ValueError(f"monotone is for two labels, and {outcome.name!r} has {len(labels)}. Leave it out.")
         event = "" if labels[2:] else f", and the event is {labels[1]!r}"
         note = f"The labels are {first_few(labels, 12)}{event}."
-        fit = fit_table(frame, codes, weight, Binary(labels=labels), note, self._given())
+        fit = fit_table(frame, codes, weight, Binary(labels=labels), note, self._given(), np.zeros(len(frame), bool))
         results = {name: value for name, value in fit.results.items() if name not in REGRESSOR_RESULTS}
         return replace(fit, results=results | {"classes": classes})
 
@@ -128,6 +130,41 @@ class ModalAdditiveClassifier(ClassifierMixin, TableModel):
         x, _ = self._read(X)
         chances = outcome_of(self._fit).predict(x, True)
         return chances if self._fit.further_labels else np.c_[1 - chances, chances]
+
+    def predict_log_proba(self, X: pd.DataFrame | np.ndarray) -> np.ndarray:
+        """Give the logarithm of each label's probability, which is always finite.
+
+        Returns
+        -------
+        ndarray
+            A row for each of X, and a column for each of `classes_`.
+
+        Examples
+        --------
+        Continuing the example of `ModalAdditiveClassifier`:
+
+        >>> bool(model.predict_log_proba(X).max() < 0)
+        True
+        """
+        return np.log(self.predict_proba(X))
+
+    def decision_function(self, X: pd.DataFrame | np.ndarray) -> np.ndarray:
+        """Give the log odds of the second of two labels or, of more, each one's against the geometric mean of all.
+
+        Returns
+        -------
+        ndarray
+            A value for each row, with a column for each of `classes_` if there are three or more.
+
+        Examples
+        --------
+        Continuing the example of `ModalAdditiveClassifier`:
+
+        >>> model.decision_function(X).shape
+        (300, 3)
+        """
+        logs = self.predict_log_proba(X)
+        return logs - logs.mean(axis=1, keepdims=True) if self._fit.further_labels else logs[:, 1] - logs[:, 0]
 
     def predict(self, X: pd.DataFrame | np.ndarray) -> np.ndarray:
         """Predict the most likely label.

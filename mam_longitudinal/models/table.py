@@ -80,12 +80,7 @@ from mam_longitudinal.tables.predictors import (
     rows_by_level,
     variable_inputs,
 )
-from mam_longitudinal.tables.rows import (
-    as_column,
-    as_table,
-    distinct_rows,
-    read_weights,
-)
+from ..tables.rows import as_column, as_table, distinct_rows, read_weights, row_keys
 
 # %% ../../nbs/models/table.ipynb #680d6207
 MAX_COLUMNS = 1000  # beyond this and the next three, a fit would take hours or run out of memory
@@ -186,15 +181,21 @@ def scales_asked(given: Mapping[str, Any]) -> str:
 
 
 def fit_table(
-    frame: pd.DataFrame, outcome: pd.Series, weight: np.ndarray, family: Family, note: str, given: Mapping[str, Any]
+    frame: pd.DataFrame,
+    outcome: pd.Series,
+    weight: np.ndarray,
+    family: Family,
+    note: str,
+    given: Mapping[str, Any],
+    stray: np.ndarray,
 ) -> RegressorFit:
-    "`outcome` holds checked numbers, and `note` is about a discrete family."
+    "`outcome` holds checked numbers, and `note` is about a discrete family. The `stray` rows are set aside."
     columns, variables = checked_columns(frame, given)
     rng = generator(given["random_state"])
     squared = given["loss"] == "squared"
     every_x = read_predictors(columns, variables, frame)
     every_y = outcome.to_numpy()
-    distinct = distinct_rows(every_x, every_y, weight, given["weight_kind"], family)
+    distinct = distinct_rows(every_x, every_y, weight * ~stray, given["weight_kind"], family)
     order = rng.permutation(len(distinct.positions))
     rows = distinct.positions[order]
     count = distinct.count[order]
@@ -206,6 +207,14 @@ def fit_table(
     fit, table = outcome_of(fit).standardised(raw, x, scales_asked(given), squared)
     task = table_task(fit, table, x, inputs, given, int(rng.integers(2**31)))
     solution = outcome_of(fit).solve(table, x, task, label_groupings(fit, x, task.rules))
+    data = pd.DataFrame(np.c_[every_x, every_y], frame.index)
+    if np.any(solution.main.impossible):
+        impossible = rows[solution.main.impossible]
+        if given["family"] != "count":
+            keys = row_keys(data.to_numpy())
+            return fit_table(frame, outcome, weight, family, note, given, stray | np.isin(keys, keys[impossible]))
+        where = first_few(frame.index[impossible])
+        warn(f"The outcome in rows {where} is an outlier, and will influence the mean. Check it.")
     warn_unless_settled(solution.settled)
     warn_unless_converged(solution.converged, given["max_iter"])
     fit = with_solution(fit, solution, raw, x, task)
@@ -221,7 +230,7 @@ def fit_table(
         "n_duplicates": distinct.copies,
     }
     if not fit.further_labels:
-        results |= fitted_rows(fit, pd.DataFrame(np.c_[every_x, every_y], frame.index), rows, solution, task)
+        results |= fitted_rows(fit, data, rows, solution, task, stray)
     if np.any(weight[weight > 0] != 1):
         results["weight_kind"] = distinct.reading
     level_rows = rows_by_level(columns, x, count if distinct.reading == "counts" else None)
@@ -329,8 +338,9 @@ class TableModel(Model):
         Returns
         -------
         DataFrame
-            A column for each, which averages zero over the fitted rows, and last one for any "weak effects". With three
-            labels or more, the columns have two levels, and the first is the label.
+            A column for each, which averages zero over the fitted rows, and last one for any "weak effects". By
+            column, those of one column alone are credited to it. With three labels or more, the columns have two
+            levels, and the first is the label.
 
         Examples
         --------

@@ -26,7 +26,7 @@ from ..fitted.table import RegressorFit
 from ..inference.estimate import critical_value
 from ..modal.features import Group, Table
 from ..modal.inputs import Gapped
-from ..modal.risk import Kernel, relative_weight
+from ..modal.risk import KERNELS, Kernel, relative_weight
 from ..procedures.family import discrete_candidates
 from ..procedures.table_law import mode_is_far, possible_range
 from .text import short_number
@@ -46,6 +46,7 @@ from mam_longitudinal.structure.fitted import (
 )
 from ..structure.labels import Grouping, Labels
 from mam_longitudinal.structure.outcomes import (
+    IMPOSSIBLE,
     WIDEST_LINK,
     CountNoise,
     DiscreteNoise,
@@ -99,7 +100,7 @@ class Outcome(ABC):
     @abstractmethod
     def solve(self, table: Table, x: np.ndarray, task: Task, groupings: Sequence[Grouping]) -> TableSolution: ...
 
-    def calibrated(self, raw: Table, x: np.ndarray, squared: bool) -> RegressorFit:
+    def calibrated(self, raw: Table, x: np.ndarray, task: Task) -> RegressorFit:
         "After the search."
         return self.fit
 
@@ -156,7 +157,8 @@ class Continuous(Outcome):
 
     def standardised(self, raw: Table, x: np.ndarray, asked: str, squared: bool) -> tuple[RegressorFit, Table]:
         unnamed = self.fit.family.unnamed
-        counts = [family for family in discrete_candidates(raw.y) if unnamed and isinstance(family, Count)]
+        offered = discrete_candidates(raw.y[raw.y != 0]) if unnamed and raw.y.any() else []
+        counts = [family for family in offered if isinstance(family, Count)]
         family, reason = choose_scale(raw.head(FIRST_ROWS), raw.y, asked, counts)
         plain = asked == "gaussian" or (unnamed and family.identity)
         fit = replace(self.fit, results={"family_note": "" if plain else family_note(family, reason)})
@@ -172,15 +174,18 @@ class Continuous(Outcome):
         "With no family named, a prediction stays within the outcome's possible values."
         return values.clip(self.fit.floor, self.fit.ceiling) if self.fit.family.unnamed else values
 
-    def calibrated(self, raw: Table, x: np.ndarray, squared: bool) -> RegressorFit:
-        sample = raw.head(SAMPLE_ROWS)
-        modes = sample.y if squared else self.predict(x[:SAMPLE_ROWS], squared)
+    def calibrated(self, raw: Table, x: np.ndarray, task: Task) -> RegressorFit:
+        if task.squared:
+            return self.fit
+        kept = np.flatnonzero(~self.outlying(x[:SAMPLE_ROWS], raw.y[:SAMPLE_ROWS], KERNELS[task.given["kernel"]])[1])
+        sample = raw.take(kept)
+        modes = self.predict(x[kept], False)
         if not mode_is_far(sample.y, modes, sample.count):
             return self.fit
         ours, theirs = (np.average(values, weights=sample.count) for values in (modes, sample.y))
         note = (
-            f"The mode is far from the mean: predictions average {short_number(float(ours))}, and records "
-            f'{short_number(float(theirs))}. For a mean or a total, set loss="squared".'
+            f"The mode is far from the mean: predictions average {short_number(float(ours))}, and the "
+            f'records that were kept {short_number(float(theirs))}. For a mean or a total, set loss="squared".'
         )
         return replace(self.fit, results=self.fit.results | {"mode_note": note})
 
@@ -308,12 +313,12 @@ class Transformed(Continuous):
     def predict(self, x: np.ndarray, squared: bool) -> np.ndarray:
         return np.concatenate([self.mean(block) for block in row_blocks(x)]) if squared else self.highest_mode(x)
 
-    def calibrated(self, raw: Table, x: np.ndarray, squared: bool) -> RegressorFit:
+    def calibrated(self, raw: Table, x: np.ndarray, task: Task) -> RegressorFit:
         sample = raw.head(MOST_ROWS)
         fit = replace(self.fit, largest_outcome=expected_largest(raw.y, raw.count))
-        if not squared:
-            return Continuous.calibrated(Transformed(fit), raw, x, squared)
-        predicted = sample.count @ (Transformed(fit).predict(x[:MOST_ROWS], squared) - self.lowest)
+        if not task.squared:
+            return Continuous.calibrated(Transformed(fit), raw, x, task)
+        predicted = sample.count @ (Transformed(fit).predict(x[:MOST_ROWS], True) - self.lowest)
         recorded = sample.count @ (sample.y - self.lowest)
         return replace(fit, mean_factor=float(recorded / predicted)) if predicted > 0 else fit
 
@@ -456,13 +461,27 @@ class Counts(Counted):
     ratio = "rate ratio"
     scale_note = "The effects are log rate ratios."
 
-    def calibrated(self, raw: Table, x: np.ndarray, squared: bool) -> RegressorFit:
+    def calibrated(self, raw: Table, x: np.ndarray, task: Task) -> RegressorFit:
         results = self.fit.results | {"overdispersion": self.fit.surface.noise}
         return replace(self.fit, highest_rate=highest_rate(raw, self.fit.log_exposure(x)), results=results)
 
     def residual(self, y: ArrayLike, levels: np.ndarray) -> np.ndarray:
         "A half is added to both, as a count may be zero."
-        return np.log((np.ravel(y).astype(float) + 0.5) / (rate(levels) + 0.5))
+        return np.log((np.ravel(y).astype(float).clip(0) + 0.5) / (rate(levels) + 0.5))
+
+    def outlying(self, x: np.ndarray, y: np.ndarray, kernel: Kernel) -> tuple[np.ndarray, np.ndarray]:
+        far = super().outlying(x, y, kernel)[1]
+        chance = self.probabilities(x, np.round(y)[:, None])[:, 0]
+        return 1.0 - (far & (chance * (1 + abs(y)) < np.exp(-IMPOSSIBLE))), far
+
+    def loss_note(self, squared: bool) -> str:
+        count = self.fit.results["n_outliers"]
+        return f"{count:,} rows were set aside as impossible counts." if count else ""
+
+    def methods(self, squared: bool, kernel: str) -> tuple[str, str, str]:
+        linked, estimation, intervals = super().methods(squared, kernel)
+        count = self.fit.results["n_outliers"]
+        return linked, estimation + f", without {count:,} rows whose counts were impossible" * bool(count), intervals
 
     def restrained(self, x: np.ndarray) -> np.ndarray:
         "η, less the doubtful part of any excess."
@@ -541,7 +560,7 @@ def with_solution(fit: RegressorFit, solution: TableSolution, raw: Table, x: np.
         fit = replace(fit, others=Branches(tuple(further), solution.odds))
         fit, level = credited(fit, x[:MOST_ROWS], raw.count[:MOST_ROWS])
     fit = replace(fit, results=fit.results | {"intercept": fit.centre + fit.scale * level})
-    return outcome_of(fit).calibrated(raw, x, task.squared)
+    return outcome_of(fit).calibrated(raw, x, task)
 
 
 def mode_table(fit: RegressorFit, x: np.ndarray, index: pd.Index) -> pd.DataFrame:

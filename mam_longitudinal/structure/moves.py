@@ -65,7 +65,7 @@ class Rules:
     held: Group = ()  # monotone, and so in no term of more than two, and in none with a cycle
     numbers: Group = ()  # these and the cycles may have steps and spikes
     cycles: Group = ()
-    column: Group = ()  # behind each variable, if some columns have several; the limits above are on columns
+    column: Group = ()  # behind each variable, if some columns have several. Groups are of columns
 
     def columns(self, term: Iterable[int]) -> Group:
         return tuple(sorted({self.column[j] for j in term} if self.column else term))
@@ -81,9 +81,9 @@ class Rules:
         terms = list(terms)
         if any(term[2:] or set(term) & set(self.cycles) for term in terms if set(term) & set(self.held)):
             return False
-        terms = [self.columns(term) for term in terms]
         if any(len(term) > (self.largest_term or len(term)) for term in terms):
             return False
+        terms = [self.columns(term) for term in terms]
         if self.given is not None:
             return all(any(set(term) <= set(group) for group in self.given) for term in terms)
         return all(

@@ -4,12 +4,12 @@
 
 # %% auto #0
 __all__ = ['MARGIN', 'TRIES', 'PROMISING', 'STRONGER', 'CHEAP', 'SCORED_ANYWAY', 'AT_ONCE', 'CURVE_PASSES', 'SEARCH_UNITS',
-           'LARGE_MODEL', 'MOST_ROUNDS', 'FIRST_ROWS', 'MOST_ROWS', 'MOST_UNITS', 'WALK_SCALES', 'CYCLE_ODDS',
-           'POOLED_ENTRY', 'MOST_POOLED', 'leads', 'cheap', 'chosen', 'curve_leads', 'add_curves', 'settle_curves',
-           'add_pairs', 'add_larger', 'inside', 'add_box', 'add_step', 'add_spike', 'add_boxes', 'grow', 'polish',
-           'shrink', 'search', 'search_more_rows', 'search_table', 'follow_mode', 'against_drift',
-           'without_false_cycles', 'gentle_curve', 'pooled_gain', 'poolable', 'with_weak_effects', 'with_forced',
-           'enlarged', 'completed', 'final_networks', 'finish', 'fit_by_evidence']
+           'FULL_FIT', 'LARGE_MODEL', 'MOST_ROUNDS', 'FIRST_ROWS', 'MOST_ROWS', 'MOST_UNITS', 'WALK_SCALES',
+           'CYCLE_ODDS', 'POOLED_ENTRY', 'MOST_POOLED', 'leads', 'cheap', 'chosen', 'curve_leads', 'add_curves',
+           'settle_curves', 'add_pairs', 'add_larger', 'inside', 'add_box', 'add_step', 'add_spike', 'add_boxes',
+           'grow', 'polish', 'shrink', 'laplace_score', 'second_look', 'search', 'search_more_rows', 'search_table',
+           'follow_mode', 'against_drift', 'without_false_cycles', 'gentle_curve', 'pooled_gain', 'poolable',
+           'with_weak_effects', 'with_forced', 'enlarged', 'completed', 'final_networks', 'finish', 'fit_by_evidence']
 
 # %% ../../nbs/structure/search.ipynb #a6ed9cd2
 from collections.abc import Sequence
@@ -36,6 +36,7 @@ from mam_longitudinal.structure.evidence import (
 )
 from mam_longitudinal.structure.moves import (
     CURVE_SCALES,
+    LEAST_GAIN,
     WORTHWHILE,
     Move,
     Rules,
@@ -43,11 +44,13 @@ from mam_longitudinal.structure.moves import (
     TableNoise,
     accept,
     advance,
+    beyond_parabola,
     by_likelihood,
     drops,
     entries,
     first_state,
     merges,
+    permitted,
     propose,
     reductions,
     reweight,
@@ -63,6 +66,7 @@ from mam_longitudinal.structure.screen import (
     box_gains,
     corner_boxes,
     curve_scores,
+    near_copies,
     normal_scores,
     shortlist,
     spike_box,
@@ -246,6 +250,28 @@ def shrink(state: State, margin: float = 0.0) -> State:
     "Split a group or drop a variable. Moves within the `margin` are refined before they are judged."
     return advance(state, reductions(state.dictionary, state.fit.terms), margin, TRIES)
 
+# %% ../../nbs/structure/search.ipynb #8238c722
+FULL_FIT = 5  # reweightings, after which a separated table's score has stopped rising
+
+
+def laplace_score(state: State) -> float:
+    return state.score + beyond_parabola(state.fit)
+
+
+def second_look(state: State) -> State:
+    "With the first of those curves that pays, if any does. One that gains nothing on the parabola is not fitted."
+    if state.fit.problem.log_likelihood is None or not cheap(state):
+        return state
+    best = [j for (j,) in islice(curve_leads(state), SCORED_ANYWAY)]
+    for move in (move for move in entries(state.dictionary, best, state.rules) if permitted(state, move)):
+        proposal = propose(state.fit, move, state.rules)
+        if proposal.candidate and proposal.candidate.gain > LEAST_GAIN:
+            trial = reweight(accept(state, proposal), FULL_FIT)
+            gain = laplace_score(trial) - laplace_score(reweight(state))
+            if gain > LEAST_GAIN:
+                return replace(trial, path=(*state.path, (*trial.path[-1][:2], gain)))
+    return state
+
 # %% ../../nbs/structure/search.ipynb #58105794
 LARGE_MODEL = 200  # features. Without the early end beyond it, a table of many interactions takes half as long again
 MOST_ROUNDS = 30  # it guarantees an end, and reaching it gives a warning
@@ -262,7 +288,7 @@ def search(state: State) -> tuple[State, bool]:
             if len(state.fit.owner) > LARGE_MODEL:
                 return shrink(state), True
             steps = len(state.path)
-            state = shrink(state, MARGIN)
+            state = second_look(shrink(state, MARGIN))
             if len(state.path) == steps:
                 return state, True
         if count or not grew:
@@ -316,7 +342,8 @@ def against_drift(state: State, cycle: int) -> State:
     own = [term for term in state.fit.terms if term.variables in ((cycle,), (date, cycle))]
     if not own or cycle in state.rules.forced or date not in state.rules.variables:
         return state
-    plain = state.dictionary.placed(state.dictionary.fresh((date,), 1.0), SEARCH_UNITS)
+    units = MOST_UNITS if any(term.variables[1:] for term in own) else SEARCH_UNITS
+    plain = state.dictionary.placed(state.dictionary.fresh((date,), 1.0), units)
     walks = tuple(replace(plain, metric=scale * plain.metric, shape="rough") for scale in WALK_SCALES)
     curves = singles(state.dictionary, cycle)
     both = propose(state.fit, Move("add", inside(state, (date, cycle)), (curves, walks)), state.rules)
@@ -354,15 +381,18 @@ def pooled_gain(fit: Ridge, terms: Sequence[Term]) -> tuple[float, float]:
     return gain, variance
 
 
-def poolable(rules: Rules, terms: Sequence[Group]) -> list[int]:
-    "The unused variables, less any that is forced. A date's cycle is fitted only on its own evidence."
-    used = {*rules.forced, *(j for term in terms for j in term)}
-    return [j for j in rules.variables if j not in used and rules.columns([j]) == (j,) and rules.allow([*terms, (j,)])]
+def poolable(rules: Rules, terms: Sequence[Group], x: np.ndarray, owner: np.ndarray) -> list[int]:
+    "The variables, less the near copies of those in use. A date's cycle is fitted only on its own evidence."
+    copies = near_copies(x[:FIRST_ROWS], owner, sorted({j for term in terms for j in term}))
+    return [
+        j for j in rules.variables if j not in copies and rules.columns([j]) == (j,) and rules.allow([*terms, (j,)])
+    ]
 
 
 def with_weak_effects(state: State) -> State:
     fit = state.fit
-    unused = poolable(state.rules, state.terms)
+    used = {*state.rules.forced, *(j for term in state.terms for j in term)}
+    unused = [j for j in poolable(state.rules, state.terms, fit.problem.x, fit.problem.owner) if j not in used]
     if not 3 <= len(unused) <= MOST_POOLED:
         return state
     terms = [gentle_curve(state, j) for j in unused]

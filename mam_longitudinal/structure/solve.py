@@ -219,7 +219,7 @@ class Solved:
     result: TableFit
     residual: np.ndarray  # each row left out
     penalty: dict[str, float] = field(default_factory=dict)  # of the paper's searches
-    surprise: np.ndarray | float = 0.0  # minus the log probability of each record, if it is discrete
+    impossible: np.ndarray | bool = False  # which records are, if they are counts
 
 
 @dataclass(frozen=True)
@@ -329,12 +329,12 @@ def solve_discrete(
     result, noise = fit_discrete(start, task.rules, task.given["max_iter"])
     solved = assembled(result, noise.labels, table, task, tails=False)
     shift = noise.total_shift(log_exposure)
-    left_out = noise.eta(shift + noise.fitted + result.fit.residual - solved.residual)
+    left_out = noise.eta(noise.fitted + result.fit.residual - solved.residual)
     return replace(
         solved,
         surface=replace(solved.surface, level=solved.surface.level + float(centre) + shift),
-        residual=table.y - law.link.inverse(left_out.clip(-WIDEST_LINK, WIDEST_LINK)),
-        surprise=-noise.likelihood.log_probability,
+        residual=table.y - law.link.inverse((shift + left_out).clip(-WIDEST_LINK, WIDEST_LINK)),
+        impossible=noise.impossible(left_out),
     )
 
 # %% ../../nbs/structure/solve.ipynb #1fc546e0

@@ -14,10 +14,11 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.optimize import nnls
 from scipy.special import chdtrc
 
-from ..core.linalg import inverse_root
+from ..core.linalg import inverse_root, symmetric_root
 from ..core.robust import quantiles
 from ..modal.features import Additive, Group, Table, Units, additive
 from ..modal.stepwise import TableFit
@@ -79,37 +80,46 @@ def sub_term_bases(networks: Additive, x: np.ndarray, owner: np.ndarray) -> Addi
     return additive(units, [inverse_root(layer.overlap())[0] for layer in units], x)
 
 
-def ridge_weights(b: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    "γ for each column of `values @ weights`, at the λ that generalised cross-validation picks for the first."
+def ridge_weights(
+    b: np.ndarray, values: np.ndarray, weights: np.ndarray, count: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    "γ for each column of `values @ weights`. The first sets λ, by cross-validation, and the root of γ's error."
     sizes, axes = np.linalg.eigh(b.T @ b)
     f = values @ weights[:, 0]
     ridges = np.geomspace(1e-3, 1e2, 11)[:, None]
     products = axes.T @ (b.T @ values) @ weights
     gains = 1 / (sizes.clip(0) + ridges)
     left = f @ f - (2 * gains - sizes * gains**2) @ products[:, 0] ** 2
-    best = np.argmin(left / np.maximum(len(b) - gains @ sizes, 1) ** 2)
-    return axes * gains[best] @ products
+    shrunk = axes * gains[np.argmin(left / np.maximum(len(b) - gains @ sizes, 1) ** 2)]
+    gammas = shrunk @ products
+    scores = b * ((f - b @ gammas[:, 0]) / np.sqrt(np.maximum(count, 1)))[:, None]
+    return gammas, shrunk @ axes.T @ symmetric_root(scores.T @ scores)
 
 
 def centred_weights(
-    features: np.ndarray, own: list[Group], spare: list[Group], weights: np.ndarray
-) -> dict[Group, tuple]:
-    """Each term's feature positions and their weights. `own` and `spare` name the term behind each feature.
+    features: np.ndarray, own: list[Group], spare: list[Group], weights: np.ndarray, count: np.ndarray
+) -> tuple[dict[Group, tuple], dict[Group, list]]:
+    """Each term's feature positions and their weights; and the positions and the root of each split's error in it.
 
-    `features` are centred and multiplied by the root of each row's count.
+    `own` and `spare` name the term behind each feature. `features` are centred and multiplied by the root of `count`.
     """
     width = len(own)
     terms = sorted({*own, *spare}, key=lambda term: (-len(term), term))
     found = {term: {k: weights[k] for k in range(width) if own[k] == term} for term in terms}
+    errors: dict[Group, list] = {term: [] for term in terms}
     for term in (term for term in terms if term[1:]):
         subs = sub_terms(term, set(own))
-        index = [width + k for k, sub in enumerate(spare) if sub in subs]
-        b = features[:, index]
-        gammas = ridge_weights(b, features[:, list(found[term])], np.array(list(found[term].values())))
+        index = np.array([width + k for k, sub in enumerate(spare) if sub in subs])
+        values = features[:, list(found[term])]
+        gammas, root = ridge_weights(features[:, index], values, np.array(list(found[term].values())), count)
         for k, gamma in zip(index, gammas, strict=True):
             found[term][k] = found[term].get(k, 0) - gamma
             found[spare[k - width]][k] = found[spare[k - width]].get(k, 0) + gamma
-    return {term: (np.array(list(rows)), np.array(list(rows.values()))) for term, rows in found.items()}
+        errors[term].append((index, root))
+        for sub in subs:
+            its = [spare[k - width] == sub for k in index]
+            errors[sub].append((index[its], root[its]))
+    return {term: (np.array(list(rows)), np.array(list(rows.values()))) for term, rows in found.items()}, errors
 
 # %% ../../nbs/structure/terms.ipynb #dda75b63
 def feature_terms(networks: Additive) -> list[Group]:
@@ -122,12 +132,18 @@ def make_terms(networks: Additive, weights: np.ndarray, means: np.ndarray, sampl
     bases = sub_term_bases(networks, sample.x, sample.owner)
     features = np.c_[networks(sample.x), bases(sample.x)]
     centre = np.average(features, axis=0, weights=sample.count)
-    found = centred_weights((features - centre) * sample.count[:, None] ** 0.5, own, feature_terms(bases), weights)
+    scaled = (features - centre) * sample.count[:, None] ** 0.5
+    found, errors = centred_weights(scaled, own, feature_terms(bases), weights, sample.count)
     beyond = np.r_[means - centre[: len(own)], np.zeros(len(centre) - len(own))]
+
+    def split_errors(term: Group) -> np.ndarray:
+        index = found[term][0][:, None]
+        return np.hstack([np.zeros((len(index), 0)), *((index == at) @ root for at, root in errors[term])])
 
     def part(name: Group, terms: list[Group]) -> Part:
         index, rows = (np.concatenate(pieces) for pieces in zip(*(found[term] for term in terms), strict=True))
-        root = np.transpose(np.linalg.qr(rows[:, 1:].T, mode="r"))
+        splits = block_diag(*map(split_errors, terms))
+        root = np.transpose(np.linalg.qr(np.hstack([rows[:, 1:], splits]).T, mode="r"))
         return Part(name, index, centre[index], rows[:, 0], root, float(beyond[index] @ rows[:, 0]))
 
     named = sorted({rules.columns(term) for term in found}, key=lambda term: (len(term), term))

@@ -235,6 +235,7 @@ def outcome_column(
     labels: Mapping | None = None,
     chosen: bool = False,
     grades: Sequence[str] = (),
+    for_more: str = "--grades",
 ) -> pd.Series:
     "Numbers or, where the family allows it, labels. `chosen` says that the user has named the event."
     cells = without_errors(cells, dialect)
@@ -259,7 +260,7 @@ def outcome_column(
         )
     if family in ("binary", "auto") and cell_numbers(present, dialect).isna().all():
         return label_column(present, dialect)
-    return measured_column(cells, dialect, ", or --family binary for two labels, or --grades for more", labels)
+    return measured_column(cells, dialect, f", or --family binary for two labels, or {for_more} for more", labels)
 
 # %% ../../nbs/tables/file_columns.ipynb #95d23955
 def event_column(cells: pd.Series, dialect: Dialect, labels: Mapping | None, declared: bool) -> pd.Series:

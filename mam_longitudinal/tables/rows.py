@@ -22,7 +22,7 @@ from ..core.families import Binary, Count, Family
 from ..core.robust import robust_sd
 from ..procedures.table_law import evident_law
 from .checks import as_frame, first_few, numbers, refuse_rows
-from .columns import binary_labels, outcome_values
+from .columns import binary_labels, check_spelling, outcome_values, spelt_alike
 
 # %% ../../nbs/tables/rows.ipynb #6fc534a6
 def as_table(X: Any) -> pd.DataFrame:
@@ -181,17 +181,20 @@ def set_aside(u: np.ndarray, weight: np.ndarray, sd: np.ndarray | float) -> np.n
     return (weight < 0.25) & (abs(u) > 3 * sd)
 
 
-def row_results(data: pd.DataFrame, rows: np.ndarray, expected: np.ndarray, u: np.ndarray, weight: np.ndarray) -> dict:
+def row_results(
+    data: pd.DataFrame, rows: np.ndarray, expected: np.ndarray, u: np.ndarray, weight: np.ndarray, stray: np.ndarray
+) -> dict:
     """Residuals, weights and outliers in the user's row order.
 
-    The outcome is the last column of `data`. `u` and `weight` are those of the distinct `rows`.
+    The outcome is the last column of `data`. `u` and `weight` are those of the distinct `rows`. Those
+    that are `stray` were not fitted.
     """
     keys = row_keys(data.to_numpy())
     y = data.iloc[:, -1].to_numpy()
     twin = pd.Index(keys[rows]).get_indexer(keys)
     expected = np.where(twin < 0, expected, expected[rows][twin])
     weights = np.where(twin < 0, 0.0, weight[twin])
-    far = (twin >= 0) & set_aside(u, weight, robust_sd(u))[twin]
+    far = stray | ((twin >= 0) & set_aside(u, weight, robust_sd(u))[twin])
     table = pd.DataFrame({"recorded": y[far], "expected": expected[far], "weight": weights[far]}, data.index[far])
     rows_own = {"residuals": y - expected, "weights": weights, "outliers": table.sort_values("weight", kind="stable")}
     return rows_own | {"n_rows": len(y), "n_outliers": len(table)}
@@ -213,6 +216,10 @@ def read_classes(outcome: pd.Series, weight: np.ndarray) -> tuple[np.ndarray, pd
             f"Unknown label type: column {outcome.name!r} is continuous, or has an infinity. For a number, use "
             "ModalAdditiveRegressor."
         )
+    if isinstance(values[0], str):
+        text = pd.Series(values, outcome.index, object, outcome.name)
+        check_spelling(text)
+        values = np.asarray(spelt_alike(text), values.dtype)
     classes = np.unique(values[weight > 0])
     if not 2 <= len(classes) <= MOST_LABELS:
         fix = "Merge the rare ones." if classes[1:].size else "With only one class there is nothing to predict."
