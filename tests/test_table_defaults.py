@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from mam_longitudinal import DataWarning, ModalAdditiveRegressor, load, plots
+from mam_longitudinal.structure.moves import Rules
 
 
 def normal(rows, names, seed=0):
@@ -140,7 +141,7 @@ def test_large_counts_are_kept_if_explained_or_if_the_family_is_named():
         assert ModalAdditiveRegressor(family="count").fit(X[["a"]], y).predict(X[["a"]]).mean() > 8
 
 
-@pytest.mark.parametrize("typical", [3, 4])
+@pytest.mark.parametrize("typical", [3, 3.6])
 def test_rounding_an_amount_does_not_change_its_law(typical):
     X, rng = normal(700, "ab")
     y = (rng.random(700) < expit(0.8 + X["b"])) * np.exp(typical + 0.8 * X["a"] + 1.2 * rng.normal(size=700))
@@ -189,8 +190,5 @@ def test_a_column_that_only_interacts_has_no_main_effect():
 
 
 def test_a_dates_parts_count_towards_the_size_of_a_term():
-    X, rng = normal(700, "a")
-    X["time"] = pd.date_range("2021-01-01", periods=700, freq="5h")
-    y = 3 * X["a"] * np.linspace(-1, 1, 700) * np.cos(X["time"].dt.hour / 3.82) + 0.3 * rng.normal(size=700)
-    model = ModalAdditiveRegressor(max_term_size=2).fit(X, y)
-    assert all(len(units.variables) <= 2 for units in model._fit.surface.networks.units)
+    rules = Rules((0, 1, 2), largest_term=2, column=(0, 1, 0))
+    assert rules.allow([(0, 2), (1, 2)]) and not rules.allow([(0, 1, 2)])

@@ -305,7 +305,7 @@ def search_labels(table: Table, rules: Rules, first: Shared) -> list[tuple[State
     return found
 
 
-WALK_SCALE = 0.6  # of the rough kernel, at which a curve is nearly a random walk
+WALK_SCALE = 0.3  # of the rough kernel, at which a curve is nearly a random walk
 FIRST_VARIANCE = 5.0  # a first guess for a term that is reshaped or new, which decides how many of its axes are kept
 
 
