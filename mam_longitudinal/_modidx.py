@@ -4433,6 +4433,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                          'mam_longitudinal/structure/softmax.py'),
                                                     'mam_longitudinal.structure.softmax.level_step': ( 'structure/softmax.html#level_step',
                                                                                                        'mam_longitudinal/structure/softmax.py'),
+                                                    'mam_longitudinal.structure.softmax.loosened': ( 'structure/softmax.html#loosened',
+                                                                                                     'mam_longitudinal/structure/softmax.py'),
                                                     'mam_longitudinal.structure.softmax.needed_layers': ( 'structure/softmax.html#needed_layers',
                                                                                                           'mam_longitudinal/structure/softmax.py'),
                                                     'mam_longitudinal.structure.softmax.newton_step': ( 'structure/softmax.html#newton_step',

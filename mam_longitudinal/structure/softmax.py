@@ -4,11 +4,11 @@
 
 # %% auto #0
 __all__ = ['BORROWED', 'OVERSHOOT', 'LONGEST_STEP', 'MOST_WEIGHTS', 'MOST_FEATURES', 'TYPICAL_PRECISION', 'TUNED_STEPS',
-           'SETTLED', 'WALK_SCALE', 'FIRST_VARIANCE', 'REFIT_STEPS', 'DOUBTED', 'BROAD', 'FINER', 'LOOSER',
+           'SETTLED', 'WALK_SCALE', 'FIRST_VARIANCE', 'REFIT_STEPS', 'DOUBTED', 'BROAD', 'FINER', 'MOST_LOOSENED',
            'information', 'Joint', 'newton_step', 'borrowing', 'tuned_variances', 'LevelEffects', 'no_effects',
            'row_information', 'level_step', 'Layer', 'shared_networks', 'Shared', 'with_random_effects', 'iterated',
            'fit_shared', 'only_layers', 'gentle_layers', 'one_label', 'first_fit', 'search_labels', 'shared_layer',
-           'found_layers', 'owner_gain', 'needed_layers', 'weak_layers', 'label_result', 'solve_labels']
+           'found_layers', 'owner_gain', 'needed_layers', 'weak_layers', 'loosened', 'label_result', 'solve_labels']
 
 # %% ../../nbs/structure/softmax.ipynb #da55376a
 from collections.abc import Sequence
@@ -376,7 +376,15 @@ def weak_layers(table: Table, rules: Rules, found: Sequence[Layer]) -> list[Laye
     return layers
 
 # %% ../../nbs/structure/softmax.ipynb #d743eac8
-LOOSER = 1.5  # without it, a small table's probabilities are too near to even
+MOST_LOOSENED = 2.0  # the largest such factor. Under separation v grows with the variances, and says no more
+
+
+def loosened(shared: Shared, table: Table) -> Shared:
+    roots = shared.joint.root.reshape(shared.prior.shape[1], shared.design.width, -1)
+    gram = sum(block.T * table.count[rows] @ block for rows, block in shared.design) / table.count.sum()
+    centred = roots - roots.mean(axis=0)
+    variance = 2 * np.sum(gram @ centred * centred) / (len(roots) - 1)
+    return replace(shared, prior=shared.prior * min(1 + np.pi * variance / 8, MOST_LOOSENED))
 
 
 def label_result(shared: Shared, contrast: np.ndarray, selection: Selection, table: Table, settled: bool) -> TableFit:
@@ -401,8 +409,7 @@ def solve_labels(table: Table, task: Task, groupings: Sequence[Grouping]) -> Tab
     owners = {layer.owner: layer for layer in offered}
     paying = {owner for owner, layer in owners.items() if owner_gain(shared, layer) > 0}
     kept = np.array([True] * len(found) + [layer.owner in paying for layer in offered], bool)
-    shared = only_layers(replace(shared, prior=LOOSER * shared.prior), kept)
-    shared = iterated(shared, table, task.given["max_iter"], tuning=False)
+    shared = iterated(only_layers(loosened(shared, table), kept), table, task.given["max_iter"], tuning=False)
     terms = [layer.units.variables for layer in found]
     pooled = tuple(units.variables for units in shared.networks.units if units.variables not in terms)
     terms += [(j,) for term in pooled for j in term]
