@@ -163,6 +163,9 @@ def form_derivatives(
             flat(working).T @ flat(working) - flat(post.gain.mT @ working).T @ flat(post.z.mT @ working)
         ) / 2
         total += post.log_likelihoods.sum()
+    if "pivot" in form.names:
+        level, pivot = map(form.names.index, ("level", "pivot"))
+        information[pivot, pivot] += max(-gradient[level], 0) * np.exp(-2 * max(form.theta[level], -12))
     return total, gradient, information
 
 # %% ../../nbs/engine/kernels.ipynb #e873010b
