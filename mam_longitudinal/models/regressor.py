@@ -15,27 +15,16 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.docstrings import documented
-from ..core.families import Family
+from ..core.families import Count, Family
 from ..fitted.cohort import lacks_subjects
 from ..fitted.table import ROW_RESULTS, RegressorFit
 from ..modal.risk import KERNELS, modal_score
 from .table import TableModel, fit_table
 from ..report.subjects import read_shares
-from mam_longitudinal.report.table_values import (
-    family_note,
-    mode_table,
-    outcome_of,
-)
-from mam_longitudinal.tables.checks import (
-    check_level,
-    numbers,
-)
+from ..report.table_values import family_note, mode_table, outcome_of
+from ..tables.checks import check_level, numbers
 from ..tables.mistakes import totals
-from mam_longitudinal.tables.rows import (
-    outcome_family,
-    read_vector,
-    scored_outcome,
-)
+from ..tables.rows import outcome_family, read_vector, scored_outcome
 
 # %% ../../nbs/models/regressor.ipynb #d3a41b50
 @documented
@@ -55,7 +44,8 @@ class ModalAdditiveRegressor(RegressorMixin, TableModel):
         0 and 1, are a yes or no; whole numbers may be counts or grades; and a skewed outcome may be fitted on a log or
         square-root scale, unless the loss is squared. Or name "gaussian", "log", "power", "binary" or "count". "auto"
         chooses a scale under either loss. For a yes or no, a count or a grade no row is weighted down, `loss` has no
-        effect, and `search`, `kernel` and `bandwidth` keep their defaults.
+        effect, and `search`, `kernel` and `bandwidth` keep their defaults. Unless "count" is named, counts that are
+        impossible, such as a code of 999, are set aside.
     exposure : str, optional
         For counts: the column of X that holds the time at risk.
     loss : {"modal", "squared"}, default "modal"
@@ -85,7 +75,9 @@ class ModalAdditiveRegressor(RegressorMixin, TableModel):
     ----------
     (of a search for structure)
     not_needed_ : Series
-        Unused columns that go with the fit, and the column that stands in for each.
+        Unused columns that go with the fit, and the column that stands in for each. None is in `pooled_`.
+    near_copies_ : list
+        Those of them that carry the same information as that column.
     pooled_ : list
         Columns in no group, whose weak effects are shrunk together for prediction. Some may be noise.
     family_, power_, family_note_ : str, float, str
@@ -178,10 +170,12 @@ class ModalAdditiveRegressor(RegressorMixin, TableModel):
     def _fitted(self, frame: pd.DataFrame, outcome: pd.Series, weight: np.ndarray) -> RegressorFit:
         given = self._given()
         family, reason = outcome_family(outcome, weight, given)
-        y = read_vector(outcome, "y", frame.index, family)
+        chosen_count = isinstance(family, Count) and self.family != "count"
+        y = read_vector(outcome, "y", frame.index, Family() if chosen_count and self.exposure is None else family)
         weight = np.where(totals(frame, y, outcome.name), 0, weight)
         given |= {"loss": "squared"} if family.cuts else {}
-        return fit_table(frame, pd.Series(y, name=outcome.name), weight, family, family_note(family, reason), given)
+        note = family_note(family, reason)
+        return fit_table(frame, pd.Series(y, name=outcome.name), weight, family, note, given, (y < 0) & chosen_count)
 
     def __getattr__(self, name: str) -> Any:
         "Called only for an attribute that is absent."
@@ -281,7 +275,7 @@ class ModalAdditiveRegressor(RegressorMixin, TableModel):
         """Judge new rows as `weights_` and `outliers_` judge the fitted ones.
 
         Under squared loss, and for a yes or no, a count or a grade, no row is weighted down. There a row is an outlier
-        if it is outside its 99.9% prediction interval.
+        if it is outside its 99.9% prediction interval. A count that is impossible also gets a weight of zero.
 
         Parameters
         ----------
@@ -302,7 +296,8 @@ class ModalAdditiveRegressor(RegressorMixin, TableModel):
         """
         x, index = self._read(X)
         family = self._fit.family
-        recorded = read_vector(y, "y", index, Family() if family.cuts else family)
+        numeric = family.cuts or family.labels in (None, (0, 1))
+        recorded = read_vector(y, "y", index, Family() if numeric else family)
         outcome = outcome_of(self._fit)
         weight, outlier = outcome.outlying(x, recorded, KERNELS[self.kernel])
         expected = outcome.predict(x, self.loss == "squared")
