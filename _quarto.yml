@@ -7,6 +7,8 @@ website:
   navbar:
     background: primary
     left:
+      - text: The papers
+        href: index.ipynb#the-two-papers
       - text: Tutorials
         href: tutorials/trial.ipynb
       - text: How do I…
@@ -18,7 +20,7 @@ website:
       - text: Benchmarks
         href: guide/benchmarks.ipynb
 
-# MathML, its bundled font and the default theme need nothing from a CDN, so the site works offline. .ci/offline.py
+# MathML, its bundled font and the default theme need nothing from a CDN, so the site works offline. .ci/publish.py
 # removes the scripts that Quarto adds.
 format:
   html:
@@ -26,6 +28,7 @@ format:
     css: styles.css
     toc: true
     code-overflow: wrap
+    code-copy: true  # always shown, since a finger cannot hover
     lightbox: true
     grid:
       body-width: 1000px
