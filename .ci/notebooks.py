@@ -13,10 +13,8 @@ NBS = ROOT / "nbs"
 
 # A string that names a file or folder of the repository, relative to the notebook.
 REPOSITORY_PATH = re.compile(r'(f?)"(?:\.\./)+((?:benchmarks|tests)/[\w/.]*)')
-CREDITS = {
-    "tests/oracles/antidepressant.csv": "The public trial of the DIA scientific working group on missing data, from "
-    "the R package rbmi 1.5.2, under the Apache License, Version 2.0"
-}
+# Other people's data, which the repository keeps for its tests and the site does not publish.
+UNPUBLISHED = ["tests/oracles/antidepressant.csv"]
 
 
 def every_notebook() -> list[Path]:
@@ -59,8 +57,6 @@ def unpacking(files: list[Path]) -> str:
     lines.append("_files = {")
     for file in files:
         name = file.relative_to(ROOT).as_posix()
-        if name in CREDITS:
-            lines.append(f"    # {CREDITS[name]}")
         lines.append(f"    {name!r}: {file.read_text(encoding='utf-8')!r},")
     lines += [
         "}",
@@ -72,9 +68,20 @@ def unpacking(files: list[Path]) -> str:
     return "\n".join(lines)
 
 
-def portable(path: Path) -> Notebook:
+def without_unpublished(notebook: Notebook) -> None:
+    "Read such a file from the notebook's own folder, and say so."
+    for cell in code_cells(notebook):
+        for name in (name for name in UNPUBLISHED if name in source(cell)):
+            cell["source"] = re.sub(rf"(\.\./)+{name}", Path(name).name, source(cell)).splitlines(keepends=True)
+            note = f"To run this notebook, copy `{name}` from the repository into its folder."
+            notebook["cells"].insert(1, make_cell("markdown", note, f"needs-{Path(name).stem}"))
+
+
+def portable(path: Path, published: bool = True) -> Notebook:
     "The notebook, with any files of the repository that it reads packed into it, so that it runs from any folder."
     notebook = read(path)
+    if published:
+        without_unpublished(notebook)
     files: set[Path] = set()
     for cell in code_cells(notebook):
         for _, name in REPOSITORY_PATH.findall(source(cell)):

@@ -138,7 +138,7 @@ def run(path: Path, slow: bool = True, draw: bool = False) -> dict[str, list[Out
     outputs = {}
     skipped = False
     with fresh_session() as (namespace, caught):
-        for cell in code_cells(portable(path)):
+        for cell in code_cells(portable(path, published=False)):
             if "slow" in directives(cell) and not slow:
                 skipped = True
                 continue

@@ -36,8 +36,8 @@ def cohort(subjects: int, levels: int = 2, sites: int = 10, covariates: int = 0)
 
 CASES: dict[str, tuple[dict[str, int], dict[str, Any]]] = {
     "100,000 subjects": ({"subjects": 100_000}, {}),
-    "50 levels": ({"subjects": 1500, "levels": 50}, {}),
-    "50 levels of a count": ({"subjects": 1500, "levels": 50}, {"outcome": "count", "family": "count"}),
+    "20 levels": ({"subjects": 1500, "levels": 20}, {}),
+    "20 levels of a count": ({"subjects": 1500, "levels": 20}, {"outcome": "count", "family": "count"}),
     "300 sites as clusters": ({"subjects": 3000, "sites": 300}, {"cluster": "site"}),
     "300 sites as an adjuster": ({"subjects": 3000, "sites": 300}, {"adjust": "site"}),
     "40 covariates": ({"subjects": 1000, "covariates": 39}, {"covariates": ["arm", *(f"x{j}" for j in range(39))]}),

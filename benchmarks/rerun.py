@@ -23,6 +23,7 @@ COMMANDS = {part: f"peers.py {part} --ours" for part in PARTS} | {
     "joint_cost": "joint_cost.py",
     "answer_costs": "answer_costs.py",
     "scaling": "scaling.py",
+    "r_speed": "r_speed.py",
 }
 # One process and one thread, so that all of the CPU time is counted.
 ONE_CORE = dict.fromkeys(["LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")

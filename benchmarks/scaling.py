@@ -61,7 +61,7 @@ def class_subjects(size: int) -> Callable[[], object]:
 CASES: dict[str, tuple[Callable[[int], Callable[[], object]], list[int]]] = {
     "clustered subjects": (clustered_subjects, [1000, 10_000, 30_000]),
     "joint model's subjects": (joint_subjects, [1000, 10_000, 30_000]),
-    "latent classes' subjects": (class_subjects, [1000, 10_000, 100_000]),
+    "latent classes' subjects": (class_subjects, [1000, 10_000, 30_000]),
     "labelled rows": (labelled_rows, [3000, 30_000, 300_000]),
     "covariates": (covariates, [10, 100]),
     "outcomes": (outcomes, [2, 20]),
