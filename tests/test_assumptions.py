@@ -9,6 +9,7 @@ from scipy.stats import ttest_ind
 
 from mam_longitudinal import (
     DataWarning,
+    JointModel,
     LatentClassModel,
     ModalTrajectoryModel,
     SoftLongitudinalImpute,
@@ -231,10 +232,12 @@ def test_two_labels_are_a_yes_or_no():
     assert_allclose(labelled.contrast("drug", at=3), coded.contrast("drug", at=3))
 
 
-def test_classes_refuse_the_baseline_as_an_adjuster():
+def test_a_wrapper_refuses_the_baseline_as_an_adjuster():
     model = SplineMixedModel("id", "week", "y", adjust="base")
-    with pytest.raises(ValueError, match="'base' is the first value of 'y'"):
-        LatentClassModel(model).fit(table(Z, base=Z[:, 0]))
+    visits = table(Z, base=Z[:, 0], until=np.full(N, 4), died=DRUG)
+    for wrapper in (LatentClassModel(model), JointModel(model, "until", "died")):
+        with pytest.raises(ValueError, match="'base' is the first value of 'y'"):
+            wrapper.fit(visits)
 
 
 def test_completion_gives_no_number_where_an_outcome_was_never_seen():

@@ -190,3 +190,11 @@ def test_the_command_mixes_grades_with_a_continuous_outcome(tmp_path, monkeypatc
     flags = ["--subject", "id", "--time", "time", "--outcome", "y,other", "--grades", ",".join(NAMES)]
     assert main(["curves", "in.csv", *flags]) == 0
     assert list(ml.load("results/model.mam").family_) == ["ordinal", "gaussian"]
+
+
+def test_grades_in_halves_are_grades():
+    """As in the Clinical Dementia Rating."""
+    whole = trial()
+    halves, grades = (ordinal(family=None).fit(whole.assign(y=whole["y"] / step)) for step in (2, 1))
+    assert halves.family_ == "ordinal"
+    assert_allclose(2 * halves.predict(whole), grades.predict(whole), atol=1e-3)

@@ -193,7 +193,7 @@ def warn_of_weak_classes(supported: int, sizes: pd.Series) -> None:
 def fit_classes(model: Any, table: pd.DataFrame, asked: int | None) -> ClassFit:
     "`model` is the wrapped one, unfitted."
     base = clone(model).fit(table)._fit
-    refuse_baseline_copy(base)
+    refuse_baseline_copy(base, "LatentClassModel")
     limits = undeclared_limits(model, base)
     if any(limits.values()):
         model = with_limits(model, base.schema.outcomes, limits)

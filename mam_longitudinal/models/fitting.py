@@ -198,14 +198,14 @@ def warn_of_bad_records(fit: TrajectoryFit, visits: Visits) -> None:
             warn(f"Column {name!r} has {count} visits that are far from their subjects' others. {fix}")
 
 # %% ../../nbs/models/fitting.ipynb #f08634dc
-def refuse_baseline_copy(fit: TrajectoryFit) -> None:
-    "A class is of a subject's whole curve, its start included."
+def refuse_baseline_copy(fit: TrajectoryFit, wrapper: str) -> None:
+    "Classes and hazards follow a subject's whole curve, its start included."
     block = fit.model.find(FixedRecords)
     for k, j in enumerate([] if block is None else block.columns):
         if j >= 0:
             raise ValueError(
                 f"Column {fit.schema.covariates[j].name!r} is the first value of {fit.schema.outcomes[k]!r}, which "
-                "LatentClassModel needs in each curve. Take it out of the wrapped model's covariates and adjust."
+                f"{wrapper} needs as part of each curve. Take it out of the wrapped model's covariates and adjust."
             )
 
 

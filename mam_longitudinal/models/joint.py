@@ -18,7 +18,7 @@ from ..core.docstrings import documented
 from ..engine.hazard import Hazard, everyone
 from ..fitted.cohort import JointFit
 from .base import fitting
-from .fitting import baseline_categories
+from .fitting import baseline_categories, refuse_baseline_copy
 from .trajectory import TrajectoryModel, check_wrapped
 from ..procedures.joint import finish_joint, fit_joint
 from ..report.describe import describe_joint
@@ -59,6 +59,7 @@ def fit_with_events(model: Any, table: pd.DataFrame, given: Mapping[str, Any]) -
     if not columns.causes:
         raise ValueError(f"Column {columns.event!r} has no events, so no hazard can be fitted. Fit the marker alone.")
     marker = clone(model).fit(table)._fit
+    refuse_baseline_copy(marker, "JointModel")
     schema = marker.schema
     wanted = np.tile(np.isin(ASSOCIATIONS, as_names(given["association"])), len(schema.outcomes))
     columns, ids, events = read_events(columns, subjects, table, schema, marker.seen, wanted)
