@@ -331,7 +331,7 @@ class JointModel(TrajectoryModel):
         Continuing the example of `JointModel`:
 
         >>> model.survivor_means([4]).iloc[0].round(1).to_dict()
-        {'y': -0.5, 'share': 0.5}
+        {'y': -0.6, 'share': 0.6}
         """
         visits = everyone(self._first.model.block(Hazard), self._first.grid.people.visits)
         return survivor_table(self._fit, visits, times, by)

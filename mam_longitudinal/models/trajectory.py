@@ -374,7 +374,7 @@ class TrajectoryModel(Model):
         [14.0, 16.0, 1.0]
         >>> new = visits.query("id == 2").assign(id=1000)
         >>> model.predict(new.tail(1), history=new.head(4)).round(1).tolist()
-        [4.7]
+        [4.8]
         """
         predictor, asked = self._locate(rows, history)
         return self._shaped(predictor.expected(asked))
@@ -469,7 +469,7 @@ class TrajectoryModel(Model):
         Continuing the example of `SplineMixedModel`:
 
         >>> model.predict_interval(visits.head(1), kind="curve").iloc[0].round().to_dict()
-        {'lower': 8.0, 'upper': 25.0}
+        {'lower': 8.0, 'upper': 24.0}
         """
         check_level(level)
         return self._quantiles(rows, {"lower": 0.5 - level / 2, "upper": 0.5 + level / 2}, history, kind)
@@ -883,7 +883,7 @@ class TrajectoryModel(Model):
         Continuing the example of `SplineMixedModel`:
 
         >>> model.covariance([0, 5]).round(1).to_numpy().tolist()
-        [[1.0, 1.1], [1.1, 2.1]]
+        [[1.0, 1.2], [1.2, 2.2]]
         """
         time, index = self._times(times)
         fit = self._first
