@@ -4911,6 +4911,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                        'mam_longitudinal/tables/mistakes.py'),
                                                   'mam_longitudinal.tables.mistakes.side_by_side_rows': ( 'tables/mistakes.html#side_by_side_rows',
                                                                                                           'mam_longitudinal/tables/mistakes.py'),
+                                                  'mam_longitudinal.tables.mistakes.sorted_rows': ( 'tables/mistakes.html#sorted_rows',
+                                                                                                    'mam_longitudinal/tables/mistakes.py'),
                                                   'mam_longitudinal.tables.mistakes.ties_are_copies': ( 'tables/mistakes.html#ties_are_copies',
                                                                                                         'mam_longitudinal/tables/mistakes.py'),
                                                   'mam_longitudinal.tables.mistakes.total_row': ( 'tables/mistakes.html#total_row',

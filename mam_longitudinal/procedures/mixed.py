@@ -221,7 +221,8 @@ def tune_apart(visits: Visits, design: Design, settings: Settings, rng: np.rando
     return start_fit(sample, sharing.parameters, Unstructured(prior)), Tuning(sharing.tried, edges, sharing)
 
 # %% ../../nbs/procedures/mixed.ipynb #6ad86528
-WARM_SUBJECTS = (1500, 15_000)  # a large cohort converges on samples first, so that few passes over all are needed
+# A large cohort converges on samples first, so that few passes over all are needed
+WARM_SUBJECTS = (1500, 15_000, 150_000)
 WARM_TOL = 3e-4  # the tolerance on those samples, which only give a start
 WARM_CYCLES = 10  # the most on each of those samples
 

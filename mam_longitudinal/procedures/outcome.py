@@ -60,9 +60,12 @@ def outcome_score(raw: Visits, options: OutcomeOptions) -> Score:
 
 
 def settle_family(
-    raw: Visits, free: Visits, first: Family, asked: str | None, options: OutcomeOptions
+    raw: Visits, free: Visits, tied: bool, first: Family, asked: str | None, options: OutcomeOptions
 ) -> tuple[Family, str]:
-    "With the reason, if it was chosen. `first` is as far as the labels decide it, and `free` lacks any fixed time."
+    """With the reason, if it was chosen. `first` is as far as the labels decide it.
+
+    `free` lacks any fixed time, and `tied` says whether all subjects have one value there.
+    """
     score = outcome_score(free, options)
     sides = raw.column("record")[:, 0]
     if first.latent:
@@ -71,7 +74,7 @@ def settle_family(
         others = discrete_candidates(raw.y) if options.likelihood and raw.record is None else []
         return choose_family(asked, score, raw.y, others)
     if options.automatic and options.likelihood and raw.exact.mean() > 0.5 and ABOVE not in sides:
-        return choose_law(score, raw, raw.record is None and fixed_time(raw)[0] == np.inf)
+        return choose_law(score, raw, raw.record is None and not tied)
     return first if options.likelihood else within_bounds(raw), ""
 
 # %% ../../nbs/procedures/outcome.ipynb #756c6f27
@@ -88,11 +91,12 @@ class Settled:
 
 def settle_outcome(raw: Visits, first: Family, asked: str | None, options: OutcomeOptions) -> Settled:
     time, gap, value = fixed_time(raw) if raw.exact.all() and not first.latent else (np.inf, 1.0, np.nan)
-    copy, times = baseline_copy(raw, options.baselines if time == np.inf else [])
+    tied = time < np.inf
+    copy, times = baseline_copy(raw, [] if tied else options.baselines)
     if len(times) == 1:
         time = float(times[0])
         gap = float(abs(raw.time[raw.time != time] - time).min(initial=1.0))
-    family, reason = settle_family(raw, raw.take(raw.time != time), first, asked, options)
+    family, reason = settle_family(raw, raw.take(raw.time != time), tied, first, asked, options)
     family = family.as_unnamed() if asked is None else family
     centre, scale = family.standard_scale(raw.y, raw.column("record")[:, 2], options.robust)
     if copy is None and time < np.inf:

@@ -89,7 +89,8 @@ def fixed_time(visits: Visits) -> tuple[float, float, float]:
     "The time at which one outcome is fixed, or infinity; the distance to the nearest other; and its value there."
     y = visits.y
     times, first, which = np.unique(visits.time, return_index=True, return_inverse=True)
-    counts = np.bincount(np.unique(visits.subject * len(times) + which) % len(times))  # of subjects at each time
+    pairs = np.sort(visits.subject * len(times) + which)
+    counts = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % len(times))  # of subjects at each time
     tied = np.flatnonzero((np.bincount(which, y != y[first][which]) == 0) & (counts >= FEWEST_TIES) & (len(times) > 2))
     for k in tied[np.argsort(-counts[tied], kind="stable")[:1]]:
         if counts[k] * np.log(np.mean(y[which != k] == y[first[k]]) + 1e-300) < TIES_BY_CHANCE:

@@ -51,6 +51,7 @@ from mam_longitudinal.tables.mistakes import (
     check_swap,
     check_times,
     check_visit_totals,
+    sorted_rows,
     ties_are_copies,
 )
 
@@ -278,7 +279,11 @@ def visit_numbers(schema: Schema, table: pd.DataFrame) -> np.ndarray:
             keys.append(
                 as_stored(numbers(column)) if column.dtype.kind == "f" else pd.factorize(spelt_alike(column))[0]
             )
-    return pd.Series(0, range(len(table))).groupby(keys, dropna=False).ngroup().to_numpy()
+    order = sorted_rows(*keys)
+    ordered = np.nan_to_num(np.column_stack(keys)[order], nan=np.inf)
+    visit = np.zeros(len(table), int)
+    visit[order[1:]] = np.cumsum((ordered[1:] != ordered[:-1]).any(axis=1))
+    return visit
 
 # %% ../../nbs/tables/schema.ipynb #f386f427
 def learn_schema(

@@ -42,7 +42,7 @@ from mam_longitudinal.tables.columns import (
     refuse_near_ids,
     spelt_alike,
 )
-from .mistakes import as_stored
+from .mistakes import as_stored, sorted_rows
 from .schema import Schema, mean_levels, read_ids, relevant, subject_values, visit_numbers
 
 # %% ../../nbs/tables/visits.ipynb #0ee9129d
@@ -222,12 +222,13 @@ def recorded_values(schema: Schema, table: pd.DataFrame) -> np.ndarray:
 
 def copied_records(schema: Schema, table: pd.DataFrame, y: np.ndarray) -> np.ndarray:
     "Which of the recorded values `y` repeat an earlier one of the same visit."
-    visit = pd.DataFrame({"visit": visit_numbers(schema, table)})
+    visit = visit_numbers(schema, table)
+    shared = np.bincount(visit)[visit] > 1
     copies = np.zeros(y.shape, bool)
-    if visit.duplicated().any():
+    if shared.any():
         for k in np.flatnonzero(schema.once):
-            copies[:, k] = visit.assign(y=as_stored(y[:, k])).duplicated() & ~np.isnan(y[:, k])
-    return copies
+            copies[shared, k] = pd.DataFrame({"visit": visit[shared], "y": as_stored(y[:, k])[shared]}).duplicated()
+    return copies & ~np.isnan(y)
 
 # %% ../../nbs/tables/visits.ipynb #6110c6ad
 def with_every_outcome(schema: Schema, table: pd.DataFrame) -> pd.DataFrame:
@@ -273,7 +274,7 @@ def read_records(schema: Schema, table: Any, known: list[Subjects], forecast: bo
     record = np.c_[kind, 0 * y, offset] if kind.any() or schema.exposure is not None else None
     precision = None if schema.weight is None else given["precision"][source, 0]
     subject, ranked = subject_numbers(codes[rows], time.clip(0, 1), outcome, y, x[source])
-    order = np.lexsort((y, outcome, time, subject))
+    order = sorted_rows(subject, time, outcome, y)
     visits = Visits(subject, time, outcome, y, x[source], np.ones(len(y)), precision, record)
     return Subjects(ids[ranked], visits.take(order), rows[order], table)
 
