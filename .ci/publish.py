@@ -26,7 +26,7 @@ def finish(page: Path, notebook: Path) -> None:
         return
     name = notebook.relative_to(NBS).as_posix()
     home = "../" * name.count("/")
-    offer = f'<a href="{notebook.name}" download>Download this notebook</a>'
+    offer = f'<a href="{notebook.name}" download="{name.replace("/", "_")}">Download this notebook</a>'
     offer += f', and <a href="{home}index.html#run-a-notebook">run it</a>' if code_cells(copy) else ""
     offer = f'<p class="notebook">{offer}. In the repository it is <code>nbs/{name}</code>.</p>'
     text = re.sub(r'(<header id="title-block-header".*?)(</header>)', rf"\1{offer}\2", text, count=1, flags=re.DOTALL)

@@ -68,7 +68,8 @@ Code that uses these names keeps working in later releases. Everything else is i
 shows, and every example is run as a test. The search box finds any name, argument or fitted attribute.
 
 Wherever a DataFrame is taken, a polars one will do. The estimators also have scikit-learn's `get_params`, \
-`set_params` and metadata routing."""
+`set_params` and `get_metadata_routing`. The table models have `n_features_in_` and `feature_names_in_`, and \
+`TrajectoryFeatures` has `fit_transform` and `set_output`."""
 
 
 @dataclass(frozen=True)
@@ -210,7 +211,7 @@ def entry_text(entry: Entry) -> str:
     if entry.owner is TrajectoryModel:
         lacking = [kind.__name__ for kind in ESTIMATORS if issubclass(kind, TrajectoryModel)]
         lacking = [f"`{name}`" for name in lacking if name not in owners(entry)]
-        blocks += [f"This entry does not hold for {' or '.join(lacking)}."] if lacking else []
+        blocks += [f"This entry does not apply to {' or '.join(lacking)}."] if lacking else []
     if entry.page == "papers":
         module = entry.thing.__module__.removeprefix("mam_longitudinal.")
         blocks.append(f"It is derived in [`{module}`](../{module.replace('.', '/')}.ipynb).")
@@ -231,7 +232,7 @@ def page_cells(page: str) -> list[str]:
         return cells
     kind = getattr(ml, own[0].name)
     first, *rest = map(entry_text, own)
-    start = f"See [its methods](#methods), or [an example at length](../{ESTIMATORS[kind]}.ipynb)."
+    start = f"See [its methods](#methods), or [a longer example](../{ESTIMATORS[kind]}.ipynb)."
     return [f"# {kind.__name__}\n\n> Reference", start, first, f"## Methods\n\n{listing(methods_of(kind))}", *rest]
 
 

@@ -47,37 +47,37 @@ def count(z: Array, rng: Generator) -> Array:
     return rng.poisson(np.exp(z))
 
 
-# design: the hidden values, how they are recorded, and the family
-DESIGNS: dict[str, tuple[Callable, Callable, str]] = {
-    "irregular visits": (normal, lambda z, rng: z, "gaussian"),
-    "skewed subjects": (skewed, lambda z, rng: z, "gaussian"),
-    "bad records": (normal, lambda z, rng: z, "gaussian"),
-    "counts": (normal, count, "count"),
-    "counts, gamma subjects": (gamma_rates, count, "count"),
-    "counts, some never": (some_never, count, "count"),
-    "yes or no": (normal, lambda z, rng: z > 0.5, "binary"),
-    "yes or no, some never": (some_never, lambda z, rng: rng.random(z.shape) < np.exp(z) / 8, "binary"),
-    "rare events": (normal, lambda z, rng: z > 1.7, "binary"),
+# design: the hidden values, and how they are recorded
+DESIGNS: dict[str, tuple[Callable, Callable]] = {
+    "irregular visits": (normal, lambda z, rng: z),
+    "skewed subjects": (skewed, lambda z, rng: z),
+    "bad records": (normal, lambda z, rng: z),
+    "counts": (normal, count),
+    "counts, gamma subjects": (gamma_rates, count),
+    "counts, some never": (some_never, count),
+    "yes or no": (normal, lambda z, rng: z > 0.5),
+    "yes or no, some never": (some_never, lambda z, rng: rng.random(z.shape) < np.exp(z) / 8),
+    "rare events": (normal, lambda z, rng: z > 1.7),
 }
 
 
 @cache
 def halfway_mean(design: str) -> float:
-    hidden, record, _ = DESIGNS[design]
+    hidden, record = DESIGNS[design]
     rng, drug = np.random.default_rng(0), np.arange(2_000_000)[:, None] % 2 == 1
     return float(record(hidden(np.full(drug.shape, 0.5), drug, rng), rng).mean())
 
 
 def fitted(design: str, effect: float, rng: Generator) -> Any:
     "Forty subjects an arm, each seen five times. Those who are high tend to leave. The drug adds `effect` by time 1."
-    (hidden, record, family), drug = DESIGNS[design], np.arange(80)[:, None] % 2 == 1
+    (hidden, record), drug = DESIGNS[design], np.arange(80)[:, None] % 2 == 1
     time = np.sort(rng.random((80, 5))) if design == "irregular visits" else np.tile(np.linspace(0, 1, 5), (80, 1))
     y = 1.0 * record(hidden(time, drug, rng) + effect * drug * time, rng)
     leaves = rng.random(y.shape) < 0.12 * (y > np.median(y))
     who, when = np.nonzero(leaves.cumsum(axis=1) == leaves)
     visits = pd.DataFrame({"id": who, "time": time[who, when], "arm": drug[who, 0], "y": y[who, when]})
     if design != "bad records":
-        return ml.SplineMixedModel("id", "time", "y", covariates="arm", family=family).fit(visits)
+        return ml.SplineMixedModel("id", "time", "y", covariates="arm").fit(visits)
     visits["y"] += (rng.random(len(visits)) < 0.08) * rng.uniform(3, 8, len(visits))
     return ml.ModalTrajectoryModel("id", "time", "y", force="arm").fit(visits)
 

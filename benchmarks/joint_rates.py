@@ -10,7 +10,7 @@ from mam_longitudinal.core.progress import run_all
 from mam_longitudinal.datasets import make_events
 from mam_longitudinal.tables.checks import silenced
 
-DRAWS = 30
+DRAWS = 100
 SUBJECTS = 300
 DESIGNS = ("normal noise", "heavy-tailed noise", "no association")
 

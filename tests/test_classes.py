@@ -217,6 +217,14 @@ def test_a_skewed_continuum_is_one_class():
     assert "skewed continuum" in str(model.summary()).replace("\n", " ")
 
 
+@pytest.mark.slow
+def test_a_third_class_that_is_only_skew_is_reported():
+    visits = make_classes(300, (0.85, 0.15), random_state=2)
+    visits["y"] = np.exp(0.23 * (visits["y"] - visits["y"].mean()) / visits["y"].std())
+    with pytest.warns(UserWarning, match="2 classes fit better"):
+        ml.LatentClassModel(ml.SplineMixedModel("id", "years", "y", family="gaussian")).fit(visits)
+
+
 @pytest.mark.filterwarnings("ignore:.*far from their subjects")
 def test_a_value_that_would_hide_the_classes_is_refused():
     with pytest.raises(ValueError, match="in rows 7, which can hide classes"):

@@ -11,6 +11,7 @@ from common import COLUMNS, ROOT, cohort
 from distributed import Client, LocalCluster
 
 from mam_longitudinal import ModalAdditiveRegressor, SplineMixedModel, compare
+from mam_longitudinal.core.linalg import compiled
 from mam_longitudinal.core.progress import progress
 from mam_longitudinal.datasets import make_table
 from mam_longitudinal.engine import posterior
@@ -60,3 +61,21 @@ def test_progress_is_shown_only_on_a_terminal(monkeypatch):
         stream.isatty = lambda terminal=terminal: terminal
         assert list(progress("ab", "Fitting", 2, delay=0)) == ["a", "b"]
         assert ("2/2" in stream.getvalue()) == bool(stream.getvalue()) == terminal
+
+
+def test_an_inner_loop_keeps_the_outer_ones_count(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", stream := io.StringIO())
+    stream.isatty = lambda: True
+    for _ in progress("ab", "Fitting", delay=0):
+        list(progress("xyz", "Batches", 3))
+    assert "\rFitting: step 2. Batches: 3/3. [" in stream.getvalue()
+
+
+def test_every_route_refuses_a_wrong_number_of_cores():
+    with pytest.raises(ValueError, match="n_jobs must be a number of cores"):
+        compare([SplineMixedModel(**COLUMNS)], cohort(), n_jobs="2")
+
+
+def test_code_is_compiled_where_no_cache_can_be_written():
+    """Numba finds no folder for a function with no file, just as for a read-only installation with no home."""
+    assert compiled(eval("lambda x: x + 1"))(1) == 2

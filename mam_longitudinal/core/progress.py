@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['T', 'SWITCH', 'LINE', 'DELAY', 'CORES', 'MANY_BATCHES', 'set_progress', 'watched', 'Line', 'waiting', 'progress',
-           'run_all', 'on_cores', 'in_threads']
+           'check_cores', 'run_all', 'on_cores', 'in_threads']
 
 # %% ../../nbs/core/progress.ipynb #bbf9e996
 import os
@@ -13,6 +13,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from numbers import Integral
 from typing import TypeVar
 
 from joblib import Parallel, delayed
@@ -53,6 +54,7 @@ class Line(tqdm):
     "With no thread or semaphore of its own, which would be in the way of joblib's workers."
 
     monitor_interval = 0
+    desc = ""  # which tqdm leaves unset in a line that is not shown
 
 
 Line.set_lock(threading.RLock())
@@ -69,7 +71,7 @@ def waiting(delay: float | None = None, shown: bool = True) -> Iterator[Line]:
         return
     delay = DELAY if delay is None else delay
     pace = {"delay": delay, "mininterval": min(0.5, delay), "miniters": 1}
-    with Line(bar_format="{desc} [{elapsed}]", leave=False, disable=not (shown and watched()), **pace) as line:
+    with Line(bar_format="{desc}[{elapsed}]", leave=False, disable=not (shown and watched()), **pace) as line:
         LINE.set(line)
         try:
             yield line
@@ -80,11 +82,15 @@ def waiting(delay: float | None = None, shown: bool = True) -> Iterator[Line]:
 def progress(steps: Iterable[T], label: str, total: int | None = None, delay: float | None = None) -> Iterator[T]:
     "Pass `steps` through. Once the delay has gone, keep a line of progress up to date in a terminal or notebook."
     with waiting(delay) as line:
-        for done, step in enumerate(steps, 1):
-            count = f"step {done}" if total is None else f"{done}/{total}"
-            line.set_description_str(f"{label}: {count}", refresh=False)
-            line.update()
-            yield step
+        outer = line.desc
+        try:
+            for done, step in enumerate(steps, 1):
+                count = f"step {done}" if total is None else f"{done}/{total}"
+                line.desc = f"{outer}{label}: {count}. "
+                line.update()
+                yield step
+        finally:
+            line.desc = outer
 
 # %% ../../nbs/core/progress.ipynb #f82b96a6
 def _on_one_thread(function: Callable[..., T], task: tuple) -> T:
@@ -93,8 +99,14 @@ def _on_one_thread(function: Callable[..., T], task: tuple) -> T:
         return function(*task)
 
 # %% ../../nbs/core/progress.ipynb #4609a02f
+def check_cores(n_jobs: int | None) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be a number of cores, or -1 for all, and not {n_jobs!r}.")
+
+
 def run_all(function: Callable[..., T], tasks: Sequence[tuple], n_jobs: int | None, label: str) -> list[T]:
     "Call `function` on each tuple of arguments, on whichever joblib backend is active. Results keep their order."
+    check_cores(n_jobs)
     streams = get_active_backend()[0].supports_return_generator
     calls = (delayed(_on_one_thread)(function, task) for task in tasks)
     with threadpool_limits(1):  # threads undo their own limits in any order, and this puts back the caller's
@@ -108,6 +120,7 @@ MANY_BATCHES = 40  # with fewer, starting the threads takes as long as they save
 
 @contextmanager
 def on_cores(n_jobs: int | None) -> Iterator[None]:
+    check_cores(n_jobs)
     token = CORES.set(n_jobs)
     try:
         yield
@@ -119,4 +132,4 @@ def in_threads(function: Callable[..., T], batches: Sequence) -> Iterator[T]:
     if len(batches) < MANY_BATCHES:
         return map(function, batches)
     parallel = Parallel(CORES.get() or 1, backend="threading", return_as="generator", batch_size=4)
-    return progress(parallel(map(delayed(function), batches)), "Batches of subjects", len(batches))
+    return progress(parallel(map(delayed(function), batches)), "Batches", len(batches))

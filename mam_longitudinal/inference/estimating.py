@@ -16,6 +16,7 @@ import numpy as np
 
 from ..core.families import Scales, tilted
 from ..core.linalg import inverse
+from ..core.progress import progress
 from ..engine.batches import Visits, flat
 from ..engine.clusters import batch_rows, cluster_root, clusters_of
 from ..engine.curves import cluster_variance
@@ -184,7 +185,8 @@ def whitened_units(
         cohort = dispersed(cohort, working.parameters, working.dispersion)
     stacks = []
     subjects = []
-    for batch, other in zip(cohort, cohort if basis is model.basis else replace(cohort, basis=basis), strict=True):
+    pairs = zip(cohort, cohort if basis is model.basis else replace(cohort, basis=basis), strict=True)
+    for batch, other in progress(pairs, "Estimating equations"):
         noise = working.parameters.noise_at(batch.time, batch.outcome) * batch.scale + batch.extra
         root = np.sqrt(batch.weight / noise)[..., None]
         shared = batch_rows(cohort, batch, len(working.cluster_root))

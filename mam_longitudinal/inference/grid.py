@@ -18,6 +18,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from ..core.families import Scales
+from ..core.progress import waiting
 from ..engine.baseline import fixed_values
 from ..engine.clusters import clusters_of
 from ..engine.covariance import NOISE_FLOOR
@@ -198,7 +199,8 @@ class ReferenceGrid:
     @cached_property
     def correction(self) -> Correction:
         "A unit with no visits has no influence on the mean's coefficients."
-        found = self.visits_correction()
+        with waiting():
+            found = self.visits_correction()
         if found.by_unit is None:
             return found
         return replace(

@@ -151,7 +151,7 @@ class Leverages:
 def leverages(units: Units, step: np.ndarray, root: np.ndarray, categories: Sequence[int]) -> Leverages:
     parts = []
     count = 0
-    for stack in units.stacks:
+    for stack in progress(units.stacks, "Standard errors", len(units.stacks)):
         f = stack[..., :-1] @ root
         residual = stack[..., -1] - stack[..., :-1] @ step
         h, vectors = np.linalg.eigh(f @ f.transpose(0, 2, 1))

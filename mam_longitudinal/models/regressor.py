@@ -82,6 +82,8 @@ class ModalAdditiveRegressor(RegressorMixin, TableModel):
         Columns in no group, whose weak effects are shrunk together for prediction. Some may be noise.
     family_, power_, family_note_ : str, float, str
         The outcome's scale, and the reason for a choice.
+    mode_note_ : str
+        Says that the mode is far from the mean. It is set only where that is so.
     overdispersion_ : float
         For counts: the variance of the noise in the log rate, which is close to a negative binomial's α.
     n_branches_, n_gaps_ : int, Series

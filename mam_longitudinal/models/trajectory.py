@@ -87,7 +87,6 @@ from ..report.text import Summary
 from mam_longitudinal.tables.checks import (
     as_frame,
     check_choice,
-    check_cores,
     check_level,
     check_number,
     first_few,
@@ -161,7 +160,6 @@ class TrajectoryModel(Model):
         check_number("shrinkage", settings.shrinkage, 0, auto=True)
         check_number("rank", settings.rank, 0, MAX_BASIS, whole=True, auto=True)
         check_number("tol", settings.tol, 1e-15, auto=self._likelihood)
-        check_cores(getattr(self, "n_jobs", None))
         check_choice("method", settings.method or "ml", ("ml", "reml"))
         if self.basis == "visits" and self.n_basis is not None:
             raise ValueError("basis='visits' has one function for each distinct time. Leave n_basis out.")

@@ -340,8 +340,9 @@ def second_scale(asked: Sequence[str | None], families: Sequence[Family]) -> tup
 def may_undo_classes(found: Search, gain: float) -> bool:
     "Whether a transform that gains one class this much log-likelihood could favour fewer classes."
     best = best_mixture(found.tried)
-    margin = min(map(bic, found.tried[: len(shares_of(best)) - 1])) - bic(best)
-    return 2 * gain > margin / 2 or found.best is not best
+    if len(shares_of(best)) > 2 or found.best is not best:
+        return True
+    return 2 * gain > (bic(found.tried[0]) - bic(best)) / 2
 
 
 def better_scale(found: Search, other: Search, scale_is_open: bool) -> tuple[Search, Fit, bool]:

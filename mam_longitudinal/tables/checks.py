@@ -4,9 +4,8 @@
 
 # %% auto #0
 __all__ = ['SILENCED', 'DataWarning', 'TuningWarning', 'silenced', 'warn', 'warn_unless_converged', 'warn_at_edges',
-           'check_choice', 'check_number', 'check_cores', 'check_level', 'generator', 'zone_name', 'from_polars',
-           'as_frame', 'as_names', 'first_few', 'require_columns', 'refuse_rows', 'refuse_empty', 'numbers',
-           'same_number']
+           'check_choice', 'check_number', 'check_level', 'generator', 'zone_name', 'from_polars', 'as_frame',
+           'as_names', 'first_few', 'require_columns', 'refuse_rows', 'refuse_empty', 'numbers', 'same_number']
 
 # %% ../../nbs/tables/checks.ipynb #434c07d0
 import difflib
@@ -102,11 +101,6 @@ def check_number(
         limits = f"of at least {low:g}" if high == np.inf else f"from {low:g} to {high:g}"
         choose = ", or None to choose it from the data" if auto else ""
         raise ValueError(f"{name} must be a {'whole ' if whole else ''}number {limits}{choose}, not {value!r}.")
-
-# %% ../../nbs/tables/checks.ipynb #caeb7799
-def check_cores(n_jobs: Any) -> None:
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be a number of cores, or -1 for all, and not {n_jobs!r}.")
 
 # %% ../../nbs/tables/checks.ipynb #e34b2071
 def check_level(level: float) -> None:
