@@ -309,7 +309,6 @@ class Discrete(Marginal):
 
     identity = False
     latent = True
-    overdispersed: ClassVar[bool] = False  # whether a row's own noise in z can be told from its records
 
     @property
     def values(self) -> np.ndarray:
@@ -371,7 +370,6 @@ class Count(Discrete):
     scales = ("ratio", "difference")
     takes_exposure = True
     evident = "it has an exposure"
-    overdispersed = True
     requirement = (
         "is not a count (a whole number, zero or more)",
         "Correct those rows. For a rate, give the counts and name the column of times at risk as exposure.",
