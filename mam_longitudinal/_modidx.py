@@ -1719,6 +1719,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                         'mam_longitudinal/inference/fill_in.py'),
                                                     'mam_longitudinal.inference.fill_in.leaving_statistic': ( 'inference/fill_in.html#leaving_statistic',
                                                                                                               'mam_longitudinal/inference/fill_in.py'),
+                                                    'mam_longitudinal.inference.fill_in.line_weights': ( 'inference/fill_in.html#line_weights',
+                                                                                                         'mam_longitudinal/inference/fill_in.py'),
                                                     'mam_longitudinal.inference.fill_in.posterior_moments': ( 'inference/fill_in.html#posterior_moments',
                                                                                                               'mam_longitudinal/inference/fill_in.py'),
                                                     'mam_longitudinal.inference.fill_in.time_shares': ( 'inference/fill_in.html#time_shares',
