@@ -299,7 +299,8 @@ def finished(best: Fit, whole: Fit, settings: Settings) -> Fit:
     strata = whole.model.find(Dispersion)
     fit = fit.having(whole.model.block(Records), replace(spread, strata=strata) if spread else strata)
     tol = settings.tol or FINAL_GAIN * max(count / 1000, 1) ** 1.5 / len(fit.cohort.visits)
-    fit = converge(resmoothed(fit, settings.smoothing), tol, SHORT_RUN)  # the smoothing depends on the covariance
+    short = min(SHORT_RUN, settings.max_iter)
+    fit = converge(resmoothed(fit, settings.smoothing), tol, short)  # the smoothing depends on the covariance
     return converge(resmoothed(fit, settings.smoothing), tol, settings.max_iter)
 
 
