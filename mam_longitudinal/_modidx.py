@@ -4913,6 +4913,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                      'mam_longitudinal/tables/mistakes.py'),
                                                   'mam_longitudinal.tables.mistakes.several_people': ( 'tables/mistakes.html#several_people',
                                                                                                        'mam_longitudinal/tables/mistakes.py'),
+                                                  'mam_longitudinal.tables.mistakes.shared_arms': ( 'tables/mistakes.html#shared_arms',
+                                                                                                    'mam_longitudinal/tables/mistakes.py'),
                                                   'mam_longitudinal.tables.mistakes.side_by_side_rows': ( 'tables/mistakes.html#side_by_side_rows',
                                                                                                           'mam_longitudinal/tables/mistakes.py'),
                                                   'mam_longitudinal.tables.mistakes.sorted_rows': ( 'tables/mistakes.html#sorted_rows',

@@ -238,6 +238,13 @@ def test_ids_that_restart_at_irregular_times(sizes, covariates, way_on):
         read(pd.concat(sites, ignore_index=True).astype({"id": str}), covariates)
 
 
+def test_ids_that_restart_and_share_an_arm():
+    sites = [study(10, seed=k).assign(site=f"s{k}", arm=lambda t: t["id"] % 2) for k in range(12)]
+    visits = pd.concat(sites, ignore_index=True).assign(y=lambda t: t["y"] + 2 * t["arm"])
+    with pytest.raises(ValueError, match="'site' takes several values within id .*ids restart"):
+        read(visits, ["arm"])
+
+
 def test_too_few_series_to_tell_are_fitted_as_the_table_says():
     with pytest.warns(DataWarning, match="'part' takes several values .* fitted as one subject"):
         assert read(two_series(8, 0.3, 0).drop(columns="age")) == 80

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['ONE_PERSON', 'NEARLY_CERTAIN', 'CLEAR', 'ROUNDING', 'FEWEST_TERMS', 'SORTED_ROWS', 'FEWEST_NEAR_TIES',
            'TIES_A_NEAR_TIE', 'NEXT_TO_NONE', 'ABSURD', 'RARE', 'side_by_side_rows', 'Likeness', 'likeness', 'traits',
-           'are_first_ids', 'several_people', 'counting_order', 'check_restarts', 'total_row', 'is_total_word',
-           'refuse_total', 'totalling_rows', 'check_visit_totals', 'totals', 'as_stored', 'sorted_rows',
-           'ties_are_copies', 'far_times', 'is_code', 'check_times', 'check_swap', 'check_size']
+           'are_first_ids', 'several_people', 'counting_order', 'shared_arms', 'check_restarts', 'total_row',
+           'is_total_word', 'refuse_total', 'totalling_rows', 'check_visit_totals', 'totals', 'as_stored',
+           'sorted_rows', 'ties_are_copies', 'far_times', 'is_code', 'check_times', 'check_swap', 'check_size']
 
 # %% ../../nbs/tables/mistakes.ipynb #59c4aa6a
 import re
@@ -55,17 +55,17 @@ class Likeness:
 
 
 def likeness(rows: pd.DataFrame, values: pd.Series) -> Likeness:
-    "`rows` has each value's subject, time and level."
+    "`rows` has each value's subject, time, level and arm."
     ranks = values.rank()
     period = rows["time"].rank(method="dense", pct=True).mul(10).round()
-    departures = ranks - ranks.groupby(period).transform("mean")
+    departures = ranks - ranks.groupby([period, rows["arm"]]).transform("mean")
     departures -= departures.groupby(rows["level"]).transform("mean")
     series = departures.groupby([rows["subject"], rows["level"]])
     averages = series.mean()
     by_id = averages.groupby("subject").transform("mean")
 
     n_ids = rows["subject"].nunique()
-    between_df = n_ids - 1
+    between_df = n_ids - rows["arm"].nunique()
     within_df = max(len(averages) - n_ids - rows["level"].nunique() + 1, 1)
     error_df = len(rows) - len(averages)
     tiny = 1e-9  # of a squared rank, so that a constant gives no evidence
@@ -126,6 +126,16 @@ def counting_order(subject: pd.Series) -> np.ndarray:
     return np.argsort(np.lexsort((text, np.strings.str_len(text))))[codes]
 
 
+def shared_arms(covariates: pd.DataFrame, ids: np.ndarray) -> np.ndarray:
+    "Each row's combination of the covariates that never change within an id, while each keeps three ids or so."
+    arms = np.zeros(len(ids), int)
+    for _, column in covariates.items():
+        finer = pd.factorize(arms * len(ids) + pd.factorize(column, use_na_sentinel=False)[0])[0]
+        if pd.Series(finer).groupby(ids).nunique().max() == 1 and 3 * (finer.max() + 1) <= len(np.unique(ids)):
+            arms = finer
+    return arms
+
+
 def check_restarts(others: pd.DataFrame, subject: pd.Series, time: np.ndarray, y: np.ndarray, used: Collection) -> None:
     "`others` holds the table's other columns, of which those in `used` are in the model."
     single = others.columns.drop_duplicates(keep=False)
@@ -143,6 +153,7 @@ def check_restarts(others: pd.DataFrame, subject: pd.Series, time: np.ndarray, y
         own = known[side_by_side_rows(ids[known], time[known], level[known])]
         rows = pd.DataFrame({"row": own, "subject": ids[own], "time": time[own], "level": level[own], "y": y[own]})
         if len(rows) and rows["level"].nunique() <= rows[["subject", "level"]].value_counts().size / 2:
+            rows["arm"] = shared_arms(others.iloc[own].filter(used), ids[own])
             found.append((name, several_people(rows, others, np.bincount(ids)), subject.iloc[own].unique()))
     found = [entry for entry in found if entry[1] is not False]
     if not found:
