@@ -169,7 +169,7 @@ def form_derivatives(
     return total, gradient, information
 
 # %% ../../nbs/engine/kernels.ipynb #e873010b
-FORM_GAIN = 0.2  # nats. A step that is predicted to gain less is the last, and is not checked
+FORM_GAIN = 0.05  # nats. A step that is predicted to gain less is the last, and is not checked
 FORM_STEPS = 30  # the most that are tried
 LEAST_DAMPING = 0.25  # when a step must be shortened: the precision of most of the priors
 

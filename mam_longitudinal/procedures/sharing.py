@@ -8,7 +8,6 @@ __all__ = ['FEWEST_VISITS', 'FIRST_SIZES', 'RESIZING_STEPS', 'SHARING_STRENGTHS'
            'shared_rank', 'uncorrelated', 'Sharing', 'share_scores']
 
 # %% ../../nbs/procedures/sharing.ipynb #2987c55e
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -94,7 +93,7 @@ def leading_components(parameters: Parameters, rank: int) -> Parameters:
 
 
 def shared_rank(folds: Folds, fits: Sequence[Parameters]) -> tuple[int, list[Tried]]:
-    "By bisection."
+    "The lowest that is enough. The errors do not fall steadily with the rank, so each is tried in turn."
     allowed = (1 + RANK_TOLERANCE) * folds.errors(fits) + NOISE_FLOOR
     tried = [Tried("rank", fits[0].rank, folds.error(fits))]
 
@@ -103,7 +102,7 @@ def shared_rank(folds: Folds, fits: Sequence[Parameters]) -> tuple[int, list[Tri
         tried.append(Tried("rank", rank, overall_error(errors)))
         return bool(np.all(errors <= allowed))
 
-    rank = bisect_left(range(fits[0].rank), True, lo=min(1, fits[0].rank), key=is_enough)
+    rank = next(filter(is_enough, range(1, fits[0].rank)), fits[0].rank)
     return rank, sorted(tried, key=lambda step: step.value)
 
 # %% ../../nbs/procedures/sharing.ipynb #4be9b961
