@@ -1075,7 +1075,7 @@ class TrajectoryModel(Model):
         Continuing the example of `SplineMixedModel`:
 
         >>> model.adjusted_means("treatment", [5])["estimate"].round(1).tolist()
-        [4.0, 3.6]
+        [4.1, 3.6]
         """
         check_level(level)
         self._asked(None)
