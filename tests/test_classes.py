@@ -238,7 +238,10 @@ def test_an_expected_value_is_the_prediction_without_that_visit():
 
 
 def test_classes_can_be_compared_with_the_wrapped_model():
-    errors = ml.compare([classes(2), classes().model], VISITS, "subject", n_splits=2).loc["subject", "mse"]
+    """The classes gain about 2%, which one cohort of this size shows only three times in four."""
+    cohorts = [make_classes(120, (0.65, 0.35), random_state=seed) for seed in range(4)]
+    tables = [ml.compare([classes(2), classes().model], visits, "subject", n_splits=2) for visits in cohorts]
+    errors = sum(tables).loc["subject", "mse"]
     assert errors["LatentClassModel"] < errors["SplineMixedModel"] < errors["last value"]
 
 

@@ -22,6 +22,7 @@ from mam_longitudinal import (
     VisitSplit,
     visits_from_wide,
 )
+from mam_longitudinal.longitudinal.basis import make_basis
 
 RELABEL = {
     "strings": lambda ids: "p" + (1000 - ids).astype(str),
@@ -366,3 +367,10 @@ def test_polars_keeps_the_order_of_levels_and_the_time_zone():
 def test_a_basis_that_is_singular_on_the_grid():
     fit = SoftLongitudinalImpute(**COLUMNS, basis="fourier", n_grid=5, n_basis=5).fit(cohort())
     assert rmse(fit.predict(cohort()), cohort()["y"]) < 0.7 * cohort()["y"].std()
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_a_constant_or_a_line_has_no_roughness(size):
+    """SciPy 1.15 corrupts its memory if it is asked for a constant spline's second derivative."""
+    basis = make_basis("bspline", size, np.linspace(0, 1, 9))
+    assert basis.roughness.shape == (size, size) and not basis.roughness.any()

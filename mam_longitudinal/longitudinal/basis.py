@@ -63,6 +63,8 @@ class Basis:
 
     def __call__(self, u: np.ndarray, derivative: int = 0) -> np.ndarray:
         if self.kind == "bspline":
+            if derivative > self._splines.k:  # for which SciPy 1.15 writes outside its memory
+                return np.zeros((*np.shape(u), self.size))
             return self._splines(u, derivative)
         family = fourier if self.kind == "fourier" else polynomial
         return family(u, self.size, derivative) @ self.rotation
