@@ -190,7 +190,7 @@ def draw_by_level(fit: RegressorFit, surface: Surface, part: Part, by: int, x: n
             along, np.exp(values) if outcome_of(fit).ratio else values, color=colour_of(k), label=short(name), **style
         )
     if outcome_of(fit).ratio:
-        ratio_axis(ax.yaxis, np.log(ax.dataLim.intervaly))
+        ratio_axis(ax.yaxis, np.log([ax.dataLim.minposy, ax.dataLim.ymax]))
     if levels:
         name_levels(ax.xaxis, shown)
     add_legend(ax, variable_name(fit, by))
@@ -327,7 +327,7 @@ def draw_term(terms: Sequence[Drawn], x: np.ndarray, level: float, ax: Axes) -> 
         ax.set_xlim(left, right + (right - left) / 8)  # room for the gap's effect
     ax.axhline(1 if outcome_of(fit).ratio else 0, color=GREY, lw=0.6)
     if outcome_of(fit).ratio:
-        ratio_axis(ax.yaxis, np.log(ax.dataLim.intervaly))
+        ratio_axis(ax.yaxis, np.log([ax.dataLim.minposy, ax.dataLim.ymax]))
     if terms[1:]:
         low, high = np.log(ax.get_ylim())
         ax.set_ylim(top=np.exp(high + (high - low) * (len(terms) + 1) / 18))  # room for the legend
